@@ -1,0 +1,15 @@
+terraform {
+  required_version = ">= 1.7"
+
+  required_providers {
+    azurerm = {
+      source  = "hashicorp/azurerm"
+      version = "~> 4.74"
+    }
+  }
+}
+
+# The subscription comes from ARM_SUBSCRIPTION_ID.
+provider "azurerm" {
+  features {}
+}
