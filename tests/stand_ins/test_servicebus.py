@@ -1,6 +1,6 @@
 import socket
 import time
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from azure.servicebus import ServiceBusClient, ServiceBusMessage, ServiceBusSubQueue
@@ -17,9 +17,6 @@ from tests.stand_ins.servicebus import (
 )
 from tests.stand_ins.servicebus.connection import SASL_PROTOCOL_HEADER
 
-# The SDK waits out this timeout several times in opening and closing a link.
-QUICK = {"socket_timeout": 0.05}
-
 
 @pytest.fixture
 def bus(request):
@@ -27,22 +24,32 @@ def bus(request):
         yield stand_in
 
 
+def client_for(bus, role):
+    return ServiceBusClient.from_connection_string(bus.connection_string(role), retry_total=0)
+
+
 @pytest.fixture
 def connect(bus):
-    with ExitStack() as clients:
-        yield lambda role: clients.enter_context(
-            ServiceBusClient.from_connection_string(bus.connection_string(role), retry_total=0)
-        )
+    clients = []
+
+    def new_client(role):
+        clients.append(client_for(bus, role))
+        return clients[-1]
+
+    yield new_client
+    # Closing one takes the SDK half a second of waiting.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(ServiceBusClient.close, clients))
 
 
 @pytest.fixture
 def sender(connect):
-    return connect(Role.SEND).get_topic_sender(TOPIC, **QUICK)
+    return connect(Role.SEND).get_topic_sender(TOPIC)
 
 
 @pytest.fixture
 def receiver(connect):
-    return connect(Role.LISTEN).get_subscription_receiver(TOPIC, "landing", max_wait_time=10, **QUICK)
+    return connect(Role.LISTEN).get_subscription_receiver(TOPIC, "landing", max_wait_time=10)
 
 
 def event(message_id, body=b"{}", schema_version=1):
@@ -91,7 +98,7 @@ def test_spent_and_rejected_messages_reach_the_dead_letter_subqueue(bus, connect
     receiver.dead_letter_message(receiver.receive_messages()[0], reason="unreadable")
 
     drain = connect(Role.LISTEN).get_subscription_receiver(
-        TOPIC, "landing", sub_queue=ServiceBusSubQueue.DEAD_LETTER, max_wait_time=10, **QUICK
+        TOPIC, "landing", sub_queue=ServiceBusSubQueue.DEAD_LETTER, max_wait_time=10
     )
     letters = drain.receive_messages(2)
     assert [letter.dead_letter_reason for letter in letters] == ["MaxDeliveryCountExceeded", "unreadable"]
@@ -109,43 +116,10 @@ def test_locks_and_the_duplicate_window_run_out(bus, sender, receiver):
 
 def test_a_key_has_only_its_own_rights(bus, connect):
     with pytest.raises(errors.ServiceBusAuthorizationError):
-        connect(Role.LISTEN).get_topic_sender(TOPIC, **QUICK).send_messages(event("a"))
-    connect(Role.DEAD_LETTER).get_queue_sender(DEAD_LETTER_QUEUE, **QUICK).send_messages(event("b"))
+        connect(Role.LISTEN).get_topic_sender(TOPIC).send_messages(event("a"))
+    connect(Role.DEAD_LETTER).get_queue_sender(DEAD_LETTER_QUEUE).send_messages(event("b"))
     assert stored_ids(bus) == []
     assert [message.message_id for message in bus.peek(DEAD_LETTER_QUEUE)] == ["b"]
-
-
-@pytest.mark.parametrize(
-    ("fault", "arguments", "error"),
-    [
-        ("down", [], errors.ServiceBusConnectionError),
-        ("server_busy", [], errors.ServiceBusServerBusyError),
-        ("entity_full", [], errors.ServiceBusQuotaExceededError),
-        ("treat_as_oversized", ["during"], errors.MessageSizeExceededError),
-        ("revoke_key", [Role.SEND], errors.ServiceBusAuthenticationError),
-        ("remove_entity", [TOPIC], errors.MessagingEntityNotFoundError),
-    ],
-)
-def test_a_fault_refuses_sends_until_it_ends(bus, sender, fault, arguments, error):
-    sender.send_messages(event("before"))
-    getattr(bus, fault)(*arguments)
-    with pytest.raises(errors.ServiceBusError):
-        sender.send_messages(event("during"))
-    # The first failure is on the open link; this one may be on a new connection.
-    with pytest.raises(error):
-        sender.send_messages(event("during"))
-    bus.up()
-    sender.send_messages(event("after"))
-    assert stored_ids(bus) == ["before", "after"]
-
-
-@pytest.mark.parametrize("disconnect", [True, False])
-def test_a_send_whose_reply_is_lost_fails_but_is_stored(bus, sender, disconnect):
-    sender.send_messages(event("confirmed"))
-    bus.lose_replies(disconnect=disconnect)
-    with pytest.raises(errors.ServiceBusError):
-        sender.send_messages(event("unconfirmed"), timeout=0.5)
-    assert stored_ids(bus) == ["confirmed", "unconfirmed"]
 
 
 def test_a_silent_connection_stays_silent_until_it_is_dropped(bus):
@@ -161,10 +135,58 @@ def test_a_silent_connection_stays_silent_until_it_is_dropped(bus):
         assert client.recv(8) == b""
 
 
-def test_latency_is_added_to_a_round_trip(bus, sender):
-    sender.send_messages(event("opens the link"))
-    bus.set_latency(0.2)
-    started = time.monotonic()
-    sender.send_messages(event("delayed"))
-    assert time.monotonic() - started >= 0.2
-    bus.set_latency(0)
+class TestFaults:
+    """These share one sender, which the SDK is slow to open, and one namespace."""
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def bus(cls):
+        with ServiceBusStandIn(duplicate_window_seconds=0) as stand_in:
+            yield stand_in
+
+    @pytest.fixture(scope="class")
+    @classmethod
+    def sender(cls, bus):
+        with client_for(bus, Role.SEND) as client:
+            yield client.get_topic_sender(TOPIC)
+
+    @pytest.mark.parametrize(
+        ("fault", "arguments", "error"),
+        [
+            ("down", [], errors.ServiceBusConnectionError),
+            ("server_busy", [], errors.ServiceBusServerBusyError),
+            ("entity_full", [], errors.ServiceBusQuotaExceededError),
+            ("treat_as_oversized", ["during"], errors.MessageSizeExceededError),
+            ("revoke_key", [Role.SEND], errors.ServiceBusAuthenticationError),
+            ("remove_entity", [TOPIC], errors.MessagingEntityNotFoundError),
+        ],
+    )
+    def test_a_fault_refuses_sends_until_it_ends(self, bus, sender, fault, arguments, error):
+        earlier = stored_ids(bus)
+        sender.send_messages(event("before"))
+        getattr(bus, fault)(*arguments)
+        with pytest.raises(errors.ServiceBusError):
+            sender.send_messages(event("during"))
+        # The first failure is on the open link; this one may be on a new connection.
+        with pytest.raises(error):
+            sender.send_messages(event("during"))
+        bus.up()
+        sender.send_messages(event("after"))
+        assert stored_ids(bus) == [*earlier, "before", "after"]
+
+    @pytest.mark.parametrize("disconnect", [True, False])
+    def test_a_send_whose_reply_is_lost_fails_but_is_stored(self, bus, sender, disconnect):
+        earlier = stored_ids(bus)
+        sender.send_messages(event("confirmed"))
+        bus.lose_replies(disconnect=disconnect)
+        with pytest.raises(errors.ServiceBusError):
+            sender.send_messages(event("unconfirmed"), timeout=0.5)
+        assert stored_ids(bus) == [*earlier, "confirmed", "unconfirmed"]
+
+    def test_latency_is_added_to_a_round_trip(self, bus, sender):
+        sender.send_messages(event("opens the link"))
+        bus.set_latency(0.2)
+        started = time.monotonic()
+        sender.send_messages(event("delayed"))
+        assert time.monotonic() - started >= 0.2
+        bus.set_latency(0)
