@@ -1,0 +1,1 @@
+"""The event, its id and its JSON. Plain Python: nothing here imports Django."""

@@ -1,0 +1,106 @@
+"""Bulk statements and locks. Each call is one statement, however many rows it covers."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+from zlib import crc32
+
+from django.db import connection, models
+
+# Enough that unrelated small batches seldom meet, and few enough to fit PostgreSQL's default lock table.
+_LOCK_STRIPES = 64
+_PASSED_AS_IS = (
+    models.CharField,
+    models.TextField,
+    models.IntegerField,
+    models.BinaryField,
+    models.ForeignKey,
+)
+
+Row = Sequence[Any]
+
+
+def lock(scope: str, keys: Iterable[str]) -> None:
+    """Waits until no other transaction holds any of the keys, and holds them until this one ends.
+
+    Locks are taken in one order, so two calls cannot deadlock. SQLite has one writer at a time already.
+    """
+    if connection.vendor != "postgresql":
+        return
+    stripes: set[int] = set()
+    for key in keys:
+        stripes.add(crc32(key.encode()) % _LOCK_STRIPES)
+        if len(stripes) == _LOCK_STRIPES:
+            break
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_advisory_xact_lock(%s, stripe) FROM unnest(%s::int[]) AS stripe",
+            [crc32(scope.encode()) >> 1, sorted(stripes)],
+        )
+
+
+def insert(model: type[models.Model], names: Sequence[str], rows: Sequence[Row]) -> None:
+    """Inserts rows whose keys are known to be new. A JSON column takes its JSON as text."""
+    if not rows:
+        return
+    target = f"{_table(model)} ({', '.join(_columns(model, names))})"
+    with connection.cursor() as cursor, connection.wrap_database_errors:
+        if connection.vendor == "postgresql":
+            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        else:
+            statement = f"INSERT INTO {target} VALUES ({_placeholders(names)})"
+            cursor.executemany(statement, _prepared(model, names, rows))
+
+
+def update(model: type[models.Model], names: Sequence[str], keys: Sequence[str], rows: Sequence[Row]) -> None:
+    """Sets other values in each of many rows. A row holds the values for `names`, then those for `keys`."""
+    if not rows:
+        return
+    assignments = ", ".join(f"{column} = %s" for column in _columns(model, names))
+    condition = " AND ".join(f"{column} = %s" for column in _columns(model, keys))
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"UPDATE {_table(model)} SET {assignments} WHERE {condition}",
+            _prepared(model, [*names, *keys], rows),
+        )
+
+
+def add_or_insert(model: type[models.Model], keys: Sequence[str], total: str, latest: str, rows: Sequence[Row]) -> None:
+    """Adds to `total` and overwrites `latest` in each row, which is created if need be."""
+    if not rows:
+        return
+    names = [*keys, total, latest]
+    *key_columns, total, latest = columns = _columns(model, names)
+    with connection.cursor() as cursor:
+        cursor.executemany(
+            f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES ({_placeholders(names)}) "
+            f"ON CONFLICT ({', '.join(key_columns)}) DO UPDATE "
+            f"SET {total} = {_table(model)}.{total} + excluded.{total}, {latest} = excluded.{latest}",
+            _prepared(model, names, sorted(rows, key=tuple)),
+        )
+
+
+def _table(model: type[models.Model]) -> str:
+    return connection.ops.quote_name(model._meta.db_table)
+
+
+def _fields(model: type[models.Model], names: Sequence[str]) -> list[Any]:
+    return [model._meta.get_field(name) for name in names]
+
+
+def _columns(model: type[models.Model], names: Sequence[str]) -> list[str]:
+    return [connection.ops.quote_name(field.column) for field in _fields(model, names)]
+
+
+def _placeholders(names: Sequence[str]) -> str:
+    return ", ".join(["%s"] * len(names))
+
+
+def _prepared(model: type[models.Model], names: Sequence[str], rows: Sequence[Row]) -> list[Row]:
+    database = connection.cursor().db
+    columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
+    for index, field in enumerate(_fields(model, names)):
+        if not isinstance(field, (*_PASSED_AS_IS, models.JSONField)):
+            columns[index] = [field.get_db_prep_save(value, database) for value in columns[index]]
+    return list(zip(*columns, strict=True))
