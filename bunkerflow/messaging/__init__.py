@@ -1,0 +1,1 @@
+"""The outbox and its relay, dead letters, leases and the worker loop. Trades and orders share them."""

@@ -1,0 +1,121 @@
+"""Keeps what can never succeed as it is, once per distinct failure."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from bunkerflow.contract import jsontext
+from bunkerflow.contract.problems import Problem
+from bunkerflow.database import sql
+from bunkerflow.messaging.models import DeadLetter
+
+State = DeadLetter.State
+
+_LATEST = ["channel", "origin", "code", "details", "causes", "context", "last_seen_at"]
+_FIRST = ["fingerprint", "kind", "source", "record_id", "raw", "fields_json", "first_seen_at"]
+
+
+@dataclass(kw_only=True)
+class Failure:
+    kind: str
+    code: str
+    problems: Sequence[Problem]
+    raw: bytes
+    fields: dict[str, Any] | None = None
+    source: str = ""
+    record_id: str = ""
+    channel: str = ""
+    origin: str = ""
+    context: dict[str, Any] = field(default_factory=dict)
+    seen_at: datetime = field(default_factory=timezone.now)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.kind, self.source, self.record_id, self.fields, self.raw)
+
+
+def fingerprint(kind: str, source: str, record_id: str, fields: dict[str, Any] | None, raw: bytes) -> str:
+    """A letter's identity. The order of the fields and the space between them are no part of it."""
+    content = raw if fields is None else json.dumps(fields, sort_keys=True).encode()
+    return sha256(f"{kind}\n{source}\n{record_id}\n".encode() + content).hexdigest()[:32]
+
+
+def record(failures: Sequence[Failure]) -> list[Failure]:
+    """Stores the failures in the caller's transaction, and returns those that were never seen before.
+
+    A repeat raises `times_seen`. It reopens a resolved letter, but not a discarded one.
+    """
+    if not failures:
+        return []
+    sightings = Counter(failure.fingerprint for failure in failures)
+    latest = {failure.fingerprint: failure for failure in failures}
+    sql.lock("dead letters", latest)
+    stored = DeadLetter.objects.filter(fingerprint__among=latest)
+    seen_before = dict(stored.values_list("fingerprint", "times_seen"))
+
+    new = [failure for key, failure in latest.items() if key not in seen_before]
+    sql.insert(
+        DeadLetter,
+        [*_FIRST, *_LATEST, "state", "times_seen"],
+        [(*_first(each), *_latest(each), State.OPEN.value, sightings[each.fingerprint]) for each in new],
+    )
+    if seen_before:
+        sql.update(
+            DeadLetter,
+            [*_LATEST, "times_seen"],
+            ["fingerprint"],
+            [(*_latest(latest[key]), times + sightings[key], key) for key, times in seen_before.items()],
+        )
+        stored.filter(state=State.RESOLVED).update(
+            state=State.OPEN, closed_at=None, closed_by="", resolution="", repaired_revision=None
+        )
+    return new
+
+
+def close(letters: QuerySet[DeadLetter], state: str, resolution: str, by: str = "") -> int:
+    """Closes those of the letters that are still open, and returns how many that was."""
+    return letters.filter(state=State.OPEN).update(
+        state=state, resolution=resolution, closed_by=by, closed_at=timezone.now()
+    )
+
+
+def causes(problems: Sequence[Problem]) -> str:
+    return "|" + "".join(sorted({f"{problem.field}:{problem.code}|" for problem in problems}))
+
+
+def has_code(code: str) -> Q:
+    """Matches a letter's own code, or that of any of its details."""
+    return Q(code=code) | Q(causes__contains=f":{code}|")
+
+
+def _first(failure: Failure) -> tuple[Any, ...]:
+    fields = None if failure.fields is None else jsontext.dumps(failure.fields)
+    return (
+        failure.fingerprint,
+        failure.kind,
+        failure.source,
+        failure.record_id,
+        failure.raw,
+        fields,
+        failure.seen_at,
+    )
+
+
+def _latest(failure: Failure) -> tuple[Any, ...]:
+    return (
+        failure.channel,
+        failure.origin,
+        failure.code,
+        jsontext.dumps(failure.problems).decode(),
+        causes(failure.problems),
+        jsontext.dumps(failure.context).decode(),
+        failure.seen_at,
+    )

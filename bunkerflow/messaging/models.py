@@ -1,0 +1,107 @@
+from typing import Any
+
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from bunkerflow.contract import jsontext
+from bunkerflow.database import blobs
+from bunkerflow.database.fields import KeyField
+
+
+class OutboxEntry(models.Model):
+    """One transaction's messages for one destination. It outlives publishing, so they can be sent again."""
+
+    destination = KeyField()
+    batch_id = models.BigIntegerField(null=True, db_index=True)
+    messages = models.BinaryField()
+    message_count = models.PositiveIntegerField()
+    is_resend = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    published_at = models.DateTimeField(null=True)
+    attempts = models.PositiveIntegerField(default=0)
+    last_error = models.TextField(default="")
+
+    class Meta:
+        verbose_name_plural = "outbox entries"
+        indexes = [models.Index(fields=["destination", "id"], condition=Q(published_at=None), name="outbox_waiting")]
+
+    def __str__(self) -> str:
+        return f"{self.message_count} messages for {self.destination}"
+
+    @property
+    def bodies(self) -> list[bytes]:
+        return blobs.unpack(self.messages)
+
+
+class DeadLetter(models.Model):
+    """One distinct failure, however often it was seen."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        RESOLVED = "resolved"
+        DISCARDED = "discarded"
+
+    fingerprint = KeyField(unique=True)
+    kind = KeyField(help_text="What failed, which decides how it is replayed.")
+    source = KeyField()
+    record_id = KeyField()
+    channel = KeyField()
+    origin = models.TextField(help_text="Where it last came from: a request, an address, a row or an offset.")
+    code = KeyField()
+    details = models.JSONField()
+    causes = KeyField(help_text="The details as |field:code| pairs, for filtering and grouping.")
+    raw = models.BinaryField(help_text="The bytes as they first arrived.")
+    fields_json = models.BinaryField(null=True, help_text="The record's fields, if they could be read.")
+    context = models.JSONField(help_text="What a replay needs besides the fields.")
+    state = KeyField(choices=State, default=State.OPEN)
+    times_seen = models.PositiveIntegerField(default=1)
+    first_seen_at = models.DateTimeField()
+    last_seen_at = models.DateTimeField()
+    closed_at = models.DateTimeField(null=True)
+    closed_by = models.TextField(default="", db_default="")
+    resolution = models.TextField(default="", db_default="")
+    repaired_revision = models.PositiveIntegerField(
+        null=True, help_text="The trade's current revision once a replay had resolved this letter."
+    )
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["record_id", "source"], name="letter_by_trade"),
+            models.Index(fields=["state", "id"], name="letter_by_state"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source} {self.record_id or self.origin}: {self.code}"
+
+    @property
+    def raw_text(self) -> str:
+        """The raw bytes for display. Those that are not UTF-8, and NUL, appear as escapes."""
+        return bytes(self.raw).decode("utf-8", "backslashreplace").replace("\0", "\\x00")
+
+    @property
+    def record_fields(self) -> dict[str, Any] | None:
+        return None if self.fields_json is None else jsontext.loads(bytes(self.fields_json))
+
+
+class Lease(models.Model):
+    name = KeyField(primary_key=True)
+    holder = KeyField()
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.name)
+
+
+class Counter(models.Model):
+    """A share of a running total. Writers use different shards, so they do not queue for one row."""
+
+    pk = models.CompositePrimaryKey("name", "labels", "shard")
+    name = KeyField()
+    labels = KeyField()
+    shard = models.PositiveSmallIntegerField()
+    value = models.BigIntegerField()
+    updated_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"{self.name}{self.labels}"

@@ -1,0 +1,29 @@
+"""Ways to hand messages to a bus. Only this package imports a broker's SDK."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+
+class Message(NamedTuple):
+    body: bytes
+    resend_token: str = ""
+    """Set on a deliberate resend, which needs a new message id to pass the broker's duplicate detection."""
+
+
+class Refusal(NamedTuple):
+    """A message that can never be sent as it is."""
+
+    message: Message
+    code: str
+    reason: str
+
+
+class Transport(Protocol):
+    def send(self, messages: Sequence[Message]) -> list[Refusal]:
+        """Returning promises that the bus has stored every message but those refused.
+
+        May block, but not for good. Raises `Outage` if the bus is at fault; some messages may then have been
+        stored, and all will be sent again.
+        """
+
+    def close(self) -> None: ...
