@@ -29,9 +29,7 @@ class Faults:
 
 
 class Namespace:
-    def __init__(
-        self, entities: dict[str, Queue | Topic], max_message_bytes: int, latency_seconds: float
-    ) -> None:
+    def __init__(self, entities: dict[str, Queue | Topic], max_message_bytes: int, latency_seconds: float) -> None:
         self.entities = entities
         self.queues = {path: entity for path, entity in entities.items() if isinstance(entity, Queue)}
         self.max_message_bytes = max_message_bytes

@@ -85,9 +85,7 @@ class Session:
     def detach(self, frame: Fields) -> None:
         if frame["handle"] in self._links:
             self._forget(frame["handle"])
-            self._channel.send(
-                Performative.DETACH, handle=uint(frame["handle"]), closed=bool(frame["closed"])
-            )
+            self._channel.send(Performative.DETACH, handle=uint(frame["handle"]), closed=bool(frame["closed"]))
 
     def end(self) -> None:
         for handle in list(self._links):
@@ -144,9 +142,7 @@ class Session:
             self._send_disposition(RECEIVER, transfer["delivery_id"], state)
 
     def _send_disposition(self, role: bool, delivery_id: int, state: Described) -> None:
-        self._channel.send(
-            Performative.DISPOSITION, role=role, first=uint(delivery_id), settled=True, state=state
-        )
+        self._channel.send(Performative.DISPOSITION, role=role, first=uint(delivery_id), settled=True, state=state)
 
     def _send_detach(self, handle: int, refusal: Refusal) -> None:
         self._channel.send(Performative.DETACH, handle=uint(handle), closed=True, error=refusal.described())

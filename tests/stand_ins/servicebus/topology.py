@@ -38,9 +38,7 @@ def load(
             )
             for each in topic["Subscriptions"]
         ]
-        window = (
-            _window(topic["Properties"]) if duplicate_window_seconds is None else duplicate_window_seconds
-        )
+        window = _window(topic["Properties"]) if duplicate_window_seconds is None else duplicate_window_seconds
         entities[topic["Name"].lower()] = Topic(window, subscriptions)
     return entities
 

@@ -1,0 +1,24 @@
+"""The `bunkerflow` command, which is `manage.py` under another name."""
+
+import os
+import sys
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line
+
+from bunkerflow import __version__
+
+
+def main() -> None:
+    if sys.argv[1:] in (["--version"], ["version"]):
+        print(f"BunkerFlow {__version__}")
+        return
+    os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
+    try:
+        django.setup()
+        execute_from_command_line()
+    except ImproperlyConfigured as error:
+        sys.exit(f"Error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

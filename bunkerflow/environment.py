@@ -1,0 +1,62 @@
+"""The settings that take more than reading a variable."""
+
+import secrets
+from contextlib import suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import environ
+from django.core.exceptions import ImproperlyConfigured
+
+
+def prepare_home(home: Path) -> Path:
+    try:
+        home.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(f"BUNKERFLOW_HOME: cannot create {home}: {error.strerror}.") from None
+    return home
+
+
+def stored_secret_key(home: Path) -> str:
+    """The home's secret key, made on first use. Processes that start together end up with the same one."""
+    path = prepare_home(home) / "secret_key"
+    try:
+        if not path.exists():
+            with NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                path.hardlink_to(draft.name)
+        return path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(f"BUNKERFLOW_HOME: cannot use {path}: {error.strerror}.") from None
+
+
+def sqlite_database(home: Path) -> dict[str, Any]:
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": prepare_home(home) / "bunkerflow.sqlite3",
+        "OPTIONS": {
+            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-16000",
+            # Writers queue at BEGIN. A deferred transaction would fail at its first write instead.
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+
+
+def postgres_database(url: str) -> dict[str, Any]:
+    if not url.startswith(("postgres://", "postgresql://")):
+        raise ImproperlyConfigured(
+            "DATABASE_URL must start with postgres://. Leave it unset to use SQLite in BUNKERFLOW_HOME."
+        )
+    try:
+        database: dict[str, Any] = environ.Env.db_url_config(url)
+    except ValueError:
+        raise ImproperlyConfigured(
+            "DATABASE_URL is not a valid URL. Percent-encode special characters in the password."
+        ) from None
+    # libpq's own limits let a silent server hold a caller for minutes.
+    patience = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
+    database["OPTIONS"] = patience | database.get("OPTIONS", {})
+    return database

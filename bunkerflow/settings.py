@@ -1,0 +1,138 @@
+"""Django settings, driven by the environment. docs/settings.md describes each variable."""
+
+from pathlib import Path
+
+import environ
+
+from bunkerflow import __version__, environment, logs
+
+env = environ.Env()
+
+
+def _text(name: str, default: str = "") -> str:
+    """An empty variable counts as unset, since that is how Compose passes one that has no value."""
+    return str(env.ENVIRON.get(name, "")).strip() or default
+
+
+def _list(name: str, default: str = "") -> list[str]:
+    return [item.strip() for item in _text(name, default).split(",") if item.strip()]
+
+
+BUNKERFLOW_HOME = Path(_text("BUNKERFLOW_HOME", "data")).expanduser().absolute()
+BUNKERFLOW_CONFIG = _text("BUNKERFLOW_CONFIG")
+BUNKERFLOW_PORTS = _text("BUNKERFLOW_PORTS")
+BUNKERFLOW_LAKE = _text("BUNKERFLOW_LAKE", str(BUNKERFLOW_HOME / "lake"))
+BUNKERFLOW_API_KEYS = _list("BUNKERFLOW_API_KEYS")
+BUNKERFLOW_ADMIN_PASSWORD = _text("BUNKERFLOW_ADMIN_PASSWORD")
+BUNKERFLOW_DEMO_URL = _text("BUNKERFLOW_DEMO_URL").rstrip("/")
+BUNKERFLOW_DEMO_CONFIG = Path(__file__).parent.parent / "sources" / "demo.toml"
+# Only `serve` sets this, and only on a loopback address. No variable can.
+BUNKERFLOW_OPEN_WITHOUT_KEYS = False
+
+BUNKERFLOW_CARRIER_URL = _text("BUNKERFLOW_CARRIER_URL").rstrip("/")
+
+SERVICEBUS_SEND = _text("SERVICEBUS_SEND")
+SERVICEBUS_LISTEN = _text("SERVICEBUS_LISTEN", SERVICEBUS_SEND)
+SERVICEBUS_DEADLETTER = _text("SERVICEBUS_DEADLETTER", SERVICEBUS_SEND)
+KAFKA_BOOTSTRAP_SERVERS = _list("KAFKA_BOOTSTRAP_SERVERS")
+REDIS_URL = _text("REDIS_URL")
+
+SECRET_KEY = _text("BUNKERFLOW_SECRET_KEY") or environment.stored_secret_key(BUNKERFLOW_HOME)
+ALLOWED_HOSTS = _list("BUNKERFLOW_ALLOWED_HOSTS", "*")
+
+DATABASES = {
+    "default": {
+        **(
+            environment.postgres_database(_text("DATABASE_URL"))
+            if _text("DATABASE_URL")
+            else environment.sqlite_database(BUNKERFLOW_HOME)
+        ),
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "landing",
+    "ingestion",
+    "sources",
+    "bunkerflow",
+    "bunkerflow.web",
+    "bunkerflow.messaging",
+    "unfold",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+
+MIDDLEWARE = [
+    "django_prometheus.middleware.PrometheusBeforeMiddleware",
+    "bunkerflow.web.middleware.log_requests",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "bunkerflow.web.middleware.ignore_trailing_slash",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_prometheus.middleware.PrometheusAfterMiddleware",
+]
+
+ROOT_URLCONF = "bunkerflow.urls"
+APPEND_SLASH = False
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+# Styles are served straight from the installed packages, so there is no collectstatic step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+UNFOLD = {"SITE_TITLE": "BunkerFlow", "SITE_HEADER": "BunkerFlow", "SITE_URL": "/docs"}
+LOGIN_REDIRECT_URL = "/admin/"
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
+    "DEFAULT_RENDERER_CLASSES": ["bunkerflow.web.envelope.JsonRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "bunkerflow.web.envelope.AlwaysJson",
+    "DEFAULT_SCHEMA_CLASS": "bunkerflow.web.openapi.Schema",
+    "EXCEPTION_HANDLER": "bunkerflow.web.errors.handle_exception",
+    "COERCE_DECIMAL_TO_STRING": False,
+    "UNAUTHENTICATED_USER": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "BunkerFlow",
+    "DESCRIPTION": "An ingestion gateway for bunker fuel trades.",
+    "VERSION": __version__,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "APPEND_COMPONENTS": {"securitySchemes": {"ApiKey": {"type": "apiKey", "in": "header", "name": "X-Api-Key"}}},
+    "POSTPROCESSING_HOOKS": [],
+    "SORT_OPERATIONS": False,
+}
+
+LOGGING = logs.configure(_text("BUNKERFLOW_LOG_LEVEL", "info"), _text("BUNKERFLOW_LOG_FORMAT"))

@@ -1,0 +1,1 @@
+"""What every HTTP route shares: keys, the envelope, request bodies, health, metrics and the server."""

@@ -1,0 +1,10 @@
+from django.apps import AppConfig
+
+from bunkerflow.web import metrics
+
+
+class WebConfig(AppConfig):
+    name = "bunkerflow.web"
+
+    def ready(self) -> None:
+        metrics.collectors.add("bunkerflow.messaging.metrics.collect")

@@ -1,0 +1,68 @@
+"""Who is calling, and what they may do."""
+
+import hmac
+from dataclasses import dataclass
+from enum import StrEnum
+from hashlib import sha256
+from ipaddress import ip_address
+
+from django.conf import settings
+from django.http import HttpRequest
+from django.http.request import split_domain_port
+
+from bunkerflow.web.envelope import ApiError
+
+
+class Scope(StrEnum):
+    INGEST = "ingest"
+    READ = "read"
+    OPERATE = "operate"
+    ORDERS = "orders"
+
+
+@dataclass(frozen=True)
+class Caller:
+    name: str
+    sources: frozenset[str] = frozenset()
+    """The source systems that it may write as. Empty means any."""
+
+    def require_source(self, source: str) -> None:
+        if self.sources and source not in self.sources:
+            raise ApiError(403, "source_not_allowed", f"This key may not write as the source {source}.")
+
+
+def authorize(request: HttpRequest, scope: Scope) -> Caller:
+    """Reads only headers, so a stranger's body is never parsed."""
+    if settings.BUNKERFLOW_OPEN_WITHOUT_KEYS and not any_exist() and _is_from_this_machine(request):
+        return Caller("anonymous")
+    presented = request.META.get("HTTP_X_API_KEY", "").encode("latin-1", "replace")
+    if not presented:
+        raise _unauthorized("api_key_missing", "Send an API key in the X-Api-Key header.")
+    # Hashes have one length, so the comparison gives away nothing, not even how long a key is.
+    digest = sha256(presented).digest()
+    for number, key in enumerate(settings.BUNKERFLOW_API_KEYS, 1):
+        if hmac.compare_digest(digest, sha256(key.encode()).digest()):
+            return Caller(f"environment key {number}")
+    raise _unauthorized("api_key_invalid", "The API key is not valid.")
+
+
+def any_exist() -> bool:
+    return bool(settings.BUNKERFLOW_API_KEYS)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _is_from_this_machine(request: HttpRequest) -> bool:
+    """A web page can make a browser call a loopback port. Such a call names another host or origin."""
+    host = request.get_host()
+    origin = request.META.get("HTTP_ORIGIN", f"http://{host}")
+    return is_loopback(split_domain_port(host)[0]) and origin == f"http://{host}"
+
+
+def _unauthorized(code: str, message: str) -> ApiError:
+    return ApiError(401, code, message, headers={"WWW-Authenticate": "ApiKey"})

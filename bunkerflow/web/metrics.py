@@ -1,0 +1,32 @@
+"""Prometheus metrics. The business figures are read from the database at each scrape."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import structlog
+from prometheus_client import REGISTRY, generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from bunkerflow.database.outages import DATABASE_AWAY, describe
+from bunkerflow.hooks import Hook
+
+log = structlog.get_logger(__name__)
+
+CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+collectors: Hook[Callable[[], Iterable[Metric]]] = Hook()
+
+
+class _FromDatabase(Collector):
+    def collect(self) -> Iterator[Metric]:
+        try:
+            metrics, reachable = [metric for collect in collectors for metric in collect()], True
+        except DATABASE_AWAY as error:
+            log.error("database_unavailable", error=describe(error))
+            metrics, reachable = [], False
+        yield GaugeMetricFamily("bunkerflow_database_up", "1 if the database answered this scrape.", reachable)
+        yield from metrics
+
+
+def exposition() -> bytes:
+    return generate_latest(_FromDatabase()) + generate_latest(REGISTRY)

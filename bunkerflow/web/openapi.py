@@ -1,0 +1,77 @@
+"""Describes the envelope, the key and the common errors once, for every operation."""
+
+from functools import cache
+from typing import Any
+
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiResponse, inline_serializer
+from rest_framework import serializers
+
+Shape = serializers.Serializer[Any]
+
+
+class ProblemSerializer(Shape):
+    field = serializers.CharField(allow_blank=True)
+    code = serializers.CharField()
+    message = serializers.CharField()
+
+
+class ErrorSerializer(Shape):
+    code = serializers.CharField()
+    message = serializers.CharField()
+    details = ProblemSerializer(many=True)
+
+
+class FailureSerializer(Shape):
+    ok = serializers.BooleanField()
+    error = ErrorSerializer()
+
+
+@cache
+def success(data: type[Shape]) -> Shape:
+    return inline_serializer(f"{_name(data)}Reply", {"ok": serializers.BooleanField(), "data": data()})
+
+
+@cache
+def page_of(item: type[Shape]) -> Shape:
+    numbers = {name: serializers.IntegerField() for name in ("count", "limit", "offset")}
+    return success(type(inline_serializer(f"{_name(item)}Page", {"items": item(many=True), **numbers})))
+
+
+def failure(description: str) -> OpenApiResponse:
+    return OpenApiResponse(FailureSerializer, description)
+
+
+def _name(shape: type[Shape]) -> str:
+    return shape.__name__.removesuffix("Serializer")
+
+
+class Schema(AutoSchema):
+    def get_auth(self) -> list[dict[str, Any]]:
+        return [{"ApiKey": []}] if self._needs_key else []
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
+        operation = super().get_operation(*args, **kwargs)
+        if operation is None:
+            return None
+        common: dict[str, str] = {}
+        if self._needs_key:
+            common |= {
+                "400": "The request is malformed.",
+                "401": "The API key is missing or not valid.",
+                "403": "The key does not allow this.",
+                "429": "The key's rate is used up. See Retry-After.",
+                "503": "The database is unavailable. See Retry-After.",
+            }
+        if "{" in self.path:
+            common["404"] = "There is no such thing."
+        if self.method != "GET":
+            common |= {"413": "The body is too large.", "415": "The body is of another type."}
+        for status, description in common.items():
+            operation["responses"].setdefault(status, self._get_response_for_code(failure(description), status))
+        operation["responses"] = dict(sorted(operation["responses"].items()))
+        return operation
+
+    @property
+    def _needs_key(self) -> bool:
+        return getattr(self.view, "scope", None) is not None

@@ -1,0 +1,14 @@
+from django.urls import path
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
+
+from bunkerflow.web import dead_letters, service
+
+urlpatterns = [
+    path("dead-letters", dead_letters.DeadLettersView.as_view()),
+    path("dead-letters/<int:id>", dead_letters.DeadLetterView.as_view()),
+    path("", service.IndexView.as_view()),
+    path("health/live", service.LivenessView.as_view()),
+    path("metrics", service.MetricsView.as_view()),
+    path("openapi/v1.json", SpectacularJSONAPIView.as_view(), name="schema"),
+    path("docs", SpectacularSwaggerView.as_view(url_name="schema")),
+]

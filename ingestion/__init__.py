@@ -1,0 +1,1 @@
+"""From raw records, on any channel, to committed revisions and dead letters."""

@@ -1,0 +1,92 @@
+"""`bunkerflow.toml`: the sources, and the rules that can be changed. It is read once per process."""
+
+import tomllib
+from collections.abc import Mapping
+from decimal import Decimal
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from pydantic import ValidationError, field_validator
+
+from ingestion.config.base import Section
+from ingestion.config.rules import Rules
+from ingestion.config.source import Source
+from ingestion.pipeline import identity, ports
+
+_DEFAULT_PATH = Path("bunkerflow.toml")
+_UNCONFIGURED = Source()
+
+
+class Config(Section):
+    rules: Rules = Rules()
+    sources: dict[str, Source] = {}
+
+    @field_validator("sources")
+    @classmethod
+    def _canonical_names(cls, sources: dict[str, Source]) -> dict[str, Source]:
+        named = {identity.source_name(name): source for name, source in sources.items()}
+        if len(named) < len(sources):
+            raise ValueError("two sources have the same name but for its case")
+        return named
+
+    def source(self, name: str) -> Source:
+        return self.sources.get(name, _UNCONFIGURED)
+
+
+def current() -> Config:
+    """Raises `ImproperlyConfigured`, naming every mistake."""
+    return _load(str(settings.BUNKERFLOW_CONFIG), settings.BUNKERFLOW_DEMO_URL)
+
+
+def port_list() -> ports.PortList:
+    path = Path(settings.BUNKERFLOW_PORTS or ports.SHIPPED_LIST)
+    try:
+        return ports.load(path)
+    except (OSError, ValueError) as error:
+        raise ImproperlyConfigured(f"BUNKERFLOW_PORTS: cannot use {path}: {_reason(error)}.") from None
+
+
+def check(**kwargs: Any) -> list[Any]:
+    """A system check, so that a mistake stops the start instead of the first record."""
+    current()
+    port_list()
+    return []
+
+
+@cache
+def _load(named_path: str, demo_url: str) -> Config:
+    path = Path(named_path or _DEFAULT_PATH)
+    config = _read(path) if named_path or path.exists() else Config()
+    if not demo_url:
+        return config
+    demo = _parse(settings.BUNKERFLOW_DEMO_CONFIG.read_text("utf-8").replace("{demo_url}", demo_url))
+    return config.model_copy(update={"sources": demo.sources | config.sources})
+
+
+def _read(path: Path) -> Config:
+    try:
+        return _parse(path.read_text("utf-8-sig"))
+    except ValidationError as error:
+        mistakes = "".join(f"\n  {_describe(mistake)}" for mistake in error.errors())
+        raise ImproperlyConfigured(f"{path} is not valid:{mistakes}") from None
+    except (OSError, ValueError) as error:
+        raise ImproperlyConfigured(f"Cannot read the configuration file {path}: {_reason(error)}.") from None
+
+
+def _parse(text: str) -> Config:
+    return Config.model_validate(tomllib.loads(text, parse_float=Decimal))
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return "it is not saved as UTF-8"
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _describe(mistake: Mapping[str, Any]) -> str:
+    key = ".".join(map(str, mistake["loc"]))
+    reason = "unknown key" if mistake["type"] == "extra_forbidden" else mistake["msg"]
+    return f"{key}: {reason.removeprefix('Value error, ')}"

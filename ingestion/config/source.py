@@ -1,0 +1,61 @@
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from bunkerflow.contract.jsontext import Number
+from ingestion.config.base import Section
+from ingestion.config.pull import Pull
+from ingestion.pipeline import names
+from ingestion.pipeline.records import DateOrder, DecimalMark, Dialect
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+class Source(Section):
+    id: Annotated[tuple[names.Selector, ...], BeforeValidator(_as_list)] = ()
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    timezone: ZoneInfo = ZoneInfo("UTC")
+    on_change: Literal["amend", "hold"] = "amend"
+    stale_after_seconds: int | None = Field(default=None, gt=0)
+    cancelled_statuses: tuple[str, ...] = ()
+    live_statuses: tuple[str, ...] = ()
+    fields: dict[str, names.Selector] = {}
+    defaults: dict[str, Any] = {}
+    pull: Pull | None = None
+
+    @field_validator("fields", "defaults")
+    @classmethod
+    def _contract_fields_only(cls, table: dict[str, Any]) -> dict[str, Any]:
+        if unknown := [name for name in table if name not in names.FIELDS]:
+            raise ValueError(f"unknown key {', '.join(unknown)}; the fields are {', '.join(names.FIELDS)}")
+        return table
+
+    @field_validator("defaults")
+    @classmethod
+    def _as_a_record_holds_them(cls, defaults: dict[str, Any]) -> dict[str, str]:
+        return {name: _record_value(name, value) for name, value in defaults.items()}
+
+    @cached_property
+    def dialect(self) -> Dialect:
+        return Dialect(self.decimal, self.date_order, self.timezone.key)
+
+    @cached_property
+    def field_map(self) -> names.FieldMap:
+        return names.FieldMap(self.fields, self.id)
+
+
+def _record_value(name: str, value: Any) -> str:
+    if type(value) in (int, Decimal):
+        return Number(value)
+    if isinstance(value, date | datetime):
+        return value.isoformat()
+    if isinstance(value, str):
+        return value
+    raise ValueError(f"{name} must be text, a number or a date")

@@ -1,0 +1,131 @@
+"""The transaction: revisions, raw input, dead letters and outbox messages commit together, or not at all."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+
+from bunkerflow.contract.events import Channel, Event
+from bunkerflow.database import blobs, sql
+from bunkerflow.database.outages import DATABASE_AWAY
+from bunkerflow.messaging import dead_letters, outbox, relay
+from bunkerflow.messaging.destinations import EVENTS
+from ingestion import config, totals
+from ingestion.models import Alias, Batch, Revision
+from ingestion.pipeline import letters, receipts, versions
+from ingestion.pipeline.ledger import Ledger
+from ingestion.pipeline.prepare import prepare
+from ingestion.pipeline.records import Candidate, Counts, Outcome, RawRecord, Result
+from ingestion.pipeline.sightings import Sightings
+from ingestion.pipeline.text import spelling_key
+from ingestion.pipeline.validate import Validator
+
+_TICK = timedelta(microseconds=1)
+_REVISION_COLUMNS = [
+    *["record_id", "source", "number", "digest", "version"],
+    *["occurred_on", "arrived_at", "batch_id", "position"],
+]
+
+
+def ingest(
+    records: Sequence[RawRecord],
+    channel: Channel,
+    origin: str,
+    *,
+    sightings: Sightings | None = None,
+    reread: bool = False,
+) -> list[Result]:
+    """The whole pipeline. When it returns, every record's outcome is committed and may be acknowledged.
+
+    It raises only if the database fails, and the whole batch may then be sent again.
+    """
+    try:
+        return accept(candidates(records, sightings), channel, origin, reread=reread)
+    except DATABASE_AWAY:
+        totals.note_failed(channel, len(records))
+        raise
+
+
+def candidates(records: Iterable[RawRecord], sightings: Sightings | None = None) -> list[Candidate]:
+    """Normalizes and validates by the configuration and the aliases now in force. Stores nothing."""
+    current = config.current()
+    aliases = {
+        (field, source, spelling_key(spelling)): value
+        for field, source, spelling, value in Alias.objects.values_list("field", "source", "spelling", "value")
+    }
+    validator = Validator(current.rules, config.port_list(), aliases, timezone.now())
+    prepared = prepare(records, current, validator)
+    if sightings:
+        sightings.flag_repeats(prepared)
+    return prepared
+
+
+def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread: bool = False) -> list[Result]:
+    """One result per candidate, in order. To commit a cursor with them, call this inside a transaction.
+
+    In loopback mode the events have landed by the time the outermost transaction has ended.
+    """
+    if not batch:
+        return []
+    with transaction.atomic():
+        sql.lock("trades", (f"{candidate.record.source}:{candidate.record_id}" for candidate in batch))
+        now = timezone.now()
+        ledger = Ledger(batch, channel, config.current(), reread)
+        # A tick apart, so that "older" means the same within a batch as between batches.
+        results = [ledger.enter(candidate, now + _TICK * index) for index, candidate in enumerate(batch)]
+
+        stored = _store_batch(results, ledger, channel, origin, now)
+        _store_revisions(stored, ledger, channel)
+        receipts.store(ledger.new_receipts)
+        dead_letters.record(
+            [
+                letters.failure(result, channel, now + _TICK * index)
+                for index, result in enumerate(results)
+                if _needs_letter(result)
+            ]
+        )
+        letters.resolve_superseded(ledger.revised)
+        totals.add(results, channel)
+        # A duplicate's original may still be on its way, and its sender too expects to find it.
+        transaction.on_commit(partial(relay.deliver_now, EVENTS, batch_id__among=[stored.pk, *ledger.earlier_batches]))
+    return results
+
+
+def _store_batch(results: list[Result], ledger: Ledger, channel: Channel, origin: str, now: datetime) -> Batch:
+    counts = Counts().add(results)
+    sources = {result.candidate.record.source for result in results}
+    became_revisions = (revision.candidate.record for revision in ledger.new_revisions)
+    return Batch.objects.create(
+        source=sources.pop() if len(sources) == 1 else "",
+        channel=channel.value,
+        origin=origin,
+        received_at=now,
+        received=len(results),
+        accepted=counts.accepted,
+        duplicate=counts.duplicate,
+        rejected=counts.rejected,
+        raw_records=blobs.pack([(record.origin, record.raw) for record in became_revisions]),
+    )
+
+
+def _store_revisions(batch: Batch, ledger: Ledger, channel: Channel) -> None:
+    rows, bodies = [], []
+    for position, (candidate, number, version, arrived_at) in enumerate(ledger.new_revisions):
+        source, record_id = candidate.key
+        event = Event.of(source, record_id, number, candidate.payload, channel, batch.received_at)
+        bodies.append(event.encode())
+        day, stored_version = event.occurred_at_utc.date(), versions.to_text(version)
+        rows.append((record_id, source, number, candidate.digest, stored_version, day, arrived_at, batch.pk, position))
+    sql.insert(Revision, _REVISION_COLUMNS, rows)
+    raised = [(versions.to_text(version), *revision) for revision, version in ledger.raised_versions.items()]
+    sql.update(Revision, ["version"], ["source", "record_id", "number"], raised)
+    if bodies:
+        outbox.enqueue(EVENTS, bodies, batch_id=batch.pk)
+
+
+def _needs_letter(result: Result) -> bool:
+    """A replay has its letter already. A push with no usable source or id has only its reply."""
+    record = result.candidate.record
+    return result.outcome is Outcome.REJECTED and bool(record.source) and not record.replay

@@ -1,0 +1,93 @@
+"""Quantities in tonnes and prices in dollars, whatever unit and currency they came in."""
+
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from typing import Any
+
+from bunkerflow.contract.problems import quote
+from ingestion.pipeline import numbers
+from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.names import name_key
+from ingestion.pipeline.text import read_text, spelling_key
+
+TONNE_PLACES = Decimal("0.001")
+PRICE_PLACES = Decimal("0.0001")
+CENTS = Decimal("0.01")
+ONE = Decimal(1)
+
+# Wide enough that no product of two values is rounded before the one rounding that the rules name.
+_EXACT = Context(prec=1000, rounding=ROUND_HALF_EVEN)
+_BELIEVABLE_BELOW = 100_000
+_AIR_BUOYANCY = Decimal("0.0011")
+_MAX_DENSITY = 2
+
+# "ton" is absent on purpose: it may be a short or a long one, and SAP's TON is the short one.
+_TONNES = {
+    "mt",
+    "mts",
+    "t",
+    "to",
+    "tne",
+    "tonne",
+    "tonnes",
+    "metricton",
+    "metrictons",
+    "metrictonne",
+    "metrictonnes",
+}
+_KILOGRAMS = {"kg", "kgs", "kgm", "kilo", "kilos", "kilogram", "kilograms"}
+_CUBIC_METRES = {"m3", "cbm", "mtq", "cubicmetre", "cubicmetres", "cubicmeter", "cubicmeters"}
+_DOLLARS = {"USD", "US$", "$", "USDOLLAR", "USDOLLARS"}
+
+
+def read_amount(value: Any, factor: Decimal, places: Decimal, declared: str | None, settled: str | None) -> Decimal:
+    """The value times `factor`, rounded. `declared` and `settled` are decimal marks, as in `Dialect`."""
+    readings = numbers.readings(value, declared)
+    amount, *as_thousands = readings.values()
+    if as_thousands and is_believable(_EXACT.multiply(as_thousands[0], factor)):
+        if settled not in readings:
+            meanings = " or ".join(f'{number.normalize():f} (decimal = "{mark}")' for mark, number in readings.items())
+            message = f"{quote(value)} could be {meanings}. Declare the source's decimal mark."
+            raise BadValue("ambiguous_number", message)
+        amount = readings[settled]
+    return _EXACT.quantize(amount if factor is ONE else _EXACT.multiply(amount, factor), places)
+
+
+def is_believable(amount: Decimal) -> bool:
+    return amount.copy_abs() < _BELIEVABLE_BELOW
+
+
+def total_usd(quantity: Decimal, price: Decimal) -> Decimal:
+    return _EXACT.quantize(_EXACT.multiply(quantity, price), CENTS)
+
+
+def tonnes_per_unit(value: Any) -> Decimal | None:
+    """None for cubic metres, whose weight depends on the density."""
+    text = read_text(value, "unsupported_unit")
+    unit = name_key(text)
+    if unit in _TONNES:
+        return ONE
+    if unit in _KILOGRAMS:
+        return TONNE_PLACES
+    if unit in _CUBIC_METRES:
+        return None
+    raise BadValue("unsupported_unit", f"{quote(text)} is not a supported unit: use MT, kg, or m3 with a density.")
+
+
+def tonnes_per_cubic_metre(density: Any, declared: str | None) -> Decimal:
+    """Bunkers are sold by weight in air, and density at 15 °C is stated in vacuum."""
+    number = numbers.read_number(density, declared)
+    in_vacuum = _EXACT.scaleb(number, -3) if number > _MAX_DENSITY else number
+    if not _AIR_BUOYANCY < in_vacuum <= _MAX_DENSITY:
+        raise BadValue("out_of_range", f"{quote(density)} is not a fuel's density, in t/m3 or in kg/m3.")
+    return _EXACT.subtract(in_vacuum, _AIR_BUOYANCY)
+
+
+def is_dollars(currency: Any) -> bool:
+    return spelling_key(read_text(currency, "unsupported_currency")) in _DOLLARS
+
+
+def read_rate(value: Any, declared: str | None) -> Decimal:
+    rate = numbers.read_number(value, declared)
+    if rate <= 0:
+        raise BadValue("out_of_range", f"An exchange rate must be above 0, and {quote(value)} is not.")
+    return rate

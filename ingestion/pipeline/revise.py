@@ -1,0 +1,80 @@
+"""Decides what a sound record means for its trade: a new revision, nothing, or a conflict."""
+
+from datetime import datetime
+
+import msgspec
+
+from bunkerflow.contract.problems import Problem
+from ingestion.pipeline import codes, versions
+from ingestion.pipeline.records import Candidate, Outcome, Version
+
+
+class Trade(msgspec.Struct, gc=False):
+    """What must be known of a trade's past to judge its next record."""
+
+    revision: int
+    digest: bytes
+    version: Version | None
+    arrived_at: datetime
+    all_digests: set[bytes]
+
+
+def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pulled: bool) -> Outcome | Problem:
+    """A `Problem` is a conflict, which only a person can decide."""
+    replay = change.record.replay
+    if trade and change.digest == trade.digest:
+        return Outcome.DUPLICATE
+    if change.repeats_id and not (replay and replay.overrules_conflict):
+        return _REPEATED_ID
+    if trade is None:
+        return Outcome.ACCEPTED if change.payload else Outcome.CANCELLED
+
+    order = versions.compare(change.version, trade.version)
+    if order == -1 or (replay and is_older(change.version, replay.arrived_at, trade)):
+        return Outcome.STALE
+    if not (replay and replay.overrules_conflict):
+        conflict = _CHANGE_HELD if holds_changes else _conflict(trade, change, order, is_pulled)
+        if conflict:
+            return conflict
+    return Outcome.AMENDED if change.payload else Outcome.CANCELLED
+
+
+def is_older(version: Version | None, arrived_at: datetime, trade: Trade) -> bool:
+    """Whether a record is older than the trade's current revision: by version, or else by its arrival."""
+    order = versions.compare(version, trade.version)
+    return order < 0 if order else arrived_at < trade.arrived_at
+
+
+def _conflict(trade: Trade, change: Candidate, order: int | None, is_pulled: bool) -> Problem | None:
+    if order == 1:
+        return None
+    if order == 0:
+        return _version_conflict(trade, "has the same version, with other content")
+    if trade.version is not None and change.payload:
+        return _version_conflict(trade, "has none" if change.version is None else "has one of another kind")
+    # A pull shows what the source holds now. On any other channel an old message may arrive late.
+    return _POSSIBLE_REPLAY if change.digest in trade.all_digests and not is_pulled else None
+
+
+def _version_conflict(trade: Trade, difference: str) -> Problem:
+    message = f"The trade is at source version {versions.to_text(trade.version)}, and this record {difference}."
+    return Problem("sourceVersion", codes.VERSION_CONFLICT, message)
+
+
+_CHANGE_HELD = Problem(
+    "",
+    codes.CHANGE_HELD,
+    'This changes the trade, and its source has on_change = "hold". Replay it to apply it.',
+)
+_POSSIBLE_REPLAY = Problem(
+    "",
+    codes.POSSIBLE_REPLAY,
+    "This is the content of an earlier revision: a late retry, or a true change back. "
+    "Replay it to apply it, or have the source send a sourceVersion.",
+)
+_REPEATED_ID = Problem(
+    "sourceRecordId",
+    codes.REPEATED_ID,
+    "An earlier record of the same file or pull has this id, with other content. "
+    "If it is a second line of the deal, add the line number to the source's id setting.",
+)

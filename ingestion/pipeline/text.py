@@ -1,0 +1,41 @@
+"""The rule that every value passes first."""
+
+import re
+from typing import Any
+
+from bunkerflow.contract.problems import quote
+from ingestion.pipeline.codes import BadValue
+
+MAX_LENGTH = 200
+
+# str.strip() alone would also take away control characters, which must be reported instead.
+_SPACE = " \t\r\n\xa0\u1680\u200b\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_BROKEN = re.compile("[\ud800-\udfff\ufffd\ufffe\uffff]")
+_JSON_KINDS = {bool: "true or false", dict: "an object", list: "a list"}
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip(_SPACE))
+
+
+def read_text(value: Any, code: str = "invalid_text") -> str:
+    """The value as trimmed text. `code` is the field's own, for a value that is neither text nor a number."""
+    if not isinstance(value, str):
+        kind = next((name for shape, name in _JSON_KINDS.items() if isinstance(value, shape)), "null")
+        raise BadValue(code, f"The value must be text or a number, not {kind}.")
+    text = value.strip(_SPACE)
+    if len(text) > MAX_LENGTH:
+        raise BadValue("invalid_text", f"The value has {len(text):,} characters; the limit is {MAX_LENGTH}.")
+    if text.isascii() and text.isprintable():
+        return text
+    if control := _CONTROL.search(text):
+        raise BadValue("invalid_text", f"{quote(text)} holds the control character U+{ord(control[0]):04X}.")
+    if _BROKEN.search(text):
+        raise BadValue("invalid_text", f"{quote(text)} holds broken Unicode. Send it as UTF-8.")
+    return text
+
+
+def spelling_key(text: str) -> str:
+    """What is left of a spelling once case and spaces do not count."""
+    return "".join(text.split()).upper()

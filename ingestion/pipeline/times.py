@@ -1,0 +1,115 @@
+"""Moments, in UTC, from the ways that systems and people write them."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from bunkerflow.contract.problems import Problem, quote
+from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.dates import read_date
+from ingestion.pipeline.records import Dialect, Version
+from ingestion.pipeline.text import read_text
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+# `fromisoformat` is fast, but too lenient to be given anything else: it reads 2026-08-01+02:00 as 2 a.m.
+_ISO_WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:[0-5]\d)", re.ASCII)
+_EPOCH_SECONDS = re.compile(r"\d{9,10}(?:\.\d+)?", re.ASCII)
+_EPOCH_MILLISECONDS = re.compile(r"(\d{12,13}(?:\.0+)?)|\\?/Date\((-?\d{1,15})(?:[-+]\d{4})?\)\\?/", re.ASCII)
+_ZONE = r"(?: ?(?P<utc>Z|UTC?|GMT)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)?)"
+_FRACTION = r"(?:[.,](?P<fraction>\d+))?"
+_DATE_AND_TIME = [
+    re.compile(pattern + _ZONE, re.ASCII | re.IGNORECASE)
+    for pattern in (
+        r"(?P<date>.+?)(?:T|,? )(?P<hour>\d\d?)(?P<mark>[:.])(?P<minute>\d\d)"
+        rf"(?:(?P=mark)(?P<second>\d\d){_FRACTION})?(?: ?(?P<half>[AP])\.?M\.?)?",
+        rf"(?P<date>\d{{8}})T?(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d){_FRACTION}",
+        r"(?P<date>\d{8}|\d{4}-\d\d-\d\d)T(?P<hour>\d\d)(?P<minute>\d\d)?",
+    )
+]
+_WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:\.0+)?", re.ASCII)
+
+
+def read_time(value: Any, field: str, dialect: Dialect, warnings: list[Problem]) -> datetime:
+    text = read_text(value, "invalid_timestamp")
+    try:
+        if _ISO_WITH_OFFSET.fullmatch(text) and text[11:13] != "24":
+            return datetime.fromisoformat(text).astimezone(UTC)
+        if moment := _since_epoch(text) or _written(text, field, dialect, warnings):
+            return moment
+    except BadValue:
+        raise
+    except OverflowError:
+        raise BadValue("out_of_range", f"{quote(text)} is outside the calendar.") from None
+    except ValueError:
+        pass
+    raise BadValue("invalid_timestamp", f"{quote(text)} is not a date or a time, such as 2026-08-01T08:30:00Z.")
+
+
+def read_version(value: Any, field: str, dialect: Dialect) -> Version:
+    if whole := _WHOLE_NUMBER.fullmatch(read_text(value, "invalid_timestamp")):
+        return int(whole[1])
+    try:
+        return read_time(value, field, dialect, [])
+    except BadValue as error:
+        if error.code == "ambiguous_date":
+            raise
+        raise BadValue(error.code, f"A version is a whole number or a time. {error}") from None
+
+
+def split(text: str) -> tuple[str, dict[str, Any] | None]:
+    """The date as it is written, and the parts of the time of day if there is one."""
+    text = " ".join(text.split())
+    for form in _DATE_AND_TIME:
+        if parts := form.fullmatch(text):
+            return parts["date"], parts.groupdict()
+    return text, None
+
+
+def _since_epoch(text: str) -> datetime | None:
+    if _EPOCH_SECONDS.fullmatch(text):
+        return _EPOCH + timedelta(microseconds=int(Decimal(text).scaleb(6)))
+    if parts := _EPOCH_MILLISECONDS.fullmatch(text):
+        return _EPOCH + timedelta(milliseconds=int(Decimal(parts[1] or parts[2])))
+    return None
+
+
+def _written(text: str, field: str, dialect: Dialect, warnings: list[Problem]) -> datetime | None:
+    written_date, clock = split(text)
+    day = read_date(written_date, dialect.date_order, dialect.settled.get(field))
+    if day is None:
+        return None
+    if clock is None:
+        # Midnight in the source's zone would move an Asian trade to the day before.
+        return datetime.combine(day, time(), UTC)
+
+    local = _on_day(day, clock, _stated_zone(clock) or ZoneInfo(dialect.timezone))
+    first, second = local.astimezone(UTC), local.replace(fold=1).astimezone(UTC)
+    if first > second:
+        message = f"{quote(text)} never happens in {dialect.timezone}: the clocks go forward then."
+        raise BadValue("invalid_timestamp", message)
+    if first < second:
+        message = f"{quote(text)} happens twice in {dialect.timezone}. The first was taken."
+        warnings.append(Problem(field, "ambiguous_local_time", message))
+    return first
+
+
+def _on_day(day: date, clock: dict[str, Any], zone: tzinfo) -> datetime:
+    hour, minute, second = (int(clock.get(part) or 0) for part in ("hour", "minute", "second"))
+    microsecond = int((clock.get("fraction") or "")[:6].ljust(6, "0"))
+    if half := clock.get("half"):
+        if not 1 <= hour <= 12:
+            raise ValueError("not an hour of a 12-hour clock")
+        hour = hour % 12 + (12 if half in "Pp" else 0)
+    if (hour, minute, second, microsecond) == (24, 0, 0, 0):
+        day, hour = day + timedelta(days=1), 0
+    return datetime.combine(day, time(hour, minute, second, microsecond), zone)
+
+
+def _stated_zone(clock: dict[str, Any]) -> tzinfo | None:
+    if not clock["sign"]:
+        return UTC if clock["utc"] else None
+    offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
+    return timezone(-offset if clock["sign"] == "-" else offset)

@@ -1,0 +1,1 @@
+"""From the bus to the query store and the lake."""

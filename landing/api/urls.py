@@ -1,0 +1,10 @@
+from django.urls import path
+
+from landing.api import views
+
+urlpatterns = [
+    path("events", views.EventsView.as_view()),
+    path("trades", views.TradesView.as_view()),
+    path("trades/summary", views.SummaryView.as_view()),
+    path("health/ready", views.ReadinessView.as_view()),
+]

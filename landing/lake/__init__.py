@@ -1,0 +1,1 @@
+"""The lake: plain Parquet, one folder per trade date, which any reader can read whole at any moment."""

@@ -1,0 +1,23 @@
+from collections.abc import Iterator
+
+from django.db.models import Min, Sum
+from django.utils import timezone
+from prometheus_client.core import GaugeMetricFamily, Metric
+
+from landing import store
+from landing.models import Landing
+
+
+def collect() -> Iterator[Metric]:
+    yield GaugeMetricFamily("bunkerflow_landed_events", "Events in the query store.", store.landed_count())
+    backlog = Landing.unwritten().aggregate(events=Sum("event_count"), since=Min("landed_at"))
+    yield GaugeMetricFamily(
+        "bunkerflow_lake_backlog_events",
+        "Landed events that are not yet in the lake.",
+        backlog["events"] or 0,
+    )
+    yield GaugeMetricFamily(
+        "bunkerflow_lake_lag_seconds",
+        "How long the oldest of them has waited.",
+        (timezone.now() - backlog["since"]).total_seconds() if backlog["since"] else 0,
+    )

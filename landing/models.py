@@ -1,0 +1,94 @@
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from bunkerflow.contract.events import Channel, Event, EventType, Payload
+from bunkerflow.database.fields import KeyField
+
+
+class Landing(models.Model):
+    """The events that landed in one transaction, and whether the lake has them yet."""
+
+    landed_at = models.DateTimeField(default=timezone.now)
+    event_count = models.PositiveIntegerField()
+    written_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["id"], condition=Q(written_at=None), name="landing_unwritten")]
+
+    def __str__(self) -> str:
+        return f"{self.event_count} events landed at {self.landed_at}"
+
+    @classmethod
+    def unwritten(cls) -> models.QuerySet["Landing"]:
+        """Chosen by state, never by a cursor on the id: a lower id may commit after a higher one."""
+        return cls.objects.filter(written_at=None).order_by("id")
+
+
+class LandedEvent(models.Model):
+    """One event, flat. Its primary key is also the receipt that makes a redelivery harmless.
+
+    Rows are never updated, so revisions may land in any order. A cancellation's trade columns are null.
+    """
+
+    event_id = models.UUIDField(primary_key=True)
+    event_type = KeyField()
+    schema_version = models.PositiveSmallIntegerField()
+    source_system = KeyField()
+    source_record_id = KeyField()
+    revision = models.PositiveIntegerField()
+    channel = KeyField()
+    occurred_at_utc = models.DateTimeField()
+    ingested_at_utc = models.DateTimeField()
+    trade_reference = KeyField(null=True)
+    vessel_imo = KeyField(null=True)
+    port = KeyField(null=True)
+    product = KeyField(null=True)
+    quantity_mt = models.DecimalField(max_digits=12, decimal_places=3, null=True)
+    price_usd_per_mt = models.DecimalField(max_digits=12, decimal_places=4, null=True)
+    total_usd = models.DecimalField(max_digits=15, decimal_places=2, null=True)
+    counterparty = KeyField(null=True)
+    traded_at_utc = models.DateTimeField(null=True)
+    # A checked foreign key would add a lookup to every row of a bulk insert.
+    landing = models.ForeignKey(Landing, models.DO_NOTHING, db_constraint=False, related_name="events")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["-occurred_at_utc", "event_id"], name="event_newest_first"),
+            # Only later revisions can supersede one, and most trades never have any.
+            models.Index(
+                fields=["source_record_id", "source_system", "revision"],
+                condition=Q(revision__gt=1),
+                name="event_later_revisions",
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source_system}:{self.source_record_id} revision {self.revision}"
+
+    def to_event(self) -> Event:
+        cancelled = self.event_type == EventType.CANCELLED
+        return Event(
+            str(self.event_id),
+            EventType(self.event_type),
+            self.schema_version,
+            self.source_system,
+            self.source_record_id,
+            self.revision,
+            Channel(self.channel),
+            self.occurred_at_utc,
+            self.ingested_at_utc,
+            None if cancelled else Payload(*(getattr(self, name) for name in Payload.__struct_fields__)),
+        )
+
+
+class LakeDate(models.Model):
+    """How far one date of the lake has been written: its last part, and the rows of it that count."""
+
+    date = models.DateField(primary_key=True)
+    part = models.PositiveIntegerField(default=0)
+    rows = models.PositiveIntegerField(default=0)
+    needs_rewrite = models.BooleanField(default=False)
+
+    def __str__(self) -> str:
+        return f"{self.date}: part {self.part}, {self.rows} rows"

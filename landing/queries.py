@@ -1,0 +1,91 @@
+"""Reading the query store."""
+
+from collections.abc import Mapping
+from decimal import ROUND_HALF_UP, Context, Decimal
+from typing import Any, NamedTuple
+
+from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+
+from bunkerflow.contract.events import EventType
+from bunkerflow.database.fields import from_units, units
+from landing.models import LandedEvent
+
+_HALF_UP = Context(prec=60, rounding=ROUND_HALF_UP)
+_TENTHS, _CENTS = Decimal("0.1"), Decimal("0.01")
+_SPLIT = 10**9
+
+
+class SummaryRow(NamedTuple):
+    port: str
+    product: str
+    trades: int
+    total_mt: Decimal
+    total_usd: Decimal
+    avg_price: Decimal
+    weighted_price: Decimal
+    vessels: int
+
+    def to_json(self) -> dict[str, Any]:
+        names = ["port", "product", "trades", "totalMt", "totalUsd", "avgPrice", "weightedPrice", "vessels"]
+        return dict(zip(names, self, strict=True))
+
+
+def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
+    """`filters` holds any of sourceSystem, port, product, from and to."""
+    rows = LandedEvent.objects.order_by("-occurred_at_utc", "event_id")
+    if source := filters.get("sourceSystem"):
+        rows = rows.filter(source_system=source.lower())
+    if port := filters.get("port"):
+        rows = rows.filter(port="".join(port.split()).upper())
+    if product := filters.get("product"):
+        rows = rows.filter(product=product.upper())
+    if start := filters.get("from"):
+        rows = rows.filter(occurred_at_utc__gte=start)
+    if end := filters.get("to"):
+        rows = rows.filter(occurred_at_utc__lte=end)
+    return rows
+
+
+def current_trades(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
+    later = LandedEvent.objects.filter(
+        source_record_id=OuterRef("source_record_id"),
+        source_system=OuterRef("source_system"),
+        revision__gt=OuterRef("revision"),
+    ).filter(revision__gt=1)  # implied, but spelled out so that the partial index applies
+    return events(filters).exclude(event_type=EventType.CANCELLED.value).filter(~Exists(later))
+
+
+def summary(filters: Mapping[str, Any]) -> list[SummaryRow]:
+    """By port and grade, the largest value first. Every sum is exact until its one rounding."""
+    quantity, price = units("quantity_mt", 3), units("price_usd_per_mt", 4)
+    groups = (
+        current_trades(filters)
+        .order_by()
+        .values("port", "product")
+        .annotate(
+            trades=Count("*"),
+            vessels=Count("vessel_imo", distinct=True),
+            tonnes=Sum(quantity),
+            dollars=Sum(units("total_usd", 2)),
+            prices=Sum(price),
+            # Summed in two halves, because SQLite's 64 bits would overflow within a million trades.
+            value_high=Sum(quantity * price / _SPLIT),
+            value_low=Sum(quantity * price - quantity * price / _SPLIT * _SPLIT),
+        )
+    )
+    return sorted(map(_summary_row, groups), key=lambda row: (-row.total_usd, row.port, row.product))
+
+
+def _summary_row(group: Mapping[str, Any]) -> SummaryRow:
+    tonnes = from_units(group["tonnes"], 3)
+    value = from_units(group["value_high"] * _SPLIT + group["value_low"], 7)
+    return SummaryRow(
+        group["port"],
+        group["product"],
+        group["trades"],
+        _HALF_UP.quantize(tonnes, _TENTHS),
+        from_units(group["dollars"], 2),
+        _HALF_UP.quantize(_HALF_UP.divide(from_units(group["prices"], 4), group["trades"]), _CENTS),
+        _HALF_UP.quantize(_HALF_UP.divide(value, tonnes), _CENTS),
+        group["vessels"],
+    )

@@ -1,0 +1,57 @@
+"""Puts events into the query store, each once."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db import transaction
+from msgspec.structs import astuple
+
+from bunkerflow.contract.events import Event, Payload, decode_event
+from bunkerflow.database import sql
+from bunkerflow.messaging import counters
+from landing.models import LandedEvent, Landing
+
+LANDED_EVENTS = "landed_events"
+
+_COLUMNS = [*Event.__struct_fields__[:-1], *Payload.__struct_fields__, "landing_id"]
+_NO_PAYLOAD = (None,) * len(Payload.__struct_fields__)
+
+
+def land(events: Iterable[Event]) -> int:
+    """Returns how many were new. Any number of processes may land the same events at once."""
+    new = {event.event_id: event for event in events}
+    with transaction.atomic(savepoint=False):
+        sql.lock("events", new)
+        for known in LandedEvent.objects.filter(event_id__among=new).values_list("event_id", flat=True):
+            del new[str(known)]
+        if new:
+            landing = Landing.objects.create(event_count=len(new))
+            sql.insert(LandedEvent, _COLUMNS, [_row(event, landing.pk) for event in new.values()])
+            counters.add(LANDED_EVENTS, {(): len(new)})
+    return len(new)
+
+
+def land_messages(bodies: list[bytes]) -> None:
+    land(map(decode_event, bodies))
+
+
+def landed_count() -> int:
+    return counters.total(LANDED_EVENTS)
+
+
+def _row(event: Event, landing_id: int) -> tuple[Any, ...]:
+    identity, kind, schema, source, record_id, revision, channel, occurred, ingested, payload = astuple(event)
+    trade = astuple(payload) if payload else _NO_PAYLOAD
+    return (
+        identity,
+        str(kind),
+        schema,
+        source,
+        record_id,
+        revision,
+        str(channel),
+        occurred,
+        ingested,
+        *trade,
+        landing_id,
+    )
