@@ -1,0 +1,52 @@
+"""Connecting to the cluster that the KAFKA_* settings name."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, TypeVar
+
+from django.conf import settings
+from kafka.errors import KafkaError
+from kafka.net.compat import KafkaNetClient
+
+from bunkerflow.database.outages import describe
+from bunkerflow.messaging.loop import Outage
+
+Client = TypeVar("Client")
+
+CONNECT_WITHIN_MS = 5000
+
+
+def connect(kind: Callable[..., Client], **options: Any) -> Client:
+    """A consumer, producer or admin client. Raises `Outage` if no broker lets it in."""
+    with ExitStack() as on_failure:
+        # A constructor that fails leaves its network thread running, and no object to stop it through.
+        def network(**config: Any) -> KafkaNetClient:
+            client = KafkaNetClient(**config)
+            on_failure.callback(client.close)
+            return client
+
+        with outage_on_error():
+            client = kind(**_shared_options(), **options, kafka_client=network)
+        on_failure.pop_all()
+        return client
+
+
+@contextmanager
+def outage_on_error() -> Iterator[None]:
+    try:
+        yield
+    except KafkaError as error:
+        raise Outage(f"Kafka at {','.join(settings.KAFKA_BOOTSTRAP_SERVERS)}: {describe(error)}") from error
+
+
+def _shared_options() -> dict[str, Any]:
+    return {
+        "bootstrap_servers": settings.KAFKA_BOOTSTRAP_SERVERS,
+        "client_id": "bunkerflow",
+        "bootstrap_timeout_ms": CONNECT_WITHIN_MS,
+        "reconnect_backoff_ms": 250,
+        "reconnect_backoff_max_ms": 2000,
+        # Azure drops a connection that has been idle for 240 seconds, without telling the client.
+        "connections_max_idle_ms": 180_000,
+        "metadata_max_age_ms": 180_000,
+    }

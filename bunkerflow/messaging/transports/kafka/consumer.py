@@ -1,0 +1,162 @@
+"""One member of a consumer group. An offset is committed only after its message's outcome is."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+import structlog
+from kafka import ConsumerRebalanceListener, KafkaConsumer, OffsetAndMetadata, TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import KafkaError
+
+from bunkerflow.database.outages import DATABASE_AWAY, describe
+from bunkerflow.messaging.loop import Outage
+from bunkerflow.messaging.roles import Worker
+from bunkerflow.messaging.streams import StreamMessage, Subscription
+from bunkerflow.messaging.transports.kafka import clients
+
+log = structlog.get_logger(__name__)
+
+BATCH_SIZE = 2000
+# Also how long the partitions of a consumer that was killed go unread.
+SESSION_TIMEOUT_MS = 10_000
+REBALANCE_WITHIN_SECONDS = 30.0
+MEASURE_EVERY_SECONDS = 3.0
+_POLL_MS = 1000
+_REPLY_WITHIN_MS = 2000
+
+Batch = dict[TopicPartition, list[ConsumerRecord]]
+
+
+def worker(subscription: Subscription) -> Worker:
+    consumer = Consumer(subscription)
+    # No idling: the poll does the waiting, and a join that ends between two polls is started over.
+    return Worker(f"kafka {subscription.group}", consumer.step, 0, consumer.close)
+
+
+class _Rebalance(ConsumerRebalanceListener):
+    """Only notes the time. It runs on the network thread, where a commit or any wait would break the client."""
+
+    def __init__(self) -> None:
+        self.since: float | None = time.monotonic()
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        self.since = self.since or time.monotonic()
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.since = None
+
+
+class Consumer:
+    def __init__(self, subscription: Subscription) -> None:
+        self._subscription = subscription
+        self._client: KafkaConsumer | None = None
+        self._rebalance = _Rebalance()
+        self._uncommitted: dict[TopicPartition, OffsetAndMetadata] = {}
+        self._measure_at = 0.0
+
+    def step(self) -> bool:
+        with self._starting_over_on_error():
+            client = self._client or self._join()
+            batch: Batch = client.poll(_POLL_MS)
+            if self._rebalance.since and time.monotonic() - self._rebalance.since > REBALANCE_WITHIN_SECONDS:
+                raise Outage(f"Kafka has given the group {self._subscription.group} no partitions. Joining again.")
+        if batch:
+            self._handle(client, batch)
+        if self._uncommitted:
+            self._commit(client)
+        if not self._rebalance.since and time.monotonic() >= self._measure_at:
+            self._measure(client)
+        return bool(batch)
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        self._uncommitted.clear()
+        if client:
+            with suppress(KafkaError):
+                client.close(autocommit=False, timeout_ms=_REPLY_WITHIN_MS)
+
+    @contextmanager
+    def _starting_over_on_error(self) -> Iterator[None]:
+        """After an error while unpacking a fetch, kafka-python's next poll would never return."""
+        try:
+            with clients.outage_on_error():
+                yield
+        except Exception:
+            self.close()
+            raise
+
+    def _join(self) -> KafkaConsumer:
+        client = self._client = clients.connect(
+            KafkaConsumer,
+            group_id=self._subscription.group,
+            enable_auto_commit=False,
+            auto_offset_reset="earliest",
+            isolation_level="read_committed",
+            allow_auto_create_topics=False,
+            max_poll_records=BATCH_SIZE,
+            fetch_max_bytes=8 * 2**20,
+            session_timeout_ms=SESSION_TIMEOUT_MS,
+            heartbeat_interval_ms=SESSION_TIMEOUT_MS // 10,
+            metrics_enabled=False,
+        )
+        client.bootstrap(clients.CONNECT_WITHIN_MS)
+        # Asked first, since metadata that arrives in the middle of a join can stall kafka-python.
+        if not (topics := self._existing_topics(client)):
+            raise Outage(f"Kafka has no topic {' or '.join(self._subscription.topics)} that this user may read.")
+        self._rebalance = _Rebalance()
+        client.subscribe(list(topics), listener=self._rebalance)
+        return client
+
+    def _existing_topics(self, client: KafkaConsumer) -> set[str]:
+        return {topic for topic in self._subscription.topics if client.partitions_for_topic(topic)}
+
+    def _handle(self, client: KafkaConsumer, batch: Batch) -> None:
+        messages = [
+            StreamMessage(each.topic, each.partition, each.offset, each.timestamp, each.key, each.value)
+            for records in batch.values()
+            for each in records
+        ]
+        try:
+            self._subscription.handle(messages)
+        except Exception:
+            # Withholding the commit is not enough: the client's position has moved on, in every partition.
+            with self._starting_over_on_error():
+                for partition, records in batch.items():
+                    client.seek(partition, records[0].offset)
+            raise
+        for partition, records in batch.items():
+            self._uncommitted[partition] = OffsetAndMetadata(records[-1].offset + 1, "", -1)
+
+    def _commit(self, client: KafkaConsumer) -> None:
+        """A commit that fails is tried again after the next poll, unless the partition has gone to another member."""
+        mine = client.assignment()
+        self._uncommitted = {partition: offset for partition, offset in self._uncommitted.items() if partition in mine}
+        if self._rebalance.since:
+            return
+        try:
+            client.commit(self._uncommitted, timeout_ms=_REPLY_WITHIN_MS)
+        except KafkaError as error:
+            log.warning("kafka_commit_failed", error=describe(error))
+        else:
+            self._uncommitted = {}
+
+    def _measure(self, client: KafkaConsumer) -> None:
+        """Also the only way to notice a broker or a topic that is away: a poll then just returns nothing."""
+        try:
+            ends = client.end_offsets(list(client.assignment()), timeout_ms=_REPLY_WITHIN_MS)
+            positions = {partition: client.position(partition, timeout_ms=_REPLY_WITHIN_MS) for partition in ends}
+            topics = self._existing_topics(client)
+        except KafkaError as error:
+            # Not raised: backing off would also hold up the partitions whose brokers do answer.
+            log.error("kafka_unreachable", error=describe(error))
+            return
+        finally:
+            self._measure_at = time.monotonic() + MEASURE_EVERY_SECONDS
+        if missing := sorted(set(self._subscription.topics) - topics):
+            log.error("kafka_topic_missing", topics=missing)
+        if topics - client.subscription():
+            self.close()
+        behind = {partition: max(0, ends[partition] - at) for partition, at in positions.items() if at is not None}
+        with suppress(*DATABASE_AWAY):
+            log.debug("kafka_lag", messages=sum(behind.values()))

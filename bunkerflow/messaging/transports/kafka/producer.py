@@ -1,0 +1,97 @@
+"""Publishing to Kafka."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from kafka import KafkaProducer
+from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+
+from bunkerflow.messaging.transports import Message, Refusal
+from bunkerflow.messaging.transports.kafka import clients
+
+DELIVER_WITHIN_MS = 15_000
+_TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
+
+Route = Callable[[bytes], tuple[str, bytes]]
+"""Gives a body its topic and its key."""
+
+
+class _Routed(NamedTuple):
+    topic: str
+    key: bytes
+    message: Message
+
+
+class KafkaTransport:
+    """A `Transport`. The messages of one key are first stored in the order given, whatever fails."""
+
+    def __init__(self, route: Route) -> None:
+        self._route = route
+        self._client: KafkaProducer | None = None
+
+    def send(self, messages: Sequence[Message]) -> list[Refusal]:
+        try:
+            with clients.outage_on_error():
+                return [refusal for wave in self._waves(messages) for refusal in self._send_wave(wave)]
+        except Exception:
+            self.close()  # an idempotent producer that has given up on a message may refuse all later ones
+            raise
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            with suppress(KafkaError):
+                client.close(timeout=_settled_within_seconds())
+
+    def _waves(self, messages: Sequence[Message]) -> list[list[_Routed]]:
+        """One message per key in each: the client would go on to a key's next message after giving up on one."""
+        waves: defaultdict[int, list[_Routed]] = defaultdict(list)
+        seen: Counter[tuple[str, bytes]] = Counter()
+        for message in messages:
+            address = self._route(message.body)
+            waves[seen[address]].append(_Routed(*address, message))
+            seen[address] += 1
+        return list(waves.values())
+
+    def _send_wave(self, wave: list[_Routed]) -> list[Refusal]:
+        client = self._client = self._client or _connect()
+        receipts, too_large = [], []
+        for each in wave:
+            try:
+                receipts.append((each, client.send(each.topic, each.message.body, each.key)))
+            except _TOO_LARGE:
+                too_large.append(each)
+        for each, receipt in receipts:
+            try:
+                receipt.get(timeout=_settled_within_seconds())
+            except _TOO_LARGE:
+                too_large.append(each)
+        if len(wave) > 1:
+            # A broker refuses a whole batch, so only a message that was sent alone is known to be at fault.
+            return [refusal for each in too_large for refusal in self._send_wave([each])]
+        return [_refusal(each) for each in too_large]
+
+
+def _connect() -> KafkaProducer:
+    return clients.connect(
+        KafkaProducer,
+        acks="all",
+        enable_idempotence=True,
+        max_block_ms=clients.CONNECT_WITHIN_MS,
+        request_timeout_ms=DELIVER_WITHIN_MS // 2,
+        delivery_timeout_ms=DELIVER_WITHIN_MS,
+        max_request_size=1_000_000,  # the limit of Azure Event Hubs
+        metrics_enabled=False,
+    )
+
+
+def _settled_within_seconds() -> float:
+    """By then the client has delivered or dropped all that it was given."""
+    return 2 * DELIVER_WITHIN_MS / 1000
+
+
+def _refusal(routed: _Routed) -> Refusal:
+    reason = f"Kafka takes no message of {len(routed.message.body):,} bytes on the topic {routed.topic}."
+    return Refusal(routed.message, "message_too_large", reason)
