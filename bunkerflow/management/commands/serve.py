@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from bunkerflow.management import base, welcome
-from bunkerflow.messaging import loop, roles, streams
+from bunkerflow.messaging import loop, roles, schedule, streams
 from bunkerflow.web import keys, server
 
 log = structlog.get_logger(__name__)
@@ -64,7 +64,7 @@ class Command(base.Command):
 
 
 def _workers() -> list[roles.Worker]:
-    return roles.all_workers() + streams.workers() + [job.as_worker() for job in roles.all_jobs()]
+    return roles.all_workers() + streams.workers() + schedule.workers()
 
 
 def _warn_without_keys() -> None:

@@ -1,0 +1,75 @@
+"""`celery -A bunkerflow worker` and `celery -A bunkerflow beat`. Nothing else imports this.
+
+Celery only wakes the jobs up. Their state is in the database, so a task that is lost or doubled does no harm.
+"""
+
+import os
+import sys
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import django
+from celery import Celery, signals
+from django.conf import settings
+from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
+
+from bunkerflow.messaging import roles
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
+app = Celery("bunkerflow")
+
+
+@app.task(name="bunkerflow.run_job")
+def run_job(name: str) -> None:
+    # By path, because Celery imports this module before Django's models can be.
+    import_string("bunkerflow.messaging.schedule.run_for_celery")(name)
+
+
+def configuration() -> dict[str, Any]:
+    # Left to itself, Celery would look for RabbitMQ on this machine.
+    if not settings.REDIS_URL.startswith(("redis://", "rediss://")):
+        raise ImproperlyConfigured(
+            "Celery needs REDIS_URL, such as redis://localhost:6379/0. Without Redis, `serve` runs the schedule."
+        )
+    return {
+        "broker_url": settings.REDIS_URL,
+        "broker_connection_retry_on_startup": True,
+        "broker_connection_max_retries": None,
+        # Celery's own queue name would mix these tasks with those of any other application on the same Redis.
+        "task_default_queue": "bunkerflow",
+        "task_ignore_result": True,
+        # A late acknowledgement would start a long pull again once Redis's visibility timeout had passed.
+        "task_acks_late": False,
+        "worker_prefetch_multiplier": 1,
+        # The default scheduler keeps a state file in the working directory.
+        "beat_scheduler": "celery.beat:Scheduler",
+        "beat_schedule": {job.name: _entry(job) for job in roles.all_jobs()},
+    }
+
+
+def _entry(job: roles.Job) -> dict[str, Any]:
+    every = timedelta(seconds=job.every_seconds)
+    return {
+        "task": run_job.name,
+        "args": [job.name],
+        "schedule": every,
+        "last_run_at": datetime.now(UTC) - every,  # due at once, or each restart would put it off
+        "options": {"expires": job.every_seconds},  # turns must not pile up while the workers are away
+    }
+
+
+@app.add_defaults
+def _checked_configuration() -> dict[str, Any]:
+    try:
+        django.setup()
+        checks.run_checks(tags=["bunkerflow"])
+        return configuration()
+    except ImproperlyConfigured as error:
+        sys.exit(f"Error: {error}")
+
+
+@signals.setup_logging.connect
+def _keep_logging(**kwargs: Any) -> None:
+    """Having a receiver stops Celery from taking over the root logger."""
