@@ -1,0 +1,1 @@
+"""Orders: reserve stock, dispatch a barge and pay, with state and events that cannot disagree."""

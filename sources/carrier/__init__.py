@@ -1,0 +1,1 @@
+"""A barge operator that takes bookings and payments, and fails on request."""
