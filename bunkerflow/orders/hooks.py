@@ -1,0 +1,9 @@
+"""How an order reaches the layers above it."""
+
+from collections.abc import Callable
+from typing import Any
+
+from bunkerflow.hooks import Hook
+
+# Given a workflow's id and the fields of its trade, inside the transaction that completes the workflow.
+completed_trades: Hook[Callable[[str, dict[str, Any]], None]] = Hook()
