@@ -1,0 +1,61 @@
+"""The part of the settings that concerns people who log in: the admin's look, passwords and throttling."""
+
+from datetime import timedelta
+
+__all__ = [
+    "AUTHENTICATION_BACKENDS",
+    "AUTH_PASSWORD_VALIDATORS",
+    "AXES_COOLOFF_TIME",
+    "AXES_DISABLE_ACCESS_LOG",
+    "AXES_ENABLE_ADMIN",
+    "AXES_FAILURE_LIMIT",
+    "AXES_LOCKOUT_PARAMETERS",
+    "AXES_LOCKOUT_TEMPLATE",
+    "AXES_RESET_ON_SUCCESS",
+    "AXES_VERBOSE",
+    "LOGIN_REDIRECT_URL",
+    "UNFOLD",
+]
+
+LOGIN_REDIRECT_URL = "/admin/"
+
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+]
+
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+# The pair, because behind a proxy everyone has one address, and a name alone would let a stranger lock its owner out.
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"
+AXES_RESET_ON_SUCCESS = True
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+AXES_VERBOSE = False
+
+_SEA_BLUE = {
+    "50": "#f0f7ff",
+    "100": "#dfeefd",
+    "200": "#bcdcfa",
+    "300": "#88c2f5",
+    "400": "#4da1ea",
+    "500": "#2f8be0",
+    "600": "#1568b4",
+    "700": "#135492",
+    "800": "#154879",
+    "900": "#173d64",
+    "950": "#0f2742",
+}
+
+UNFOLD = {
+    "SITE_TITLE": "BunkerFlow",
+    "SITE_HEADER": "BunkerFlow",
+    "SITE_SUBHEADER": "Operator's console",
+    "SITE_SYMBOL": "directions_boat",
+    "SITE_URL": None,
+    "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/console/icon.svg"}],
+    "COLORS": {"primary": _SEA_BLUE},
+    "STYLES": ["/static/console/console.css"],
+    "SIDEBAR": {"navigation": "landing.console.navigation.sidebar"},
+}

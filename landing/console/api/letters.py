@@ -1,0 +1,149 @@
+"""Mending dead letters over HTTP."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from bunkerflow.messaging.models import DeadLetter
+from bunkerflow.web import bodies
+from bunkerflow.web.dead_letters import DeadLetterSerializer, to_json
+from bunkerflow.web.envelope import ApiError, ok
+from bunkerflow.web.keys import Caller, Scope
+from bunkerflow.web.openapi import failure, success
+from bunkerflow.web.views import ApiView, validated
+from ingestion.pipeline import codes
+from landing.console import advice
+from landing.console.api import shapes
+from landing.console.api.aliases import alias_from
+from landing.console.mending import service
+from landing.console.mending.edits import Edit
+from landing.console.mending.records import Order
+from landing.console.mending.selection import Selection, groups
+
+_TAGS = ["dead letters"]
+
+
+class ReplayView(ApiView):
+    scope = Scope.OPERATE
+
+    @extend_schema(
+        operation_id="replayDeadLetter",
+        tags=_TAGS,
+        request=shapes.ReplaySerializer,
+        responses={
+            200: success(shapes.ReplayedSerializer),
+            409: failure("The letter is not open, or its record met a conflict. A patch is then kept."),
+            422: failure("It still fails, and stays open."),
+        },
+    )
+    def post(self, request: Request, id: int) -> Response:
+        """Tries one letter again. This applies a version_conflict, possible_replay or change_held."""
+        letter = _letter(id, self.caller)
+        body = validated(shapes.ReplaySerializer, bodies.json_value(request))
+        order = Order(self.caller.name, _edit(body), body["overwrite"])
+        try:
+            attempt = service.replay(letter, order, dry_run=body["dryRun"])
+        except service.NotOpen:
+            raise _not_open(id) from None
+        if not attempt.resolution:
+            message = " ".join(problem.message for problem in attempt.problems)
+            raise ApiError(409 if attempt.code in codes.CONFLICTS else 422, attempt.code, message, attempt.problems)
+        return ok(to_json(_letter(id, self.caller)) | attempt.to_json())
+
+
+class DiscardView(ApiView):
+    scope = Scope.OPERATE
+
+    @extend_schema(
+        operation_id="discardDeadLetter",
+        tags=_TAGS,
+        request=shapes.DiscardSerializer,
+        responses={200: success(DeadLetterSerializer), 409: failure("The letter is not open.")},
+    )
+    def post(self, request: Request, id: int) -> Response:
+        """Closes a letter for good. The same record rejected again does not reopen it."""
+        letter = _letter(id, self.caller)
+        body = validated(shapes.DiscardSerializer, bodies.json_value(request))
+        if not service.discard([letter.pk], body["reason"], self.caller.name):
+            raise _not_open(id)
+        return ok(to_json(_letter(id, self.caller)))
+
+
+class BulkReplayView(ApiView):
+    scope = Scope.OPERATE
+
+    @extend_schema(
+        operation_id="replayDeadLetters",
+        tags=_TAGS,
+        request=shapes.BulkReplaySerializer,
+        responses=success(shapes.TallySerializer),
+    )
+    def post(self, request: Request) -> Response:
+        """Replays the open letters that match, oldest first. A run that was cut short can be sent again."""
+        body = validated(shapes.BulkReplaySerializer, bodies.json_value(request))
+        alias = alias_from(body["alias"], self.caller) if "alias" in body else None
+        picks = _selection(body.get("filter") or {}, self.caller).picks(body.get("limit"))
+        tally = service.replay_many(picks, Order(self.caller.name, _edit(body)), alias=alias, dry_run=body["dryRun"])
+        return ok(tally.to_json())
+
+
+class BulkDiscardView(ApiView):
+    scope = Scope.OPERATE
+
+    @extend_schema(
+        operation_id="discardDeadLetters",
+        tags=_TAGS,
+        request=shapes.BulkDiscardSerializer,
+        responses=success(shapes.DiscardedSerializer),
+    )
+    def post(self, request: Request) -> Response:
+        """Discards the open letters that match."""
+        body = validated(shapes.BulkDiscardSerializer, bodies.json_value(request))
+        ids = [pick.id for pick in _selection(body["filter"], self.caller).picks()]
+        return ok({"discarded": service.discard(ids, body["reason"], self.caller.name)})
+
+
+class GroupsView(ApiView):
+    scope = Scope.READ
+
+    @extend_schema(operation_id="groupDeadLetters", tags=_TAGS, responses=success(shapes.GroupsSerializer))
+    def get(self, request: Request) -> Response:
+        """Open letters by source, field and cause, the largest group first, each with what will mend it."""
+        items = [
+            {
+                "sourceSystem": group.source,
+                "kind": group.kind,
+                "field": group.field,
+                "code": group.code,
+                "letters": group.letters,
+                "lastSeenAt": group.last_seen_at.isoformat(),
+                "advice": advice.on(group.kind, group.code),
+            }
+            for group in groups(Selection())
+        ]
+        return ok({"items": items})
+
+
+def _letter(id: int, caller: Caller) -> DeadLetter:
+    letter = get_object_or_404(DeadLetter, pk=id)
+    caller.require_source(letter.source)
+    return letter
+
+
+def _edit(body: Mapping[str, Any]) -> Edit:
+    return Edit(body.get("patch") or {}, body.get("fields"), body.get("decimal"), body.get("dateOrder"))
+
+
+def _selection(given: Mapping[str, str], caller: Caller) -> Selection:
+    if source := given.get("sourceSystem", "").lower():
+        caller.require_source(source)
+    kind, field, code, value = (given.get(name, "") for name in ("kind", "field", "code", "value"))
+    return Selection(source, kind, field, code, value, allowed_sources=caller.sources)
+
+
+def _not_open(id: int) -> ApiError:
+    return ApiError(409, "letter_not_open", f"Dead letter {id} is already {DeadLetter.objects.get(pk=id).state}.")

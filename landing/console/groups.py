@@ -1,0 +1,31 @@
+"""The groups that exist from the start, and the permissions that the console's actions need."""
+
+from typing import Any
+
+from django.apps import apps
+from django.contrib.auth.management import create_permissions
+from django.contrib.auth.models import Group, Permission
+from django.db.models import Q
+
+VIEWER = "Viewer"
+OPERATOR = "Operator"
+
+_OWN_PACKAGES = ("bunkerflow", "ingestion", "landing")
+
+
+def create(using: str, **migrated: Any) -> None:
+    """Runs after each migration, and only ever adds.
+
+    A viewer sees every page but those of users. An operator also edits aliases, and has every permission that
+    a model declares beyond Django's four: that is how an app offers an action.
+    """
+    own = [app for app in apps.get_app_configs() if app.name.startswith(_OWN_PACKAGES)]
+    for app in own:
+        create_permissions(app, verbosity=0, using=using)
+    permissions = Permission.objects.using(using).filter(content_type__app_label__in=[app.label for app in own])
+    actions = [name for app in own for model in app.get_models() for name, _ in model._meta.permissions]
+    viewing = Q(codename__startswith="view_")
+    operating = viewing | Q(codename__in=actions) | Q(content_type__model="alias")
+    for name, granted in {VIEWER: viewing, OPERATOR: operating}.items():
+        group, _ = Group.objects.using(using).get_or_create(name=name)
+        group.permissions.add(*permissions.filter(granted))

@@ -1,0 +1,116 @@
+"""Which open letters an action is about, and how the open letters fall into groups."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from django.db.models import Count, Max, Q, QuerySet
+
+from bunkerflow.contract import jsontext
+from bunkerflow.messaging import dead_letters
+from bunkerflow.messaging.models import DeadLetter
+from ingestion import config
+from ingestion.pipeline.text import spelling_key
+
+_SEARCHED = ["record_id", "source", "code", "details", "origin"]
+
+
+class Pick(NamedTuple):
+    """A letter as it was when it was chosen."""
+
+    id: int
+    kind: str
+    source: str
+    record_id: str
+    channel: str
+    code: str
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Whatever is left blank narrows nothing."""
+
+    source: str = ""
+    kind: str = ""
+    field: str = ""
+    code: str = ""
+    value: str = ""
+    """What the record has in `field`. Case and spaces do not count."""
+    search: str = ""
+    ids: Collection[int] = ()
+    after: int = 0
+    through: int = 0
+    allowed_sources: Collection[str] = ()
+
+    def picks(self, limit: int | None = None) -> list[Pick]:
+        """Oldest first."""
+        if not self.value:
+            return [Pick(*row) for row in self.letters().values_list(*Pick._fields)[:limit]]
+        wanted = spelling_key(self.value)
+        return list(islice((pick for pick, value in self._with_values() if spelling_key(value) == wanted), limit))
+
+    def spellings(self, limit: int) -> Counter[str]:
+        """The values that the oldest letters have in `field`, each under its first spelling."""
+        first: dict[str, str] = {}
+        values = (value for _, value in islice(self._with_values(), limit) if value)
+        return Counter(first.setdefault(spelling_key(value), value) for value in values)
+
+    def letters(self) -> QuerySet[DeadLetter]:
+        """The open letters that match everything but `value`, which no column holds."""
+        conditions = [
+            (self.source, Q(source=self.source.lower())),
+            (self.kind, Q(kind=self.kind)),
+            (self.field or self.code, self._cause()),
+            (self.search, containing(self.search)),
+            (self.ids, Q(id__among=self.ids)),
+            (self.after, Q(id__gt=self.after)),
+            (self.through, Q(id__lte=self.through)),
+            (self.allowed_sources, Q(source__in=self.allowed_sources)),
+        ]
+        narrowing = [condition for is_given, condition in conditions if is_given]
+        return DeadLetter.objects.filter(*narrowing, state=DeadLetter.State.OPEN).order_by("id")
+
+    def _cause(self) -> Q:
+        code = self.code.lower()
+        if not self.field:
+            return dead_letters.has_code(code)
+        return Q(causes__contains=f"|{self.field}:{code}|" if code else f"|{self.field}:")
+
+    def _with_values(self) -> Iterator[tuple[Pick, str]]:
+        sources = config.current()
+        for *columns, stored in self.letters().values_list(*Pick._fields, "fields_json").iterator(500):
+            pick = Pick(*columns)
+            fields = jsontext.loads(bytes(stored)) if stored else {}
+            value = sources.source(pick.source).field_map.values(fields).get(self.field)
+            yield pick, value.strip() if isinstance(value, str) else ""
+
+
+def containing(text: str) -> Q:
+    return Q(*((f"{column}__icontains", text) for column in _SEARCHED), _connector=Q.OR)
+
+
+class Group(NamedTuple):
+    source: str
+    kind: str
+    field: str
+    code: str
+    letters: int
+    last_seen_at: datetime
+
+
+def groups(selection: Selection) -> list[Group]:
+    """By source, field and cause, the largest first. A letter with two causes is in two groups."""
+    sizes: Counter[tuple[str, str, str, str]] = Counter()
+    latest: dict[tuple[str, str, str, str], datetime] = {}
+    rows = selection.letters().order_by().values_list("source", "kind", "causes")
+    for source, kind, causes, size, seen_at in rows.annotate(Count("id"), Max("last_seen_at")):
+        for cause in filter(None, causes.split("|")):
+            field, _, code = cause.rpartition(":")
+            key = source, kind, field, code
+            sizes[key] += size
+            latest[key] = max(seen_at, latest.get(key, seen_at))
+    found = [Group(*key, size, latest[key]) for key, size in sizes.items()]
+    return sorted(found, key=lambda group: (-group.letters, group))
