@@ -9,18 +9,26 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.database import sql
+from bunkerflow.messaging import outbox
+from bunkerflow.messaging.destinations import DEAD_LETTERS
 from bunkerflow.messaging.models import DeadLetter
 
 State = DeadLetter.State
 
 _LATEST = ["channel", "origin", "code", "details", "causes", "context", "last_seen_at"]
 _FIRST = ["fingerprint", "kind", "source", "record_id", "raw", "fields_json", "first_seen_at"]
+
+# The queue takes 256 KiB. A character can grow to six bytes in JSON, and a notice cut to these still fits.
+_LARGEST_NOTICE_BYTES = 240 * 1024
+_NOTICE_RAW_BYTES = 16 * 1024
+_NOTICE_TEXT_LENGTH = 4096
 
 
 @dataclass(kw_only=True)
@@ -51,7 +59,8 @@ def fingerprint(kind: str, source: str, record_id: str, fields: dict[str, Any] |
 def record(failures: Sequence[Failure]) -> list[Failure]:
     """Stores the failures in the caller's transaction, and returns those that were never seen before.
 
-    A repeat raises `times_seen`. It reopens a resolved letter, but not a discarded one.
+    A repeat raises `times_seen`. It reopens a resolved letter, but not a discarded one. With Service Bus, each new
+    letter is also announced on its dead-letter queue.
     """
     if not failures:
         return []
@@ -77,6 +86,8 @@ def record(failures: Sequence[Failure]) -> list[Failure]:
         stored.filter(state=State.RESOLVED).update(
             state=State.OPEN, closed_at=None, closed_by="", resolution="", repaired_revision=None
         )
+    if new and (settings.SERVICEBUS_DEADLETTER or settings.SERVICEBUS_LISTEN):
+        outbox.enqueue(DEAD_LETTERS, [_notice(failure) for failure in new])
     return new
 
 
@@ -94,6 +105,32 @@ def causes(problems: Sequence[Problem]) -> str:
 def has_code(code: str) -> Q:
     """Matches a letter's own code, or that of any of its details."""
     return Q(code=code) | Q(causes__contains=f":{code}|")
+
+
+def _notice(failure: Failure) -> bytes:
+    """The record goes as its fields, or as text if it has none. Of one that does not fit, only the start goes."""
+
+    def encode(fields: dict[str, Any] | None, raw: bytes | None, truncated: bool) -> bytes:
+        return jsontext.dumps(
+            {
+                "record": {
+                    "sourceSystem": failure.source,
+                    "sourceRecordId": failure.record_id[:_NOTICE_TEXT_LENGTH],
+                    "channel": failure.channel,
+                    "origin": failure.origin[:_NOTICE_TEXT_LENGTH],
+                    "fields": fields,
+                    "raw": None if raw is None else raw.decode("utf-8", "backslashreplace"),
+                    "truncated": truncated,
+                },
+                "reason": failure.code,
+                "detail": detail[:_NOTICE_TEXT_LENGTH],
+                "deadLetteredAtUtc": failure.seen_at.isoformat(),
+            }
+        )
+
+    detail = " ".join(f"{each.field}: {each.message}" if each.field else each.message for each in failure.problems)
+    whole = encode(failure.fields, failure.raw[:_LARGEST_NOTICE_BYTES] if failure.fields is None else None, False)
+    return whole if len(whole) <= _LARGEST_NOTICE_BYTES else encode(None, failure.raw[:_NOTICE_RAW_BYTES], True)
 
 
 def _first(failure: Failure) -> tuple[Any, ...]:

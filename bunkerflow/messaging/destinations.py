@@ -9,13 +9,14 @@ from bunkerflow.messaging.transports import Transport
 from bunkerflow.messaging.transports.loopback import Loopback
 
 EVENTS = "events"
+DEAD_LETTERS = "dead-letters"
 
 
 @dataclass(frozen=True)
 class Destination:
     name: str
     subscriber: str = ""
-    """Dotted path of the function that takes the bodies in loopback mode."""
+    """Dotted path of the function that takes the bodies in loopback mode. Without one, they wait for a broker."""
     broker: str = ""
     """Dotted path of the function that makes the broker's transport."""
     broker_setting: str = ""
@@ -24,6 +25,10 @@ class Destination:
     @property
     def is_loopback(self) -> bool:
         return not getattr(settings, self.broker_setting, "")
+
+    @property
+    def is_served(self) -> bool:
+        return bool(self.subscriber) or not self.is_loopback
 
     def connect(self) -> Transport:
         if self.is_loopback:

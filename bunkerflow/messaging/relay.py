@@ -1,8 +1,7 @@
 """Moves messages from the outbox to their bus, at least once."""
 
 from collections.abc import Collection
-from contextlib import suppress
-from itertools import accumulate
+from contextlib import closing, suppress
 
 import structlog
 from django.db import transaction
@@ -10,10 +9,13 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from bunkerflow.contract.problems import Problem
+from bunkerflow.database import portions
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import counters, dead_letters, destinations, leases, outbox
 from bunkerflow.messaging.destinations import Destination
-from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.messaging.loop import Outage
+from bunkerflow.messaging.models import DeadLetter, OutboxEntry
+from bunkerflow.messaging.replays import StillFailing
 from bunkerflow.messaging.roles import Worker
 from bunkerflow.messaging.transports import Message, Refusal
 
@@ -66,14 +68,18 @@ class Relay:
             self._mark_published(entries, refusals)
 
     def _mark_published(self, entries: list[OutboxEntry], refusals: list[Refusal]) -> None:
-        dead_letters.record([self._failure(refusal) for refusal in refusals])
+        for refusal in refusals:
+            log.error("message_refused", code=refusal.code, reason=refusal.reason)
+        # A notice's letter is stored already. A letter about the notice would be announced in turn, without end.
+        if self._destination.name != destinations.DEAD_LETTERS:
+            dead_letters.record([self._failure(refusal) for refusal in refusals])
         _rows(entries).update(published_at=timezone.now(), attempts=F("attempts") + 1)
 
     def _failure(self, refusal: Refusal) -> dead_letters.Failure:
         return dead_letters.Failure(
             kind=UNSENDABLE,
             code=refusal.code,
-            problems=[Problem("", refusal.code, refusal.reason)],
+            problems=[_problem(refusal)],
             raw=refusal.message.body,
             origin=f"outbox for {self._destination.name}",
             context={"destination": self._destination.name},
@@ -93,16 +99,37 @@ def deliver_now(name: str, **which: Collection[int]) -> None:
             log.error("delivery_deferred", error=describe(error), exc_info=not isinstance(error, DATABASE_AWAY))
 
 
+def resend(letter: DeadLetter, *, dry_run: bool) -> str:
+    """Replays a message that the bus refused. It bypasses the outbox, so that the operator learns the result."""
+    destination = destinations.registered[letter.context["destination"]]
+    if not destination.is_served:
+        raise StillFailing(Problem("", "bus_unavailable", f"{destination.broker_setting} is not set here."))
+    if dry_run:
+        return "It would be sent again; only the bus can tell whether it is taken."
+    message = Message(bytes(letter.raw), f"letter-{letter.pk}-{letter.times_seen}")
+    try:
+        with closing(destination.connect()) as transport:
+            refusals = transport.send([message])
+    except Outage as error:
+        raise StillFailing(Problem("", "bus_unavailable", str(error))) from error
+    if refusals:
+        raise StillFailing(*map(_problem, refusals))
+    return "It was sent again."
+
+
 def workers() -> list[Worker]:
-    served = [each for each in destinations.registered.values() if each.subscriber or not each.is_loopback]
-    relays = {destination.name: Relay(destination) for destination in served}
+    """One per destination, so that none waits for another's bus."""
+    relays = {name: Relay(each) for name, each in destinations.registered.items() if each.is_served}
     return [Worker(f"relay {name}", relay.step, 0.2, relay.close) for name, relay in relays.items()]
 
 
 def _oldest(waiting: QuerySet[OutboxEntry]) -> QuerySet[OutboxEntry]:
-    sizes = dict(waiting.values_list("id", "message_count")[:_ENTRIES_PER_STEP])
-    ahead = accumulate(sizes.values(), initial=0)
-    return waiting.filter(id__in=[id for id, count in zip(sizes, ahead, strict=False) if count < _MESSAGES_PER_STEP])
+    portion = portions.first(waiting, "message_count", total=_MESSAGES_PER_STEP, rows=_ENTRIES_PER_STEP)
+    return waiting.filter(id__in=portion.ids)
+
+
+def _problem(refusal: Refusal) -> Problem:
+    return Problem("", refusal.code, refusal.reason)
 
 
 def _messages(entries: list[OutboxEntry]) -> list[Message]:

@@ -1,7 +1,8 @@
 """Ways to hand messages to a bus. Only this package imports a broker's SDK."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
 
 
 class Message(NamedTuple):
@@ -16,6 +17,18 @@ class Refusal(NamedTuple):
     message: Message
     code: str
     reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Delivery:
+    """A message that a bus has handed over, and will hand over again unless it is settled. Absent parts are blank."""
+
+    body: bytes
+    message_id: str
+    schema_version: str
+    dead_letter_reason: str
+    dead_letter_description: str
+    receipt: Any
 
 
 class Transport(Protocol):

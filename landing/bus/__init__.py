@@ -1,0 +1,1 @@
+"""Lands what comes off Service Bus."""
