@@ -37,7 +37,8 @@ def handle_exception(error: Exception, context: Any) -> HttpResponse | None:
 
 def reply(error: ApiError) -> HttpResponse:
     body = jsontext.dumps({"ok": False, "error": error.to_json()})
-    return HttpResponse(body, "application/json", error.status, headers=error.headers)
+    headers = {"Content-Length": str(len(body)), **error.headers}
+    return HttpResponse(body, "application/json", error.status, headers=headers)
 
 
 def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:

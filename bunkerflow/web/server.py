@@ -4,7 +4,7 @@ import multiprocessing
 import os
 import socket
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from granian.log import LogLevels
 
 _REQUEST_THREADS = 16
 _STOP_WITHIN_SECONDS = 4
+_MOST_DISCARDED_MIB = 128
 
 WsgiApplication = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
@@ -60,9 +61,17 @@ def _load_application(overrides: dict[str, Any]) -> WsgiApplication:
             return response
         # Granian sends a list in one write, with its length, and anything else in chunks.
         response.close()
-        return list(response)
+        return _then_discard_body(list(response), environ) if response.status_code == 413 else list(response)
 
     return application
+
+
+def _then_discard_body(reply: list[bytes], environ: dict[str, Any]) -> Iterator[bytes]:
+    """Many clients read nothing until they have sent everything, and would see a reset instead of the 413."""
+    yield from reply
+    for _ in range(_MOST_DISCARDED_MIB):
+        if not environ["wsgi.input"].read(2**20):
+            return
 
 
 def _exit_with_parent() -> None:

@@ -2,6 +2,7 @@ import json
 import re
 import socket
 import subprocess
+from http.client import HTTPConnection
 
 import pytest
 import requests
@@ -51,6 +52,10 @@ def test_the_server_handles_bodies_as_clients_send_them(site):
     for sent in (too_large, iter([too_large])):
         reply = site.api.post("/ingest", sent)
         assert (reply.status, reply.error["code"]) == (413, "body_too_large")
+
+    plain = HTTPConnection("127.0.0.1", site.port)
+    plain.request("POST", "/ingest", too_large, {"X-Api-Key": site.api.KEY, "Content-Type": "application/json"})
+    assert plain.getresponse().status == 413
 
     for key, status in (("wrong", b"401"), (site.api.KEY, b"413")):
         with socket.create_connection(("127.0.0.1", site.port), timeout=30) as client:
