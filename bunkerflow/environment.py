@@ -10,6 +10,13 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 
+def switch(name: str, text: str) -> bool:
+    """A misspelled value must not count as off."""
+    if text.lower() not in ("", "true", "false", "1", "0"):
+        raise ImproperlyConfigured(f"{name} must be true or false.")
+    return text.lower() in ("true", "1")
+
+
 def prepare_home(home: Path) -> Path:
     try:
         home.mkdir(parents=True, exist_ok=True)

@@ -5,6 +5,7 @@ from pathlib import Path
 import environ
 
 from bunkerflow import __version__, environment, logs
+from bunkerflow.admin_settings import *  # noqa: F403
 
 env = environ.Env()
 
@@ -35,10 +36,27 @@ SERVICEBUS_SEND = _text("SERVICEBUS_SEND")
 SERVICEBUS_LISTEN = _text("SERVICEBUS_LISTEN", SERVICEBUS_SEND)
 SERVICEBUS_DEADLETTER = _text("SERVICEBUS_DEADLETTER", SERVICEBUS_SEND)
 KAFKA_BOOTSTRAP_SERVERS = _list("KAFKA_BOOTSTRAP_SERVERS")
+KAFKA_SECURITY_PROTOCOL = _text("KAFKA_SECURITY_PROTOCOL", "PLAINTEXT").upper()
+KAFKA_SASL_MECHANISM = _text("KAFKA_SASL_MECHANISM", "PLAIN").upper()
+KAFKA_SASL_USERNAME = _text("KAFKA_SASL_USERNAME")
+KAFKA_SASL_PASSWORD = _text("KAFKA_SASL_PASSWORD")
+KAFKA_SSL_CA_FILE = _text("KAFKA_SSL_CA_FILE")
+KAFKA_SSL_CERT_FILE = _text("KAFKA_SSL_CERT_FILE")
+KAFKA_SSL_KEY_FILE = _text("KAFKA_SSL_KEY_FILE")
+KAFKA_SSL_KEY_PASSWORD = _text("KAFKA_SSL_KEY_PASSWORD")
+KAFKA_API_VERSION = _text("KAFKA_API_VERSION")
 REDIS_URL = _text("REDIS_URL")
 
 SECRET_KEY = _text("BUNKERFLOW_SECRET_KEY") or environment.stored_secret_key(BUNKERFLOW_HOME)
 ALLOWED_HOSTS = _list("BUNKERFLOW_ALLOWED_HOSTS", "*")
+
+if environment.switch("BUNKERFLOW_HTTPS", _text("BUNKERFLOW_HTTPS")):
+    # TLS ends at a proxy, which must set this header itself. Probes and scrapers come straight to the port.
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_REDIRECT_EXEMPT = [r"^health/", r"^metrics/?$"]
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
 DATABASES = {
     "default": {
@@ -54,12 +72,15 @@ DATABASES = {
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
+    "landing.console",
     "landing",
     "ingestion",
     "sources",
     "bunkerflow",
+    "bunkerflow.orders",
     "bunkerflow.web",
     "bunkerflow.messaging",
+    "bunkerflow.audit",
     "unfold",
     "django.contrib.admin",
     "django.contrib.auth",
@@ -67,6 +88,8 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "django.contrib.humanize",
+    "axes",
     "drf_spectacular",
     "drf_spectacular_sidecar",
 ]
@@ -82,6 +105,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
     "django_prometheus.middleware.PrometheusAfterMiddleware",
 ]
 
@@ -107,9 +131,6 @@ TEMPLATES = [
 # Styles are served straight from the installed packages, so there is no collectstatic step.
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
-
-UNFOLD = {"SITE_TITLE": "BunkerFlow", "SITE_HEADER": "BunkerFlow", "SITE_URL": "/docs"}
-LOGIN_REDIRECT_URL = "/admin/"
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],

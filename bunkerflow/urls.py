@@ -5,6 +5,8 @@ from django.views.generic import RedirectView
 urlpatterns = [
     path("", include("ingestion.api.urls")),
     path("", include("landing.api.urls")),
+    path("", include("landing.console.urls")),
+    path("api/v1/", include("bunkerflow.orders.api.urls")),
     path("", include("bunkerflow.web.urls")),
     path("mock-sources/", include("sources.urls")),
     path("admin", RedirectView.as_view(url="/admin/")),

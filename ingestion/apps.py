@@ -1,7 +1,8 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from bunkerflow.messaging import roles
+from bunkerflow.messaging import roles, streams
+from bunkerflow.orders import hooks as orders
 from bunkerflow.web import metrics
 from ingestion import config
 
@@ -12,4 +13,6 @@ class IngestionConfig(AppConfig):
     def ready(self) -> None:
         checks.register(config.check, "bunkerflow")
         roles.jobs.add("ingestion.channels.pull.jobs")
+        streams.subscriptions.add("ingestion.channels.kafka.subscriptions")
+        orders.completed_trades.add("ingestion.channels.orders.accept_trade")
         metrics.collectors.add("ingestion.metrics.collect")

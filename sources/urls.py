@@ -1,8 +1,9 @@
-from django.urls import path
+from django.urls import include, path
 
 from sources import feeds, views
 
 urlpatterns = [
     path("trading-desk/trades", views.feed, {"system": "desk", "spell": feeds.desk_record}),
     path("erp/trades", views.feed, {"system": "erp", "spell": feeds.erp_record}),
+    path("carrier/", include("sources.carrier.urls")),
 ]

@@ -29,6 +29,18 @@ def add(name: str, amounts: Mapping[Labels, int]) -> None:
     sql.add_or_insert(Counter, ["name", "labels", "shard"], "value", "updated_at", rows)
 
 
+def put(name: str, values: Mapping[Labels, int]) -> None:
+    """For a gauge: replaces the values. Never use `add` on the same name."""
+    now = timezone.now()
+    rows = [
+        Counter(name=name, labels=json.dumps(labels), shard=0, value=value, updated_at=now)
+        for labels, value in sorted(values.items())
+    ]
+    Counter.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["name", "labels", "shard"], update_fields=["value", "updated_at"]
+    )
+
+
 def totals(name: str) -> dict[Labels, Total]:
     rows = Counter.objects.filter(name=name).values_list("labels").annotate(Sum("value"), Max("updated_at"))
     return {tuple(json.loads(labels)): Total(int(value), updated_at) for labels, value, updated_at in rows}

@@ -8,3 +8,4 @@ class WebConfig(AppConfig):
 
     def ready(self) -> None:
         metrics.collectors.add("bunkerflow.messaging.metrics.collect")
+        metrics.collectors.add("bunkerflow.messaging.lag.collect")

@@ -32,6 +32,15 @@ class Config(Section):
             raise ValueError("two sources have the same name but for its case")
         return named
 
+    @field_validator("sources")
+    @classmethod
+    def _one_source_per_topic(cls, sources: dict[str, Source]) -> dict[str, Source]:
+        readers: dict[str, str] = {}
+        for name, source in sources.items():
+            if source.kafka and (first := readers.setdefault(source.kafka.topic, name)) != name:
+                raise ValueError(f"{first} and {name} both read the topic {source.kafka.topic}")
+        return sources
+
     def source(self, name: str) -> Source:
         return self.sources.get(name, _UNCONFIGURED)
 

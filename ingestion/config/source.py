@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from bunkerflow.contract.jsontext import Number
 from ingestion.config.base import Section
+from ingestion.config.kafka import Kafka
 from ingestion.config.pull import Pull
 from ingestion.pipeline import names
 from ingestion.pipeline.records import DateOrder, DecimalMark, Dialect
@@ -29,6 +30,7 @@ class Source(Section):
     fields: dict[str, names.Selector] = {}
     defaults: dict[str, Any] = {}
     pull: Pull | None = None
+    kafka: Kafka | None = None
 
     @field_validator("fields", "defaults")
     @classmethod

@@ -31,7 +31,7 @@ class Ledger:
         self._holding = {name for name, source in config.sources.items() if source.on_change == "hold"}
         keys = {candidate.key for candidate in candidates if candidate.record_id}
         self._trades, self.earlier_batches = _load_trades(keys)
-        self._repairs = letters.Repairs(self._trades)
+        self._repairs = letters.Repairs({*self._trades, *(each.key for each in candidates if each.problems)})
         self._receipts = receipts.load(mark for each in candidates if (mark := each.record.mark))
         self._trusts_receipts = not reread
 
@@ -44,9 +44,7 @@ class Ledger:
         record, trade = candidate.record, self._trades.get(candidate.key)
         current = trade.revision if trade else 0
         has_receipt = record.mark in self._receipts
-        if not record.replay and (
-            (has_receipt and self._trusts_receipts) or (trade and self._repairs.cover(candidate, current))
-        ):
+        if not record.replay and ((has_receipt and self._trusts_receipts) or self._repairs.cover(candidate, current)):
             result = Result(candidate, Outcome.DUPLICATE, current)
         elif candidate.problems:
             return Result(candidate, Outcome.REJECTED, current, codes.summarize(candidate.problems), candidate.problems)

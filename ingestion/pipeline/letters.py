@@ -21,6 +21,7 @@ class Context(msgspec.Struct, omit_defaults=True):
     version: str = ""
     mark: Mark | None = None
     dialect: Dialect | None = None
+    repeats_id: bool = False
 
     @classmethod
     def of(cls, stored: object) -> "Context":
@@ -29,6 +30,7 @@ class Context(msgspec.Struct, omit_defaults=True):
 
 def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_letters.Failure:
     candidate, record = result.candidate, result.candidate.record
+    context = Context(versions.to_text(candidate.version), record.mark, record.dialect, candidate.repeats_id)
     return dead_letters.Failure(
         kind=KIND,
         code=result.code,
@@ -39,7 +41,7 @@ def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_lett
         record_id=candidate.record_id,
         channel=channel.value,
         origin=record.origin,
-        context=msgspec.to_builtins(Context(versions.to_text(candidate.version), record.mark, record.dialect)),
+        context=msgspec.to_builtins(context),
         seen_at=arrived_at,
     )
 

@@ -25,7 +25,7 @@ def submission(record_id="1", source="desk", **changes):
     return {"sourceSystem": source, "sourceRecordId": record_id, "fields": trade(**changes)}
 
 
-def lake_rows(lake):
+def lake_rows(lake, columns=None):
     # Each file is read through one handle, since the writer may replace it between two opens.
-    tables = (pq.ParquetFile(path).read() for path in sorted(Path(lake).glob("dt=*/*.parquet")))
+    tables = (pq.ParquetFile(path).read(columns) for path in sorted(Path(lake).glob("dt=*/*.parquet")))
     return [row for table in tables for row in table.to_pylist()]

@@ -1,0 +1,190 @@
+"""Many dead letters at once, and aliases."""
+
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import OperationalError, connection
+
+from landing.console.mending import records, service
+from tests.support.letters import current, deliver, letters
+from tests.support.trades import submission, trade
+
+SPORE = {"field": "port", "spelling": "Spore", "value": "SGSIN"}
+
+
+@pytest.fixture(autouse=True)
+def short_steps(monkeypatch):
+    monkeypatch.setattr(service, "_LETTERS_PER_STEP", 7)
+
+
+def reject(count, first=0, source="erp", **changes):
+    deliver(*(trade(tradeReference=f"T-{n}", **changes) for n in range(first, first + count)), source=source)
+
+
+def bulk(api, **body):
+    data = api.post("/dead-letters/replay", body).data
+    return data["matched"], data["resolved"], data["stillFailing"]
+
+
+def together(*calls):
+    def run(call):
+        try:
+            return call()
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(calls)) as pool:
+        return list(pool.map(run, calls))
+
+
+def test_preview_then_try_ten_then_the_rest(api):
+    reject(25, port="Spore")
+    reject(2, 25, port="Spore", vesselImo="1")
+    reject(3, port="Spore", source="desk")
+    body = {"filter": {"sourceSystem": "ERP", "code": "invalid_locode"}, "alias": SPORE}
+
+    preview = api.post("/dead-letters/replay", body | {"dryRun": True}).data
+    assert (preview["matched"], preview["resolved"], preview["outcomes"]) == (27, 25, {"Accepted": 25})
+    assert [(cause["code"], cause["count"]) for cause in preview["causes"]] == [("invalid_imo", 2)]
+    assert api.all("/aliases") == api.all("/events") == api.all("/audit") == []
+
+    assert bulk(api, **body, limit=10) == (10, 10, 0)
+    assert set(current(api)) == {f"T-{n}" for n in range(10)}
+    assert bulk(api, **body) == (17, 15, 2)
+    assert deliver(trade(tradeReference="tomorrow", port=" spore")) == ["Accepted"]
+    groups = api.get("/dead-letters/groups").data["items"]
+    assert [(each["sourceSystem"], each["field"], each["letters"]) for each in groups] == [
+        ("desk", "port", 3),
+        ("erp", "vesselImo", 2),
+    ]
+
+
+def test_a_filter_by_value_spares_other_spellings(api):
+    reject(2, port="Spore")
+    reject(1, 2, port=None, deliveryPort="SPORE")
+    reject(2, 3, port="R'dam")
+
+    assert bulk(api, filter={"field": "port", "value": "spore"}, patch={"port": "SGSIN"}) == (3, 3, 0)
+    discarded = api.post("/dead-letters/discard", {"filter": {"field": "port"}, "reason": "Test deals."})
+    assert discarded.data == {"discarded": 2}
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_dry_run_gives_the_real_numbers_when_letters_share_trades(api, configure, seed):
+    configure('[sources.held]\non_change = "hold"')
+    choose = random.Random(seed).choice
+    for _ in range(6):
+        records = [
+            submission(
+                str(choose(range(6))),
+                choose(["desk", "held"]),
+                port=choose(["Spore", "Spore", "Spore", "SGSIN"]),
+                vesselImo=choose(["9074729", "9074729", "1"]),
+                quantityMt=choose("123"),
+                sourceVersion=choose([None, None, 1, 2]),
+            )
+            for _ in range(10)
+        ]
+        api.post("/ingest/batch", records)
+        deliver(trade(sourceRecordId=str(choose(range(6))), port="Spore"), source="desk")
+    before = letters(api), api.all("/events")
+    body = {"patch": {"port": "SGSIN"}}
+
+    preview = api.post("/dead-letters/replay", body | {"dryRun": True}).data
+    assert (letters(api), api.all("/events")) == before
+    real = api.post("/dead-letters/replay", body).data
+
+    assert real == preview
+    assert real["resolved"] > 7
+    assert real["stillFailing"] == len(letters(api, state="open")) > 0
+
+
+def test_two_operators_and_a_poll_together_replay_each_letter_once(api):
+    reject(60, port="Spore")
+
+    def operator():
+        return bulk(api, patch={"port": "SGSIN"})
+
+    first, second, _ = together(operator, operator, lambda: [reject(60, port="Spore") for _ in range(3)])
+
+    assert (first[1] + second[1], first[2], second[2]) == (60, 0, 0)
+    assert len(api.all("/events")) == len(api.all("/audit")) == len(letters(api, state="resolved")) == 60
+
+
+def test_a_conflict_that_another_operator_just_met_is_not_applied_unseen(api, configure, monkeypatch):
+    configure('[sources.erp]\non_change = "hold"')
+    reject(1)
+    reject(1, port="Spore", quantityMt="2")
+    real = service.replay_many
+
+    def after_the_other_operator(*arguments, **options):
+        real(*arguments, **options)
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(service, "replay_many", after_the_other_operator)
+
+    assert bulk(api, patch={"port": "SGSIN"}) == (1, 0, 1)
+    assert current(api) == {"T-0": 1000}
+
+
+def test_a_run_that_is_cut_short_leaves_the_rest_open(api, monkeypatch):
+    reject(20, port="Spore")
+    real, steps = records.replay, []
+
+    def fail_before_the_second_commit(*arguments):
+        steps.append(real(*arguments))
+        if len(steps) == 2:
+            raise OperationalError("the server has gone")
+        return steps[-1]
+
+    monkeypatch.setattr(records, "replay", fail_before_the_second_commit)
+
+    assert api.post("/dead-letters/replay", {"patch": {"port": "SGSIN"}}).status == 503
+    assert (len(api.all("/events")), len(letters(api, state="open"))) == (7, 13)
+    assert bulk(api, patch={"port": "SGSIN"}) == (13, 13, 0)
+
+
+@pytest.mark.parametrize("name", ["sourceRecordId", "tradeReference"])
+def test_a_patch_cannot_merge_many_records_into_one_trade(api, name):
+    deliver(*(trade(tradeReference=None, quantityMt=str(n)) for n in (1, 2)))
+
+    assert bulk(api, patch={"tradeReference": "T-1", name: "T-1"}) == (2, 0, 2)
+
+
+@pytest.mark.parametrize(
+    "body", [{"filter": {"source": "x"}}, {"filter": {"value": "x"}}, {"filter": []}, {"limit": 0}, {"dry_run": True}]
+)
+def test_a_misspelled_request_replays_nothing(api, body):
+    reject(1, port="Spore")
+
+    assert api.post("/dead-letters/replay", body | {"patch": {"port": "SGSIN"}}).status == 400
+    assert current(api) == {}
+
+
+def test_an_alias_for_one_source_wins_over_one_for_all(api):
+    api.post("/aliases", {"field": "product", "spelling": "380 cst", "value": "ifo 380"})
+    api.post("/aliases", {"field": "product", "spelling": "380 cst", "value": "vlsfo", "sourceSystem": "ERP"})
+
+    api.push("1", "desk", product="380CST")
+    api.push("2", "erp", product="380CST")
+
+    assert current(api, "product") == {"1": "HSFO", "2": "VLSFO"}
+
+
+@pytest.mark.parametrize(
+    ("change", "code"),
+    [
+        ({"spelling": "Sing", "value": "Singapore"}, "invalid_locode"),
+        ({"field": "product", "value": "coal"}, "unknown_product"),
+        ({"spelling": "NLRTM"}, "already_valid"),
+        ({"spelling": "S PORE", "value": "NLRTM"}, "alias_exists"),
+        ({"spelling": "a\tb"}, "invalid_text"),
+        ({"sourceSystem": "no such"}, "invalid_source"),
+    ],
+)
+def test_an_alias_is_checked_when_it_is_saved(api, change, code):
+    assert api.post("/aliases", SPORE).data == api.post("/aliases", SPORE).data
+
+    assert api.post("/aliases", SPORE | change).codes == [code]
+    assert len(api.all("/aliases")) == len(api.all("/audit")) == 1

@@ -1,0 +1,46 @@
+from urllib.parse import quote
+
+from bunkerflow.messaging import relay, roles
+from tests.support.letters import replay
+
+STAGES = ["acceptedAt", "publishedAt", "landedAt", "writtenToLakeAt"]
+
+
+def test_each_revision_shows_its_input_its_changes_and_its_way(api):
+    api.push(port="Spore")
+    replay(api, patch={"port": "SGSIN"})
+    api.push(quantityMt="1200")
+    roles.catch_up()
+    api.push(status="cancelled")
+
+    trade = api.get("/trades/DESK/1").data
+    first, second, third = trade["revisions"]
+
+    assert '"Spore"' in first["raw"]
+    assert first["origin"].startswith(f"dead letter {trade['deadLetters'][0]['id']}")
+    assert first["changes"] == []
+    assert second["changes"] == [
+        {"field": "quantityMt", "before": 1000, "after": 1200},
+        {"field": "totalUsd", "before": 600000, "after": 720000},
+    ]
+    assert [second[stage] for stage in STAGES] == sorted(second[stage] for stage in STAGES)
+    assert (third["eventType"], third["payload"], third["writtenToLakeAt"]) == ("bunker.trade.cancelled", None, None)
+
+
+def test_a_revision_that_waits_in_the_outbox_is_shown(api, monkeypatch):
+    monkeypatch.setattr(relay, "deliver_now", lambda *_, **__: None)
+    event_id = api.push().data["eventId"]
+
+    (revision,) = api.get("/trades/desk/1").data["revisions"]
+
+    assert (revision["eventId"], revision["payload"]["port"]) == (event_id, "SGSIN")
+    assert [bool(revision[stage]) for stage in STAGES] == [True, False, False, False]
+
+
+def test_any_id_can_be_followed_and_an_unknown_one_is_not_found(api):
+    api.push("2026/17 ø?#", port="Spore")
+
+    trade = api.get("/trades/desk/" + quote("2026/17 ø?#", safe="")).data
+
+    assert (trade["revisions"], len(trade["deadLetters"])) == ([], 1)
+    assert {api.get(f"/trades/{path}").status for path in ("desk/2", "desk/%00", "no%20such/1")} == {404}
