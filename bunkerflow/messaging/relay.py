@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import closing, suppress
+from datetime import datetime
 
 import structlog
 from django.db import transaction
@@ -51,12 +52,13 @@ class Relay:
         """Loopback only. Returns once the entries have been handled, here or by whoever had locked them."""
         with transaction.atomic():
             if locked := list(entries.select_for_update()):
-                self._mark_published(locked, self._transport.send(_messages(locked)))
+                self._mark_published(locked, timezone.now(), self._transport.send(_messages(locked)))
 
     def close(self) -> None:
         self._transport.close()
 
     def _publish(self, entries: list[OutboxEntry]) -> None:
+        sent_at = timezone.now()
         try:
             refusals = self._transport.send(_messages(entries))
         except Exception as error:
@@ -65,15 +67,15 @@ class Relay:
                 counters.add(PUBLISH_RETRIES, {(): 1})
             raise
         with transaction.atomic():
-            self._mark_published(entries, refusals)
+            self._mark_published(entries, sent_at, refusals)
 
-    def _mark_published(self, entries: list[OutboxEntry], refusals: list[Refusal]) -> None:
+    def _mark_published(self, entries: list[OutboxEntry], sent_at: datetime, refusals: list[Refusal]) -> None:
         for refusal in refusals:
             log.error("message_refused", code=refusal.code, reason=refusal.reason)
         # A notice's letter is stored already. A letter about the notice would be announced in turn, without end.
         if self._destination.name != destinations.DEAD_LETTERS:
             dead_letters.record([self._failure(refusal) for refusal in refusals])
-        _rows(entries).update(published_at=timezone.now(), attempts=F("attempts") + 1)
+        _rows(entries).update(published_at=sent_at, attempts=F("attempts") + 1)
 
     def _failure(self, refusal: Refusal) -> dead_letters.Failure:
         return dead_letters.Failure(
