@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
+from django.db.models import Count
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from bunkerflow.contract.events import Channel
-from ingestion import config, totals
+from ingestion import source_status, totals
+from ingestion.models import Drift, PullRun
 
 
 def collect() -> Iterator[Metric]:
@@ -13,7 +15,10 @@ def collect() -> Iterator[Metric]:
         for channel in Channel:
             records.add_metric([outcome, channel.lower()], counts[channel, outcome])
     yield records
+    yield from _by_source()
 
+
+def _by_source() -> list[Metric]:
     last_success = GaugeMetricFamily(
         "bunkerflow_source_last_success_timestamp_seconds",
         "When the source last gave a usable record or finished a pull; 0 if it never has.",
@@ -22,10 +27,19 @@ def collect() -> Iterator[Metric]:
     stale_after = GaugeMetricFamily(
         "bunkerflow_source_stale_after_seconds", "How long the source may be silent.", labels=["source"]
     )
-    configured, heard = config.current().sources, totals.last_success()
-    for name in sorted({*configured, *heard}):
-        last_success.add_metric([name], heard[name].timestamp() if name in heard else 0)
-        if name in configured and (seconds := configured[name].stale_after_seconds):
-            stale_after.add_metric([name], seconds)
-    yield last_success
-    yield stale_after
+    pull_failing = GaugeMetricFamily(
+        "bunkerflow_source_pull_failing", "1 if the source's latest pull did not finish.", labels=["source"]
+    )
+    drift = CounterMetricFamily(
+        "bunkerflow_source_drift", "Field names that have appeared or disappeared.", labels=["source"]
+    )
+    drifted = dict(Drift.objects.values_list("source").annotate(Count("id")))
+    for source in source_status.of_all_sources():
+        labels = [source.name]
+        last_success.add_metric(labels, source.last_success.timestamp() if source.last_success else 0)
+        drift.add_metric(labels, drifted.get(source.name, 0))
+        if seconds := source.settings.stale_after_seconds:
+            stale_after.add_metric(labels, seconds)
+        if source.last_run:
+            pull_failing.add_metric(labels, source.last_run.outcome != PullRun.Outcome.SUCCEEDED)
+    return [last_success, stale_after, pull_failing, drift]

@@ -12,7 +12,7 @@ from bunkerflow.database import blobs, sql
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import dead_letters, outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
-from ingestion import config, totals
+from ingestion import config, drift, totals
 from ingestion.models import Alias, Batch, Revision
 from ingestion.pipeline import letters, receipts, versions
 from ingestion.pipeline.ledger import Ledger
@@ -88,6 +88,7 @@ def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread:
         )
         letters.resolve_superseded(ledger.revised)
         totals.add(results, channel)
+        drift.observe(batch, channel, origin)
         # A duplicate's original may still be on its way, and its sender too expects to find it.
         transaction.on_commit(partial(relay.deliver_now, EVENTS, batch_id__among=[stored.pk, *ledger.earlier_batches]))
     return results
