@@ -58,7 +58,7 @@ def pytest_configure(config):
             os.environ["DATABASE_URL"] = server.create_database()
     database = django_settings.DATABASES["default"]
     if "sqlite" in database["ENGINE"]:
-        database["TEST"] = {"NAME": str(home / "tests.sqlite3")}  # a file, so that threads share it
+        database.setdefault("TEST", {})["NAME"] = str(home / "tests.sqlite3")  # a file, so that threads share it
     django_settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 

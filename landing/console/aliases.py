@@ -30,7 +30,7 @@ def checked(field: str, spelling: str, value: str, source: str, pk: int | None =
     if not alias.source and (usual := _usual_meaning(alias)) not in (None, alias.value):
         message = f"{quote(alias.spelling)} already means {usual}. It can mean something else for one source only."
         raise _refusal("spelling", "already_valid", message)
-    for other in Alias.objects.filter(field=field, source=alias.source).exclude(pk=pk):
+    for other in Alias.objects.filter(field=field, source=alias.source).exclude(pk=pk or 0):
         if spelling_key(other.spelling) == spelling_key(alias.spelling):
             if pk is None and other.value == alias.value:
                 return other

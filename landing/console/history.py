@@ -119,15 +119,15 @@ def _step(revision: Revision, landed: LandedEvent | None) -> Step:
     origin, raw = batch.raw_record(revision.position) if batch and batch.raw_records else ("", None)
     entries = OutboxEntry.objects.filter(batch_id=revision.batch_id, destination=EVENTS, is_resend=False)
     entry = entries.defer("messages").first()
-    event = landed.to_event() if landed else entry and decode_event(entry.bodies[revision.position])
+    event = landed.to_event() if landed else decode_event(entry.bodies[revision.position]) if entry else None
     return Step(
         revision,
         event,
         origin,
         raw,
         changes=[],
-        accepted_at=event and event.ingested_at_utc,
-        published_at=entry and entry.published_at,
-        landed_at=landed and landed.landing.landed_at,
-        written_at=landed and landed.landing.written_at,
+        accepted_at=event.ingested_at_utc if event else None,
+        published_at=entry.published_at if entry else None,
+        landed_at=landed.landing.landed_at if landed else None,
+        written_at=landed.landing.written_at if landed else None,
     )

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
-from bunkerflow.management import base, welcome
+from bunkerflow.management import base, demo, welcome
 from bunkerflow.messaging import loop, roles, schedule, streams
 from bunkerflow.web import keys, server
 
@@ -42,6 +42,8 @@ class Command(base.Command):
         for name, value in overrides.items():
             setattr(settings, name, value)
         _warn_without_keys()
+        if options["demo"]:
+            demo.set_up()
         workers = [] if options["api_only"] else _workers()
         greeting = welcome.greeting(url, welcome.create_first_admin())
         connection.close()

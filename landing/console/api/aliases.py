@@ -29,7 +29,7 @@ def alias_from(body: Mapping[str, str], caller: Caller) -> Alias:
     except ValidationError as error:
         ((name, (cause,)),) = error.error_dict.items()
         field = "sourceSystem" if name == "source" else name
-        raise invalid_request(Problem(field, str(cause.code), cause.message)) from None
+        raise invalid_request(Problem(field, str(cause.code), str(cause.message))) from None
 
 
 class AliasesView(ApiView):

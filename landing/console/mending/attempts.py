@@ -44,6 +44,7 @@ class Attempt:
         }
 
     def for_audit(self) -> Change:
+        after: dict[str, object]
         if self.resolution:
             after = {"state": DeadLetter.State.RESOLVED.value, "resolution": self.resolution}
         else:
