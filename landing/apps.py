@@ -1,6 +1,6 @@
 from django.apps import AppConfig
 
-from bunkerflow.messaging import destinations, roles
+from bunkerflow.messaging import destinations, replays, roles
 from bunkerflow.web import metrics
 
 
@@ -8,7 +8,16 @@ class LandingConfig(AppConfig):
     name = "landing"
 
     def ready(self) -> None:
-        destinations.register(destinations.Destination(destinations.EVENTS, "landing.store.land_messages"))
+        destinations.register(
+            destinations.Destination(
+                destinations.EVENTS,
+                subscriber="landing.store.land_messages",
+                broker="bunkerflow.messaging.transports.servicebus.sender.events",
+                broker_setting="SERVICEBUS_SEND",
+            )
+        )
+        replays.handlers["undeliverable"] = "landing.bus.letters.replay"
+        roles.workers.add("landing.bus.roles.workers")
         roles.workers.add("landing.lake.writer.workers")
         roles.catch_ups.add("landing.lake.writer.catch_up")
         metrics.collectors.add("landing.metrics.collect")

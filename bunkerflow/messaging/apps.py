@@ -1,13 +1,23 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from bunkerflow.messaging import roles
-from bunkerflow.messaging.transports.kafka import access
+from bunkerflow.messaging import destinations, replays, roles
+from bunkerflow.messaging.transports.kafka import access as kafka
+from bunkerflow.messaging.transports.servicebus import access as servicebus
 
 
 class MessagingConfig(AppConfig):
     name = "bunkerflow.messaging"
 
     def ready(self) -> None:
-        checks.register(access.check, "bunkerflow")
+        checks.register(kafka.check, "bunkerflow")
+        checks.register(servicebus.check, "bunkerflow")
+        destinations.register(
+            destinations.Destination(
+                destinations.DEAD_LETTERS,
+                broker="bunkerflow.messaging.transports.servicebus.sender.notices",
+                broker_setting=servicebus.DEAD_LETTER,
+            )
+        )
+        replays.handlers["unsendable"] = "bunkerflow.messaging.relay.resend"
         roles.workers.add("bunkerflow.messaging.relay.workers")

@@ -94,7 +94,7 @@ class Connection(asyncio.Protocol):
                 self._sessions[channel].flow(fields)
             case Performative.ATTACH:
                 self._sessions[channel].attach(fields)
-            case Performative.DETACH:
+            case Performative.DETACH if channel in self._sessions:  # the SDK may detach after ending the session
                 self._sessions[channel].detach(fields)
             case Performative.SASL_INIT:
                 self._write(pack(0, Performative.SASL_OUTCOME, code=SASL_OK))

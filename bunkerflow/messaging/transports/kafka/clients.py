@@ -10,6 +10,7 @@ from kafka.net.compat import KafkaNetClient
 
 from bunkerflow.database.outages import describe
 from bunkerflow.messaging.loop import Outage
+from bunkerflow.messaging.transports.kafka import access
 
 Client = TypeVar("Client")
 
@@ -41,7 +42,7 @@ def outage_on_error() -> Iterator[None]:
 
 def _shared_options() -> dict[str, Any]:
     return {
-        "bootstrap_servers": settings.KAFKA_BOOTSTRAP_SERVERS,
+        **access.options(),
         "client_id": "bunkerflow",
         "bootstrap_timeout_ms": CONNECT_WITHIN_MS,
         "reconnect_backoff_ms": 250,

@@ -10,6 +10,7 @@ from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import KafkaError
 
 from bunkerflow.database.outages import DATABASE_AWAY, describe
+from bunkerflow.messaging import lag
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.roles import Worker
 from bunkerflow.messaging.streams import StreamMessage, Subscription
@@ -159,4 +160,4 @@ class Consumer:
             self.close()
         behind = {partition: max(0, ends[partition] - at) for partition, at in positions.items() if at is not None}
         with suppress(*DATABASE_AWAY):
-            log.debug("kafka_lag", messages=sum(behind.values()))
+            lag.store(self._subscription.group, behind)
