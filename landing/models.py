@@ -92,3 +92,19 @@ class LakeDate(models.Model):
 
     def __str__(self) -> str:
         return f"{self.date}: part {self.part}, {self.rows} rows"
+
+
+class Reconciliation(models.Model):
+    """The result of comparing every date of every store."""
+
+    finished_at = models.DateTimeField(default=timezone.now)
+    accepted = models.PositiveBigIntegerField(help_text="The revisions that were checked.")
+    discrepancies = models.PositiveBigIntegerField()
+    examples = models.JSONField(help_text="The first discrepancies, a sentence each.")
+
+    def __str__(self) -> str:
+        return f"{self.discrepancies} discrepancies at {self.finished_at}"
+
+    @classmethod
+    def last(cls) -> "Reconciliation | None":
+        return cls.objects.order_by("id").last()
