@@ -1,6 +1,6 @@
 """One batch's view of the trades that it touches, and of what it does to them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -23,15 +23,24 @@ class NewRevision(NamedTuple):
 class Ledger:
     """Reads the past in a fixed number of queries, then judges records one at a time, in memory.
 
-    The trades must stay locked from its construction until what it has gathered is stored.
+    The trades must stay locked from its construction until what it has gathered is stored. A dry run stores
+    nothing, and passes the trades as its earlier batches left them in `unstored`.
     """
 
-    def __init__(self, candidates: Sequence[Candidate], channel: Channel, config: Config, reread: bool) -> None:
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        channel: Channel,
+        config: Config,
+        reread: bool,
+        unstored: Mapping[TradeKey, Trade] | None = None,
+    ) -> None:
         self._is_pulled = channel is Channel.BATCH
         self._holding = {name for name, source in config.sources.items() if source.on_change == "hold"}
         keys = {candidate.key for candidate in candidates if candidate.record_id}
-        self._trades, self.earlier_batches = _load_trades(keys)
-        self._repairs = letters.Repairs({*self._trades, *(each.key for each in candidates if each.problems)})
+        self.trades, self.earlier_batches = _load_trades(keys)
+        self.trades.update(unstored or {})
+        self._repairs = letters.Repairs({*self.trades, *(each.key for each in candidates if each.problems)})
         self._receipts = receipts.load(mark for each in candidates if (mark := each.record.mark))
         self._trusts_receipts = not reread
 
@@ -41,7 +50,7 @@ class Ledger:
         self.new_receipts: list[Mark] = []
 
     def enter(self, candidate: Candidate, arrived_at: datetime) -> Result:
-        record, trade = candidate.record, self._trades.get(candidate.key)
+        record, trade = candidate.record, self.trades.get(candidate.key)
         current = trade.revision if trade else 0
         has_receipt = record.mark in self._receipts
         if not record.replay and ((has_receipt and self._trusts_receipts) or self._repairs.cover(candidate, current)):
@@ -65,7 +74,7 @@ class Ledger:
     def _revise(self, trade: Trade | None, change: Candidate, arrived_at: datetime) -> int:
         if trade is None:
             trade = Trade(1, change.digest, change.version, arrived_at, {change.digest})
-            self._trades[change.key] = trade
+            self.trades[change.key] = trade
         else:
             trade.revision += 1
             trade.digest, trade.arrived_at = change.digest, arrived_at
