@@ -1,6 +1,7 @@
 """One holder at a time for a named job, across processes and machines, by the database's clock."""
 
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
@@ -14,6 +15,7 @@ from bunkerflow.messaging.models import Lease
 
 TERM = timedelta(seconds=8)
 _RENEW_EVERY_SECONDS = 2
+_ASK_EVERY_SECONDS = 0.1
 
 
 class LeaseLost(Exception):
@@ -68,3 +70,14 @@ def hold(name: str) -> Iterator[HeldLease | None]:
         released.set()
         with suppress(*DATABASE_AWAY):  # it then runs out by itself
             lease._mine.update(holder="", expires_at=Now())
+
+
+@contextmanager
+def wait_for(name: str) -> Iterator[HeldLease]:
+    """Like `hold`, but waits its turn."""
+    while True:
+        with hold(name) as lease:
+            if lease:
+                yield lease
+                return
+        time.sleep(_ASK_EVERY_SECONDS)
