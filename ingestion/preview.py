@@ -9,6 +9,7 @@ import msgspec
 from django.utils import timezone
 from rich.console import Group, RenderableType
 
+from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from ingestion import config
 from ingestion.causes import Causes, plain, titled_table
@@ -76,7 +77,8 @@ class Preview:
             mapping.add_row(field, plain(", ".join(feeders) or "(nothing)"))
         trades = titled_table("First trades", "Record id", "Outcome", *_TRADE_COLUMNS.values())
         for trade in self._trades:
-            values = (str((trade["payload"] or {}).get(field, "")) for field in _TRADE_COLUMNS)
+            payload = jsontext.loads(jsontext.dumps(trade["payload"] or {}))
+            values = (payload.get(field, "") for field in _TRADE_COLUMNS)
             trades.add_row(*map(plain, [trade["sourceRecordId"], trade["outcome"], *values]))
         return Group(
             mapping,

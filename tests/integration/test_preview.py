@@ -1,4 +1,5 @@
 import io
+import json
 from contextlib import closing
 from decimal import Decimal
 
@@ -60,7 +61,8 @@ def test_a_dry_run_shows_the_mapping_the_trades_and_the_causes(db, configure):
     """)
     own = {"Doc": "7", "Menge": "850,5", "qty": "3", "ship": {"imo": "9074729", "name": "Ane"}}
     base = trade(quantityMt=None, vesselImo=None, counterparty=None, **own)
-    shown = preview_of(base | {"Line": "1"}, *(base | {"Line": line, "product": "tar"} for line in "23")).to_json()
+    preview = preview_of(base | {"Line": "1"}, *(base | {"Line": line, "product": "tar"} for line in "23"))
+    shown = json.loads(jsontext.dumps(preview.to_json()), parse_float=Decimal)
 
     assert shown["mapping"] == {
         **{field: [field] for field in ["tradeReference", "port", "product", "priceUsdPerMt", "tradedAtUtc"]},
@@ -79,5 +81,5 @@ def test_a_dry_run_shows_the_mapping_the_trades_and_the_causes(db, configure):
 def test_a_senders_text_stays_text_in_a_terminal(db):
     console = Console(file=io.StringIO(), width=200)
     console.print(preview_of(trade(counterparty="[/bold] :ship:", **{"\x1b[2Jnote": "x"})))
-    assert "[/bold] :ship:" in console.file.getvalue()
+    assert "1000 600 [/bold] :ship:" in " ".join(console.file.getvalue().split())
     assert "Unused fields: \\x1b[2Jnote" in console.file.getvalue()
