@@ -17,6 +17,7 @@ class Batch(models.Model):
     duplicate = models.PositiveIntegerField()
     rejected = models.PositiveIntegerField()
     raw_records = models.BinaryField()
+    published_at = models.DateTimeField(null=True, help_text="Copied from its outbox entry when that is pruned.")
 
     class Meta:
         verbose_name_plural = "batches"

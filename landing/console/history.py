@@ -127,7 +127,7 @@ def _step(revision: Revision, landed: LandedEvent | None) -> Step:
         raw,
         changes=[],
         accepted_at=event.ingested_at_utc if event else None,
-        published_at=entry.published_at if entry else None,
+        published_at=entry.published_at if entry else batch.published_at if batch else None,
         landed_at=landed.landing.landed_at if landed else None,
         written_at=landed.landing.written_at if landed else None,
     )
