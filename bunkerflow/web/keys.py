@@ -1,12 +1,15 @@
 """Who is calling, and what they may do."""
 
 import hmac
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from hashlib import sha256
 from ipaddress import ip_address
+from typing import Any
 
 from django.conf import settings
+from django.db.models import Q
 from django.http import HttpRequest
 from django.http.request import split_domain_port
 
@@ -24,11 +27,19 @@ class Scope(StrEnum):
 class Caller:
     name: str
     sources: frozenset[str] = frozenset()
-    """The source systems that it may write as. Empty means any."""
+    """The source systems that it is bound to, in all that it writes, reads and mends. Empty means unbound."""
 
     def require_source(self, source: str) -> None:
-        if self.sources and source not in self.sources:
-            raise ApiError(403, "source_not_allowed", f"This key may not write as the source {source}.")
+        """A blank source stands for what belongs to all sources or to none, and a bound key is refused that too."""
+        if self.sources and source.strip().lower() not in self.sources:
+            message = f"This key is only for the source {' or '.join(sorted(self.sources))}."
+            raise ApiError(403, "source_not_allowed", message)
+
+    def narrow(self, query: Mapping[str, Any], column: str = "source") -> Q:
+        """The rows of a list that it may see. To ask for another source is refused, not answered with nothing."""
+        if asked := query.get("sourceSystem"):
+            self.require_source(asked)
+        return Q((f"{column}__in", sorted(self.sources))) if self.sources else Q()
 
 
 def authorize(request: HttpRequest, scope: Scope) -> Caller:
