@@ -9,12 +9,20 @@ from typing import Any
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+MOST_DAYS = 36_500
+
 
 def switch(name: str, text: str) -> bool:
     """A misspelled value must not count as off."""
     if text.lower() not in ("", "true", "false", "1", "0"):
         raise ImproperlyConfigured(f"{name} must be true or false.")
     return text.lower() in ("true", "1")
+
+
+def days(name: str, text: str) -> int:
+    if not (text.isdecimal() and int(text) <= MOST_DAYS):
+        raise ImproperlyConfigured(f"{name} must be a whole number of days, at most {MOST_DAYS}.")
+    return int(text)
 
 
 def prepare_home(home: Path) -> Path:

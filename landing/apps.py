@@ -1,7 +1,9 @@
 from django.apps import AppConfig
+from django.core import checks
 
 from bunkerflow.messaging import destinations, replays, roles
 from bunkerflow.web import metrics
+from landing.lake import storage
 
 
 class LandingConfig(AppConfig):
@@ -20,4 +22,6 @@ class LandingConfig(AppConfig):
         roles.workers.add("landing.bus.roles.workers")
         roles.workers.add("landing.lake.writer.workers")
         roles.catch_ups.add("landing.lake.writer.catch_up")
+        roles.jobs.add("landing.housekeeping.jobs")
+        checks.register(storage.check, "bunkerflow")
         metrics.collectors.add("landing.metrics.collect")

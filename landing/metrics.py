@@ -5,7 +5,7 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from landing import store
-from landing.models import Landing
+from landing.models import Landing, Reconciliation
 
 
 def collect() -> Iterator[Metric]:
@@ -21,3 +21,10 @@ def collect() -> Iterator[Metric]:
         "How long the oldest of them has waited.",
         (timezone.now() - backlog["since"]).total_seconds() if backlog["since"] else 0,
     )
+    if last := Reconciliation.last():
+        yield GaugeMetricFamily(
+            "bunkerflow_reconcile_discrepancies", "What the last full reconciliation found.", last.discrepancies
+        )
+        yield GaugeMetricFamily(
+            "bunkerflow_reconcile_last_run_timestamp_seconds", "When it ended.", last.finished_at.timestamp()
+        )

@@ -1,6 +1,7 @@
 """Reading the query store."""
 
 from collections.abc import Mapping
+from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any, NamedTuple
 
@@ -44,6 +45,11 @@ def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
     if end := filters.get("to"):
         rows = rows.filter(occurred_at_utc__lte=end)
     return rows
+
+
+def events_between(first: date, last: date) -> QuerySet[LandedEvent]:
+    """Those that the lake holds under these dates."""
+    return events({"from": datetime.combine(first, time.min, UTC), "to": datetime.combine(last, time.max, UTC)})
 
 
 def current_trades(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Count, Subquery, Sum, Value
 from msgspec.structs import astuple
 
 from bunkerflow.contract.events import Event, Payload, decode_event
 from bunkerflow.database import sql
 from bunkerflow.messaging import counters
+from bunkerflow.messaging.models import Counter
 from landing.models import LandedEvent, Landing
 
 LANDED_EVENTS = "landed_events"
@@ -37,6 +39,14 @@ def land_messages(bodies: list[bytes]) -> None:
 
 def landed_count() -> int:
     return counters.total(LANDED_EVENTS)
+
+
+def recount() -> None:
+    """Corrects `landed_count` after rows were deleted. One statement reads both figures, so landing may go on."""
+    rows = LandedEvent.objects.annotate(all=Value(1)).values("all").annotate(count=Count("*")).values("count")
+    counted = Counter.objects.filter(name=LANDED_EVENTS).values("name")
+    for surplus in counted.annotate(surplus=Sum("value") - Subquery(rows)).values_list("surplus", flat=True):
+        counters.add(LANDED_EVENTS, {(): -int(surplus)})
 
 
 def _row(event: Event, landing_id: int) -> tuple[Any, ...]:

@@ -6,18 +6,21 @@ The second pass leaves out the tests that touch no database.
 import os
 import shutil
 import tempfile
+from contextlib import redirect_stdout
+from io import StringIO
 from pathlib import Path
 
 import pytest
 from django.apps import apps
 from django.conf import settings as django_settings
+from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
 
 from tests.support.api import Api
 from tests.support.postgres import Postgres
-from tests.support.programs import MissingProgram
+from tests.support.programs import MissingProgram, Ran
 from tests.support.site import Site
 
 _PRODUCT_VARIABLES = ("BUNKERFLOW_", "SERVICEBUS_", "KAFKA_", "DATABASE_URL", "REDIS_URL")
@@ -139,3 +142,19 @@ def site(request, tmp_path):
     server = request.config.stash.get(_SERVER, None)
     with Site(tmp_path / "site", server.create_database() if server else None) as site:
         yield site
+
+
+@pytest.fixture
+def command(db):
+    """Runs a command in this process, and returns its exit status and what it printed."""
+
+    def run(*arguments):
+        output = StringIO()
+        with redirect_stdout(output):
+            try:
+                call_command(*map(str, arguments), skip_checks=False)
+            except CommandError as error:
+                return Ran(error.returncode, output.getvalue(), str(error))
+        return Ran(0, output.getvalue(), "")
+
+    return run

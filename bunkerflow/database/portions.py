@@ -1,9 +1,10 @@
 """Taking a backlog a bounded portion at a time."""
 
+from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Value
 
 
 class Portion(NamedTuple):
@@ -11,9 +12,17 @@ class Portion(NamedTuple):
     more_may_wait: bool
 
 
-def first(backlog: QuerySet[Any], size_field: str, *, total: int, rows: int) -> Portion:
+def first(backlog: QuerySet[Any], size_field: str | Value, *, total: int, rows: int) -> Portion:
     """At most `rows` rows from the front, up to and including the one whose size reaches `total`."""
     sizes = dict(backlog.values_list("id", size_field)[:rows])
     ahead = accumulate(sizes.values(), initial=0)
     ids = [id for id, size in zip(sizes, ahead, strict=False) if size < total]
     return Portion(ids, len(ids) < len(sizes) or len(sizes) == rows)
+
+
+def all_ids(chosen: QuerySet[Any], size_field: str = "", *, total: int = 1, rows: int) -> Iterator[list[int]]:
+    """Every row that was committed before the walk began, and maybe later ones. No query stays open in between."""
+    after = 0
+    while ids := first(chosen.filter(id__gt=after).order_by("id"), size_field or Value(0), total=total, rows=rows).ids:
+        yield ids
+        after = ids[-1]

@@ -1,6 +1,7 @@
 """The lake's columns and file names. Both are public, and every later version must keep them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 from typing import Any
 
@@ -8,6 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from django.db.models import QuerySet
 
+from bunkerflow.contract.events import Event, Payload
+from landing.lake.storage import Storage
 from landing.models import LandedEvent
 
 # Only types that Spark, Fabric and DuckDB all read alike: no UUID, no unsigned integer, no nanosecond.
@@ -39,6 +42,19 @@ def folder(day: date) -> str:
     return f"dt={day.isoformat()}"
 
 
+def folders(files: Storage) -> dict[str, date | None]:
+    """Every folder that a reader of `dt=*` takes in, with its date if it is named as one should be."""
+    return {name: date_of(name) for name in files.folders() if name.startswith("dt=")}
+
+
+def date_of(path: str) -> date | None:
+    name = path.partition("/")[0]
+    with suppress(ValueError):
+        if name == folder(day := date.fromisoformat(name.removeprefix("dt="))):
+            return day
+    return None
+
+
 def part_name(day: date, part: int) -> str:
     return f"{folder(day)}/part-{part:05d}.parquet"
 
@@ -51,6 +67,37 @@ def table_of(events: QuerySet[LandedEvent]) -> pa.Table:
     return pa.table([pa.array(*pair) for pair in zip(columns, SCHEMA.types, strict=True)], schema=SCHEMA)
 
 
+def tables_of(events: QuerySet[LandedEvent], rows: int) -> Iterator[pa.Table]:
+    """Any number of events, at most `rows` at a time. Each query is one stretch of the index by time."""
+    earlier = events = events.order_by("-occurred_at_utc", "event_id")
+    tied = events.none()
+    while True:
+        page = table_of(tied[:rows])
+        if page.num_rows < rows:
+            page = pa.concat_tables([page, table_of(earlier[: rows - page.num_rows])])
+        if not page.num_rows:
+            return
+        yield page
+        moment, event_id = page["OccurredAtUtc"][-1].as_py(), page["EventId"][-1].as_py()
+        tied = events.filter(occurred_at_utc=moment, event_id__gt=event_id)
+        earlier = events.filter(occurred_at_utc__lt=moment)
+
+
+def rows_of(table: pa.Table | None) -> Iterator[tuple[Any, ...]]:
+    """Also of a file that another program has saved, as far as it converts to the lake's columns and types."""
+    with suppress(pa.ArrowException, KeyError, OverflowError):
+        for batch in table.select(SCHEMA.names).cast(SCHEMA).to_batches(5_000) if table else ():
+            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def event_of(row: tuple[Any, ...]) -> Event:
+    """Takes each value as it is, sound or not."""
+    *envelope, reference, vessel, port, product, quantity, price, total, counterparty, traded_at = row
+    trade = reference, vessel, port, product, quantity, price, counterparty, traded_at, total
+    payload = None if trade.count(None) == len(trade) else Payload(*trade)
+    return Event(*envelope, payload)  # type: ignore[call-arg]
+
+
 def encode(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="snappy")
@@ -58,9 +105,8 @@ def encode(table: pa.Table) -> bytes:
 
 
 def decode(content: bytes) -> pa.Table | None:
-    """None if the bytes are not a file of this lake."""
+    """None if the bytes are not Parquet. The table has whatever columns the file has."""
     try:
-        table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+        return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     except (pa.ArrowException, OSError):
         return None
-    return table if table.schema.equals(SCHEMA) else None

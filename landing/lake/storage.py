@@ -1,54 +1,49 @@
 """Where the lake's files live. A file is only ever replaced whole."""
 
-import os
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, Protocol
 
 from django.conf import settings
+from django.core import checks
+from django.utils.module_loading import import_string
+
+from landing.lake.folder import Folder
+
+AZURE_SCHEMES = ("abfs", "abfss", "az")
+_SCHEMES = (*AZURE_SCHEMES, "s3")
 
 
-class Folder:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+class Storage(Protocol):
+    """Names are relative to the lake, with forward slashes. Every method raises `OSError` if the store fails."""
 
     def read(self, name: str) -> bytes | None:
-        try:
-            return (self._root / name).read_bytes()
-        except FileNotFoundError:
-            return None
+        """None if there is no such file."""
 
     def replace(self, name: str, content: bytes) -> None:
         """Durable on return. A reader sees the old file or the new one, also after a crash."""
-        path = self._root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        # Readers skip a name that starts with a dot and does not end in .parquet.
-        for abandoned in path.parent.glob(".*.draft"):
-            abandoned.unlink(missing_ok=True)
-        draft = path.with_name(f".{path.stem}.{os.urandom(4).hex()}.draft")
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-        _sync(path.parent)
-        _sync(self._root)
 
-    def delete(self, name: str) -> None:
-        path = self._root / name
-        path.unlink(missing_ok=True)
-        _sync(path.parent)
+    def delete(self, name: str) -> None: ...
+
+    def folders(self) -> list[str]:
+        """Those at the top."""
 
     def files(self, folder: str) -> list[str]:
-        return sorted(f"{folder}/{path.name}" for path in (self._root / folder).glob("*.parquet"))
+        """Its Parquet files."""
 
 
-def _sync(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+def configured() -> Storage:
+    if "://" not in settings.BUNKERFLOW_LAKE:
+        return Folder(Path(settings.BUNKERFLOW_LAKE).expanduser())
+    # Named by path, because its library is an extra.
+    bucket: Storage = import_string("landing.lake.bucket.open_bucket")(settings.BUNKERFLOW_LAKE)
+    return bucket
 
 
-def configured() -> Folder:
-    return Folder(Path(settings.BUNKERFLOW_LAKE).expanduser())
+def check(**_: Any) -> list[checks.Error]:
+    scheme, is_uri, _rest = settings.BUNKERFLOW_LAKE.partition("://")
+    if is_uri and scheme not in _SCHEMES:
+        return [checks.Error(f"BUNKERFLOW_LAKE must be a folder, or an abfs:// or s3:// URI, not {scheme}://.")]
+    if is_uri and not find_spec("obstore"):
+        return [checks.Error("BUNKERFLOW_LAKE is in object storage, which needs a library: pip install obstore")]
+    return []

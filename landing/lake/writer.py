@@ -6,27 +6,30 @@ round cuts the file back to its recorded length before adding, so no row is ever
 """
 
 import time
-from collections.abc import Iterator
-from datetime import UTC, date, datetime, timedelta
-from itertools import accumulate
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import structlog
 from django.db import transaction
-from django.db.models import Q
 from django.utils import timezone
 
+from bunkerflow.database import portions
 from bunkerflow.messaging import destinations, leases, outbox, relay
 from bunkerflow.messaging.leases import HeldLease, LeaseLost
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.roles import Worker
+from landing import queries
 from landing.lake import layout, storage
 from landing.models import LakeDate, LandedEvent, Landing
 
 log = structlog.get_logger(__name__)
 
 LEASE = "lake"
+UPKEEP = "lake upkeep"
+"""The lease of a reconciliation, a repair or a rebuild, which would each mislead the others."""
 FULL_PART_ROWS = 20_000
 _EVENTS_PER_ROUND = 20_000
 _LANDINGS_PER_ROUND = 5_000
@@ -44,20 +47,18 @@ class Writer:
     def write_round(self) -> bool:
         """Returns whether more is waiting."""
         try:
-            for state in LakeDate.objects.filter(needs_rewrite=True):
-                self._rewrite(state)
+            for day in LakeDate.objects.filter(needs_rewrite=True).values_list("date", flat=True):
+                self._rewrite(day)
             return self._append_unwritten()
         except LeaseLost:
             # Paused past the lease, this writer may have replaced a file that its successor had added to.
             LakeDate.objects.filter(date__in=self._touched).update(needs_rewrite=True)
             raise
-        except OSError as error:
-            raise Outage(f"The lake cannot be written: {error}. Its events wait in the query store.") from error
 
     def _append_unwritten(self) -> bool:
-        sizes = dict(Landing.unwritten().values_list("id", "event_count")[:_LANDINGS_PER_ROUND])
-        ahead = accumulate(sizes.values(), initial=0)
-        landings = [id for id, count in zip(sizes, ahead, strict=False) if count < _EVENTS_PER_ROUND]
+        landings, more_may_wait = portions.first(
+            Landing.unwritten(), "event_count", total=_EVENTS_PER_ROUND, rows=_LANDINGS_PER_ROUND
+        )
         by_date = dict(_by_date(layout.table_of(LandedEvent.objects.filter(landing__id__among=landings))))
         states = LakeDate.objects.in_bulk(by_date)
         written = [self._append(states.get(day) or LakeDate(date=day), rows) for day, rows in by_date.items()]
@@ -67,7 +68,7 @@ class Writer:
                 written, update_conflicts=True, unique_fields=["date"], update_fields=["part", "rows"]
             )
             Landing.objects.filter(id__among=landings).update(written_at=timezone.now())
-        return len(landings) < len(sizes) or len(sizes) == _LANDINGS_PER_ROUND
+        return more_may_wait
 
     def _append(self, state: LakeDate, rows: pa.Table) -> LakeDate:
         if state.rows >= FULL_PART_ROWS:
@@ -75,27 +76,25 @@ class Writer:
         if state.rows:
             content = self._files.read(layout.part_name(state.date, state.part))
             kept = layout.decode(content) if content else None
-            if kept is None or kept.num_rows < state.rows:
+            if kept is None or kept.num_rows < state.rows or not kept.schema.equals(layout.SCHEMA):
                 log.warning("lake_part_damaged", date=str(state.date), part=state.part)
-                return self._append(self._rewrite(state), rows)
+                return self._append(self._rewrite(state.date), rows)
             rows = pa.concat_tables([kept.slice(0, state.rows), rows])
         self._replace(state.date, state.part, rows)
         state.rows = rows.num_rows
         return state
 
-    def _rewrite(self, state: LakeDate) -> LakeDate:
+    def _rewrite(self, day: date) -> LakeDate:
         """Makes a date again from the query store. Meanwhile a reader may miss rows, but meets none twice."""
-        LakeDate.objects.filter(date=state.date).update(needs_rewrite=True)
-        first = layout.part_name(state.date, 0)
-        for name in self._files.files(layout.folder(state.date)):
-            if name != first:
+        mark_for_rewrite([day])
+        state, first = LakeDate(date=day), layout.part_name(day, 0)
+        written_before = queries.events_between(day, day).filter(landing__written_at__isnull=False)
+        for name in self._files.files(layout.folder(day)):
+            if name != first or not written_before.exists():
                 self._files.delete(name)
-        state = LakeDate(date=state.date)
-        for part, rows in enumerate(_written_before(state.date)):
-            self._replace(state.date, part, rows)
+        for part, rows in enumerate(layout.tables_of(written_before, FULL_PART_ROWS)):
+            self._replace(day, part, rows)
             state.part, state.rows = part, rows.num_rows
-        if not state.rows and self._files.read(first) is not None:
-            self._files.delete(first)
         with transaction.atomic():
             self._lease.confirm()
             state.save()
@@ -112,26 +111,44 @@ def _by_date(table: pa.Table) -> Iterator[tuple[date, pa.Table]]:
         yield day.as_py(), table.filter(pc.equal(days, day))
 
 
-def _written_before(day: date) -> Iterator[pa.Table]:
-    """The date's events that earlier rounds wrote, a part at a time."""
-    start = datetime(day.year, day.month, day.day, tzinfo=UTC)
-    events = LandedEvent.objects.filter(
-        occurred_at_utc__gte=start,
-        occurred_at_utc__lt=start + timedelta(days=1),
-        landing__written_at__isnull=False,
-    ).order_by("-occurred_at_utc", "event_id")
-    rest = events
-    while (rows := layout.table_of(rest[:FULL_PART_ROWS])).num_rows:
-        yield rows
-        moment, event_id = rows["OccurredAtUtc"][-1].as_py(), rows["EventId"][-1].as_py()
-        rest = events.filter(Q(occurred_at_utc__lt=moment) | Q(occurred_at_utc=moment, event_id__gt=event_id))
-
-
 def step() -> bool:
     if not (Landing.unwritten().exists() or LakeDate.objects.filter(needs_rewrite=True).exists()):
         return False
-    with leases.hold(LEASE) as lease:
+    with leases.hold(LEASE) as lease, as_outage():
         return Writer(lease).write_round() if lease else False
+
+
+def rewrite(dates: Iterable[date]) -> None:
+    """Makes the dates again from the query store, in this process. If it dies, the next writer finishes them."""
+    with leases.wait_for(LEASE) as lease, as_outage():
+        writer = Writer(lease)
+        mark_for_rewrite(dates)
+        writer.write_round()
+        unwritten = Landing.unwritten().filter(landed_at__lte=timezone.now())
+        while unwritten.exists():
+            writer.write_round()
+
+
+def rebuild() -> int:
+    """Makes the whole lake again, and returns how many dates it has."""
+    with leases.wait_for(UPKEEP), as_outage():
+        landed = {moment.date() for moment in LandedEvent.objects.datetimes("occurred_at_utc", "day")}
+        present = filter(None, layout.folders(storage.configured()).values())
+        rewrite({*landed, *present, *LakeDate.objects.values_list("date", flat=True)})
+    return len(landed)
+
+
+def mark_for_rewrite(dates: Iterable[date]) -> None:
+    marked = [LakeDate(date=day, needs_rewrite=True) for day in sorted(dates)]
+    LakeDate.objects.bulk_create(marked, update_conflicts=True, unique_fields=["date"], update_fields=["needs_rewrite"])
+
+
+@contextmanager
+def as_outage() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Outage(f"The lake is unavailable: {error}. Its events are safe in the query store.") from error
 
 
 def workers() -> list[Worker]:

@@ -1,14 +1,27 @@
 """Finding the servers that tests start, and waiting for things to happen."""
 
+import json
 import os
 import shutil
 import socket
 import time
+from decimal import Decimal
 from pathlib import Path
+from typing import NamedTuple
 
 
 class MissingProgram(Exception):
     """Skips the test that raises it."""
+
+
+class Ran(NamedTuple):
+    status: int
+    output: str
+    error: str
+
+    @property
+    def json(self):
+        return json.loads(self.output, parse_float=Decimal)
 
 
 def find(program, install, also_in=()):

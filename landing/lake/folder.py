@@ -1,0 +1,61 @@
+"""A lake on a local disk."""
+
+import os
+from pathlib import Path
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return (self._root / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def replace(self, name: str, content: bytes) -> None:
+        path = self._root / name
+        if not path.parent.is_dir():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            _sync(self._root)
+        # Readers skip a name that starts with a dot and does not end in .parquet.
+        for abandoned in path.parent.glob(".*.draft"):
+            abandoned.unlink(missing_ok=True)
+        draft = path.with_name(f".{path.stem}.{os.urandom(4).hex()}.draft")
+        try:
+            with draft.open("wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)  # on a full disk, the database may need the room
+        _sync(path.parent)
+
+    def delete(self, name: str) -> None:
+        path = self._root / name
+        path.unlink(missing_ok=True)
+        _sync(path.parent)
+
+    def folders(self) -> list[str]:
+        return self._names("")
+
+    def files(self, folder: str) -> list[str]:
+        return [f"{folder}/{name}" for name in self._names(folder) if name.endswith(".parquet")]
+
+    def _names(self, folder: str) -> list[str]:
+        """Not a glob, which would take a folder that it may not read for an empty one."""
+        try:
+            return sorted(path.name for path in (self._root / folder).iterdir())
+        except FileNotFoundError:
+            return []
+
+
+def _sync(folder: Path) -> None:
+    if os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

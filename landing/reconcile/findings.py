@@ -1,0 +1,71 @@
+"""What a reconciliation reports."""
+
+from datetime import date
+from decimal import Decimal
+from typing import NamedTuple
+
+import msgspec
+
+MISSING = "missing"
+DOUBLED = "doubled"
+DIFFERENT = "different"
+NEVER_ACCEPTED = "never_accepted"
+FOREIGN_FILE = "foreign_file"
+MISCOUNTED = "miscounted"
+
+QUERY_STORE = "queryStore"
+LAKE = "lake"
+BATCHES = "batches"
+ORDERS = "orders"
+
+
+class Dates(NamedTuple):
+    """Both ends are included."""
+
+    first: date = date.min
+    last: date = date.max
+
+    def cover(self, day: date) -> bool:
+        return self.first <= day <= self.last
+
+
+EVERY_DATE = Dates()
+
+
+class Finding(msgspec.Struct, frozen=True, rename="camel"):
+    code: str
+    store: str
+    message: str
+    event_id: str | None = None
+    day: str | None = msgspec.field(default=None, name="date")
+    file: str | None = None
+
+    def __str__(self) -> str:
+        """One line, whatever a damaged file holds."""
+        text = f"{self.event_id}: {self.message}" if self.event_id else self.message
+        return text if text.isprintable() else repr(text)
+
+
+class Totals(msgspec.Struct, frozen=True, rename="camel"):
+    """One store's rows, and the sums over those that are current trades."""
+
+    events: int
+    trades: int
+    total_mt: Decimal
+    total_usd: Decimal
+
+
+class Repairs(msgspec.Struct, frozen=True, rename="camel"):
+    published: int
+    dates: list[date]
+    set_aside: list[str]
+
+
+class Summary(msgspec.Struct, frozen=True, rename="camel"):
+    ok: bool
+    discrepancies: int
+    accepted: int
+    on_their_way: int
+    dead_lettered: int
+    query_store: Totals
+    lake: Totals

@@ -1,0 +1,213 @@
+import shutil
+import threading
+from decimal import Decimal
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from django.db import connection
+from django.db.models import F
+
+from bunkerflow.contract.events import event_id
+from bunkerflow.messaging import relay
+from bunkerflow.messaging.models import OutboxEntry
+from ingestion.models import Batch, Revision
+from landing import housekeeping
+from landing.lake import layout, writer
+from landing.models import LandedEvent, Reconciliation
+from tests.support.trades import lake_rows, submission
+
+A, B, MOVED, CANCELLATION = (event_id("desk", *each) for each in [("a", 1), ("b", 1), ("c", 2), ("d", 2)])
+FIRST_OF_AUGUST = {A, B, event_id("desk", "c", 1)}
+PART = "dt=2026-08-01/part-00000.parquet"
+
+
+@pytest.fixture
+def lake(api, settings, tmp_path):
+    """Three current trades. One has moved to another date, and a fourth is cancelled."""
+    settings.BUNKERFLOW_HOME = tmp_path
+    api.post("/ingest/batch", [submission("a", quantityMt="850.505"), submission("b"), submission("c")])
+    api.push("c", tradedAtUtc="2026-08-02T01:00:00Z", quantityMt="0.001")
+    api.push("d", tradedAtUtc="2026-08-03T01:00:00Z")
+    api.push("d", status="cancelled")
+    writer.catch_up()
+    return Path(settings.BUNKERFLOW_LAKE)
+
+
+def found(ran):
+    assert ran.status == (1 if ran.json["findings"] else 0)
+    return {(each["code"], each["store"], each["eventId"]) for each in ran.json["findings"]}
+
+
+def change(path, column, value, kind=None):
+    table = pq.ParquetFile(path).read()
+    values = [
+        value if id == A else old
+        for id, old in zip(table["EventId"].to_pylist(), table[column].to_pylist(), strict=True)
+    ]
+    changed = pa.array(values, table[column].type)
+    pq.write_table(table.set_column(table.column_names.index(column), column, changed.cast(kind or changed.type)), path)
+
+
+def test_sound_stores_agree_to_the_kilogram_and_the_cent(lake, command, api):
+    ran = command("reconcile", "--json")
+    totals = {"events": 6, "trades": 3, "totalMt": Decimal("1850.506"), "totalUsd": Decimal("1110303.60")}
+    assert found(ran) == set()
+    assert (ran.json["ok"], ran.json["accepted"], ran.json["queryStore"], ran.json["lake"]) == (True, 6, totals, totals)
+    assert api.metric("bunkerflow_reconcile_discrepancies") == 0
+    assert "1,110,303.60" in command("reconcile").output
+
+
+def test_an_empty_installation_is_sound(command):
+    assert found(command("reconcile", "--repair", "--json")) == set()
+
+
+def each(code, store, ids):
+    return {(code, store, id) for id in ids}
+
+
+FOREIGN = {("foreign_file", "lake", None)}
+DAMAGE = {
+    "a file is deleted": (lambda lake: (lake / PART).unlink(), each("missing", "lake", FIRST_OF_AUGUST)),
+    "a date is deleted": (lambda lake: shutil.rmtree(lake / "dt=2026-08-02"), {("missing", "lake", MOVED)}),
+    "a file is copied": (
+        lambda lake: shutil.copy(lake / PART, lake / "dt=2026-08-01/copy.parquet"),
+        each("doubled", "lake", FIRST_OF_AUGUST),
+    ),
+    "a file is copied to another date": (
+        lambda lake: shutil.copytree(lake / "dt=2026-08-02", lake / "dt=2026-09-09"),
+        {("doubled", "lake", MOVED), ("different", "lake", MOVED)},
+    ),
+    "a folder is copied": (
+        lambda lake: shutil.copytree(lake / "dt=2026-08-02", lake / "dt=2026-08-02 - Copy"),
+        {("doubled", "lake", MOVED)} | FOREIGN,
+    ),
+    "a file is cut short": (
+        lambda lake: (lake / PART).write_bytes((lake / PART).read_bytes()[:900]),
+        each("missing", "lake", FIRST_OF_AUGUST) | FOREIGN,
+    ),
+    "a file is saved with other types": (
+        lambda lake: change(lake / PART, "QuantityMt", Decimal(7), pa.float64()),
+        {("different", "lake", A)} | FOREIGN,
+    ),
+    "a row is given another id": (
+        lambda lake: change(lake / PART, "EventId", "forged"),
+        {("missing", "lake", A), ("never_accepted", "lake", "forged")},
+    ),
+    "a landed row is deleted": (
+        lambda lake: LandedEvent.objects.filter(pk__in=[B, CANCELLATION]).delete(),
+        each("missing", "queryStore", [B, CANCELLATION]),
+    ),
+    "a landed row is changed": (
+        lambda lake: LandedEvent.objects.filter(pk=B).update(total_usd=F("total_usd") + Decimal("0.01")),
+        {("different", "queryStore", B)},
+    ),
+    "a landed row is deleted after its outbox entry": (
+        lambda lake: [OutboxEntry.objects.all().delete(), LandedEvent.objects.filter(pk=B).delete()],
+        {("missing", "queryStore", B)},
+    ),
+    "both copies are lost": (
+        lambda lake: [shutil.rmtree(lake / "dt=2026-08-02"), LandedEvent.objects.filter(pk=MOVED).delete()],
+        {("missing", "queryStore", MOVED), ("missing", "lake", MOVED)},
+    ),
+}
+
+
+@pytest.mark.parametrize("what", DAMAGE)
+def test_damage_is_named_and_mended(lake, command, api, what):
+    def contents():
+        return api.all("/events"), sorted(lake_rows(lake), key=str), api.get("/health/ready").data
+
+    sound, (damage, expected) = contents(), DAMAGE[what]
+    damage(lake)
+    assert found(command("reconcile", "--json")) == expected
+    assert api.metric("bunkerflow_reconcile_discrepancies") >= len(expected)
+    assert found(command("reconcile", "--repair", "--json")) == set()
+    assert contents() == sound
+    api.push("later")
+    writer.catch_up()
+    assert found(command("reconcile", "--json")) == set()
+
+
+def test_a_change_to_any_column_is_noticed(lake, command):
+    original, [other] = (lake / PART).read_bytes(), [row for row in lake_rows(lake) if row["EventId"] == MOVED]
+    for column in layout.SCHEMA.names[1:]:
+        value = other[column]
+        for changed in (None, value + "x" if isinstance(value, str) else value + 1 if "Utc" not in column else value):
+            change(lake / PART, column, changed)
+            assert found(command("reconcile", "--json")) == {("different", "lake", A)}, column
+            (lake / PART).write_bytes(original)
+
+
+def test_the_text_names_the_event_and_its_trade(lake, command):
+    LandedEvent.objects.filter(pk=B).delete()
+    ran = command("reconcile")
+    assert f"{B}: desk:b revision 1 is not in the query store" in ran.output
+    assert (ran.status, ran.error) == (1, "Discrepancies: 1. To mend them: bunkerflow reconcile --repair")
+
+
+def test_a_range_of_dates_is_judged_alone_and_not_recorded(lake, command):
+    shutil.rmtree(lake / "dt=2026-08-02")
+    first = command("reconcile", "--to", "2026-08-01", "--json")
+    assert (found(first), first.json["accepted"], first.json["lake"]["trades"]) == (set(), 3, 2)
+    assert found(command("reconcile", "--from", "2026-08-02", "--json")) == {("missing", "lake", MOVED)}
+    assert not Reconciliation.objects.exists()
+    assert command("reconcile", "--from", "2026-08-02", "--to", "2026-08-01").error == "--from is after --to."
+
+
+def test_a_batch_must_account_for_all_that_it_received(lake, command):
+    Batch.objects.filter(received=3).update(received=4)
+    [finding] = command("reconcile", "--json").json["findings"]
+    assert finding["message"].endswith("received 4 records, but judged 3.")
+
+
+def test_a_repair_destroys_no_trace_of_an_event_that_the_ledger_lacks(lake, command):
+    Revision.objects.filter(record_id="a").delete()
+    LandedEvent.objects.filter(pk=A).delete()
+    Revision.objects.filter(record_id="b").delete()
+    ran = command("reconcile", "--repair", "--json")
+    assert found(ran) == {("miscounted", "batches", None)} | {("never_accepted", s, B) for s in ("lake", "queryStore")}
+    [kept] = ran.json["repairs"]["setAside"]
+    assert A in pq.ParquetFile(kept).read()["EventId"].to_pylist()
+
+
+def test_what_is_on_its_way_is_no_discrepancy(lake, command, api, monkeypatch):
+    api.push("landed only")
+    monkeypatch.setattr(relay, "deliver_now", lambda *_, **__: None)
+    api.push("in the outbox")
+    ran = command("reconcile", "--json")
+    assert (found(ran), ran.json["onTheirWay"]) == (set(), 2)
+
+
+def test_live_load_raises_no_false_alarm(lake, command, api):
+    done = threading.Event()
+
+    def repeat(step):
+        number = 0
+        while not done.wait(0.002):
+            step(number := number + 1)
+        connection.close()
+
+    steps = [lambda n: api.push(str(n % 40), sourceVersion=n, quantityMt=n), lambda _: writer.step()]
+    threads = [threading.Thread(target=repeat, args=[step]) for step in steps]
+    for thread in threads:
+        thread.start()
+    try:
+        sizes = set()
+        while len(sizes) < 12:
+            ran = command("reconcile", "--json")
+            assert found(ran) == set()
+            sizes.add(ran.json["accepted"])
+    finally:
+        done.set()
+        for thread in threads:
+            thread.join()
+
+
+def test_the_schedule_reconciles_once_an_hour(lake):
+    (lake / PART).unlink()
+    housekeeping.reconcile_if_due()
+    housekeeping.reconcile_if_due()
+    result = Reconciliation.objects.get()
+    assert (result.accepted, result.discrepancies, len(result.examples)) == (6, 3, 3)
