@@ -5,6 +5,7 @@ import inspect
 import json
 import signal
 import socket
+import ssl
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -15,15 +16,17 @@ LOOPBACK = "127.0.0.1"
 class Listener:
     """A free loopback port. It stays bound while closed, so that nobody else is given it in an outage."""
 
-    def __init__(self, protocol: Callable[[], asyncio.BaseProtocol]) -> None:
+    def __init__(self, protocol: Callable[[], asyncio.BaseProtocol], tls: ssl.SSLContext | None = None) -> None:
         self._protocol = protocol
+        self._tls = tls
         self._server: asyncio.Server | None = None
         self._socket = _bind(0)
         self.port: int = self._socket.getsockname()[1]
 
     async def open(self) -> None:
         if self._server is None:
-            self._server = await asyncio.get_running_loop().create_server(self._protocol, sock=self._socket)
+            loop = asyncio.get_running_loop()
+            self._server = await loop.create_server(self._protocol, sock=self._socket, ssl=self._tls)
 
     def close(self) -> None:
         if self._server is not None:

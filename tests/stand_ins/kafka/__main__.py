@@ -1,4 +1,5 @@
 import asyncio
+import ssl
 
 from tests.stand_ins.child import Listener, obey, options
 from tests.stand_ins.kafka.mock_cluster import MockCluster
@@ -8,10 +9,10 @@ from tests.stand_ins.kafka.proxy import Proxy
 class Commands:
     """The child's half of `KafkaStandIn`, which says what each command promises."""
 
-    def __init__(self, first_rebalance_ms: int) -> None:
+    def __init__(self, first_rebalance_ms: int, certificate: str | None, login: list[str] | None) -> None:
         self._cluster = MockCluster(first_rebalance_ms)
-        self._proxy = Proxy(self._cluster.port)
-        self._listener = Listener(self._proxy.protocol)
+        self._proxy = Proxy(self._cluster.port, login)
+        self._listener = Listener(self._proxy.protocol, _mutual_tls(certificate) if certificate else None)
         self._cluster.advertise(self._listener.port)
 
     def port(self) -> int:
@@ -34,6 +35,13 @@ class Commands:
 
     def inject_error(self, api: int, code: int, times: int) -> None:
         self._cluster.inject_errors(api, [code] * times)
+
+
+def _mutual_tls(certificate: str) -> ssl.SSLContext:
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=certificate)
+    context.load_cert_chain(certificate)
+    context.verify_mode = ssl.CERT_REQUIRED
+    return context
 
 
 async def main() -> None:

@@ -18,18 +18,25 @@ class Api(IntEnum):
     HEARTBEAT = 12
     LEAVE_GROUP = 13
     SYNC_GROUP = 14
+    SASL_HANDSHAKE = 17
     API_VERSIONS = 18
+    SASL_AUTHENTICATE = 36
 
 
 class KafkaStandIn(StandIn):
-    """One Kafka broker, in memory, without TLS or SASL.
+    """One Kafka broker, in memory.
 
     A partition keeps only its newest 5 MiB or so. The admin API cannot create topics. Any rebalance after
     a group's first lasts about one session timeout, so consumers should set that to a few seconds.
+
+    `certificate` names a PEM file with its key: the broker then speaks TLS, and wants the same one from clients.
+    With `login`, a user and a password, it wants SASL PLAIN.
     """
 
-    def __init__(self, *, first_rebalance_ms: int = 300) -> None:
-        super().__init__(__package__, first_rebalance_ms=first_rebalance_ms)
+    def __init__(
+        self, *, first_rebalance_ms: int = 300, certificate: str | None = None, login: tuple[str, str] | None = None
+    ) -> None:
+        super().__init__(__package__, first_rebalance_ms=first_rebalance_ms, certificate=certificate, login=login)
 
     @property
     def bootstrap(self) -> str:

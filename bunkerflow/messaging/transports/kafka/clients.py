@@ -26,18 +26,24 @@ def connect(kind: Callable[..., Client], **options: Any) -> Client:
             on_failure.callback(client.close)
             return client
 
-        with outage_on_error():
+        with outage_on_error(_what_to_check()):
             client = kind(**_shared_options(), **options, kafka_client=network)
         on_failure.pop_all()
         return client
 
 
 @contextmanager
-def outage_on_error() -> Iterator[None]:
+def outage_on_error(advice: str = "") -> Iterator[None]:
     try:
         yield
     except KafkaError as error:
-        raise Outage(f"Kafka at {','.join(settings.KAFKA_BOOTSTRAP_SERVERS)}: {describe(error)}") from error
+        raise Outage(f"Kafka at {','.join(settings.KAFKA_BOOTSTRAP_SERVERS)}: {describe(error)}{advice}") from error
+
+
+def _what_to_check() -> str:
+    """A broker hangs up on a client that it refuses, which kafka-python reports as a timeout."""
+    login = ", KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD" if settings.KAFKA_SASL_USERNAME else ""
+    return f". If it is running, check KAFKA_SECURITY_PROTOCOL{login}."
 
 
 def _shared_options() -> dict[str, Any]:

@@ -21,7 +21,7 @@ log = structlog.get_logger(__name__)
 BATCH_SIZE = 2000
 # Also how long the partitions of a consumer that was killed go unread.
 SESSION_TIMEOUT_MS = 10_000
-REBALANCE_WITHIN_SECONDS = 30.0
+REBALANCE_WITHIN_MS = 30_000
 MEASURE_EVERY_SECONDS = 3.0
 _POLL_MS = 1000
 _REPLY_WITHIN_MS = 2000
@@ -31,21 +31,20 @@ Batch = dict[TopicPartition, list[ConsumerRecord]]
 
 def worker(subscription: Subscription) -> Worker:
     consumer = Consumer(subscription)
-    # No idling: the poll does the waiting, and a join that ends between two polls is started over.
-    return Worker(f"kafka {subscription.group}", consumer.step, 0, consumer.close)
+    return Worker(f"kafka {subscription.group}", consumer.step, 0, consumer.close)  # the poll does the idling
 
 
 class _Rebalance(ConsumerRebalanceListener):
-    """Only notes the time. It runs on the network thread, where a commit or any wait would break the client."""
+    """Only sets a flag. It runs on the network thread, where a commit or any wait would break the client."""
 
     def __init__(self) -> None:
-        self.since: float | None = time.monotonic()
+        self.is_under_way = True
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        self.since = self.since or time.monotonic()
+        self.is_under_way = True
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self.since = None
+        self.is_under_way = False
 
 
 class Consumer:
@@ -59,14 +58,14 @@ class Consumer:
     def step(self) -> bool:
         with self._starting_over_on_error():
             client = self._client or self._join()
+            if self._rebalance.is_under_way:
+                self._await_partitions(client)
             batch: Batch = client.poll(_POLL_MS)
-            if self._rebalance.since and time.monotonic() - self._rebalance.since > REBALANCE_WITHIN_SECONDS:
-                raise Outage(f"Kafka has given the group {self._subscription.group} no partitions. Joining again.")
         if batch:
             self._handle(client, batch)
         if self._uncommitted:
             self._commit(client)
-        if not self._rebalance.since and time.monotonic() >= self._measure_at:
+        if not self._rebalance.is_under_way and time.monotonic() >= self._measure_at:
             self._measure(client)
         return bool(batch)
 
@@ -109,6 +108,16 @@ class Consumer:
         client.subscribe(list(topics), listener=self._rebalance)
         return client
 
+    def _await_partitions(self, client: KafkaConsumer) -> None:
+        """Sees a join through in one call, which kafka-python has no public way to do.
+
+        Left to short polls, it starts over whenever the reply comes between two of them. And if only a change of
+        metadata began the join, it forgets it halfway, and stays without partitions.
+        """
+        client._coordinator.request_rejoin()
+        if not client._coordinator.ensure_active_group(REBALANCE_WITHIN_MS):
+            raise Outage(f"Kafka has given the group {self._subscription.group} no partitions. Joining again.")
+
     def _existing_topics(self, client: KafkaConsumer) -> set[str]:
         return {topic for topic in self._subscription.topics if client.partitions_for_topic(topic)}
 
@@ -133,7 +142,7 @@ class Consumer:
         """A commit that fails is tried again after the next poll, unless the partition has gone to another member."""
         mine = client.assignment()
         self._uncommitted = {partition: offset for partition, offset in self._uncommitted.items() if partition in mine}
-        if self._rebalance.since:
+        if self._rebalance.is_under_way:
             return
         try:
             client.commit(self._uncommitted, timeout_ms=_REPLY_WITHIN_MS)
