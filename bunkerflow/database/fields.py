@@ -15,8 +15,8 @@ _TextField = models.TextField[str, str] if TYPE_CHECKING else models.TextField
 class KeyField(_TextField):  # type: ignore[valid-type,misc]
     """Text that is compared byte by byte, as SQLite does: faster to index, and in one order everywhere."""
 
-    def db_type(self, connection: BaseDatabaseWrapper) -> str:
-        return 'text COLLATE "C"' if connection.vendor == "postgresql" else "text"
+    def db_parameters(self, connection: BaseDatabaseWrapper) -> Any:
+        return {**super().db_parameters(connection), "collation": "C" if connection.vendor == "postgresql" else None}
 
 
 @models.Field.register_lookup
