@@ -21,7 +21,7 @@ def collect() -> Iterator[Metric]:
 def _by_source() -> list[Metric]:
     last_success = GaugeMetricFamily(
         "bunkerflow_source_last_success_timestamp_seconds",
-        "When the source last gave a usable record or finished a pull; 0 if it never has.",
+        "When the source was last pulled to its end or, if it is not pulled, last gave a usable record; 0 if never.",
         labels=["source"],
     )
     stale_after = GaugeMetricFamily(

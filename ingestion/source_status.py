@@ -16,6 +16,7 @@ class SourceStatus:
     name: str
     settings: Source
     last_success: datetime | None
+    """When it was last pulled to its end or, if it is not pulled, last gave a usable record."""
     last_run: PullRun | None
     """The latest pull that has ended."""
     cursor: str
@@ -37,7 +38,7 @@ def of_all_sources() -> list[SourceStatus]:
         SourceStatus(
             name=name,
             settings=current.source(name),
-            last_success=heard.get(name),
+            last_success=_last_whole_pull(name) if current.source(name).pull else heard.get(name),
             last_run=last_run(name) if current.source(name).pull else None,
             cursor=cursors.get(name, ""),
             unacknowledged_drift=drifted.get(name, 0),
@@ -48,3 +49,8 @@ def of_all_sources() -> list[SourceStatus]:
 
 def last_run(source: str) -> PullRun | None:
     return PullRun.objects.filter(source=source).exclude(outcome=PullRun.Outcome.RUNNING).order_by("started_at").last()
+
+
+def _last_whole_pull(source: str) -> datetime | None:
+    run = PullRun.objects.filter(source=source, outcome=PullRun.Outcome.SUCCEEDED).order_by("started_at").last()
+    return run.finished_at if run else None

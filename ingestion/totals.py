@@ -33,11 +33,6 @@ def note_failed(channel: Channel, count: int) -> None:
         _unstored_failures["", channel.value, "failed"] += count
 
 
-def note_heard_from(source: str, channel: Channel) -> None:
-    """For a pull that succeeded and found nothing new: the source is quiet, not broken."""
-    counters.add(_RECORDS, {(source, channel.value, "duplicate"): 0})
-
-
 def by_channel() -> Counter[tuple[str, str]]:
     """By channel and outcome."""
     records: Counter[tuple[str, str]] = Counter()
@@ -50,7 +45,7 @@ def by_channel() -> Counter[tuple[str, str]]:
 
 
 def last_success() -> dict[str, datetime]:
-    """When each source last gave a record that was not rejected, or finished a pull."""
+    """When each source last gave a record that was not rejected."""
     latest: dict[str, datetime] = {}
     for (source, _, outcome), total in counters.totals(_RECORDS).items():
         if outcome in ("accepted", "duplicate"):

@@ -17,6 +17,7 @@ from bunkerflow.database import portions, sql
 from bunkerflow.messaging import relay
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
+from ingestion.channels.pull.runs import prune_runs
 from ingestion.models import Batch
 from landing.bus import letters
 from landing.models import LandedEvent, Reconciliation
@@ -43,7 +44,7 @@ def prune(days: int) -> Pruned:
         + _drop(published.exclude(destination=EVENTS)),
         empty_batches=_drop(Batch.objects.filter(accepted=0, received_at__lt=before)),
         dead_letters=_drop(_spent_letters(before)),
-        runs=_drop(reconciliations.filter(finished_at__lt=before)),
+        runs=_drop(reconciliations.filter(finished_at__lt=before)) + prune_runs(before),
     )
 
 

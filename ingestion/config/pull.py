@@ -1,8 +1,132 @@
-from pydantic import Field, HttpUrl
+"""`[sources.NAME.pull]`: where a source's API is, and how to page through it, resume it and log in to it."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, model_validator
 
 from ingestion.config.base import Section
+from ingestion.pipeline import names
+
+SINCE_PLACEHOLDER = re.compile(r"\{since(?::(?P<format>[^{}]+))?\}")
+
+_DAY_SECONDS = 24 * 3600
+
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    """The message leaves the value out, since it may be a secret that was put in the wrong place."""
+
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(rule)
+        return text
+
+    return AfterValidator(check)
+
+
+def _without_credentials(url: HttpUrl) -> HttpUrl:
+    if "@" in urlsplit(str(url)).netloc:
+        raise ValueError('a user and password do not belong here; use auth = { kind = "basic", … }')
+    return url
+
+
+def _one_place(selector: str) -> str:
+    """A JSONPath that matches once at most. A plain name stands for that member of the body."""
+    path = selector.removesuffix("[*]") if names.is_path(selector) else f"$[{selector!r}]"
+    if not names.compile_path(path).singular_query():
+        raise ValueError(f"{selector} can match several places; name one, such as $.data.items")
+    return path
+
+
+Url = Annotated[HttpUrl, AfterValidator(_without_credentials)]
+Name = Annotated[str, StringConstraints(min_length=1)]
+Place = Annotated[Name, AfterValidator(_one_place)]
+Variable = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "give an environment variable's name, not its value")]
+HeaderName = Annotated[str, _matching(r"[A-Za-z0-9_-]+", "a header's name has only letters, digits, - and _")]
+HeaderValue = Annotated[str, _matching(r"[!-~][ -~]*", "a header's value is one line of ASCII")]
+
+
+class NextUrlPaging(Section):
+    kind: Literal["next_url"]
+    path: Place = "$['@odata.nextLink']"
+
+
+class LinkHeaderPaging(Section):
+    kind: Literal["link_header"]
+
+
+class CursorPaging(Section):
+    kind: Literal["cursor"]
+    path: Place = "$.next_cursor"
+    param: Name = "cursor"
+
+
+class OffsetPaging(Section):
+    kind: Literal["offset"]
+    param: Name = "offset"
+    limit_param: Name = "limit"
+    limit: int = Field(default=100, gt=0)
+
+
+class NumberedPaging(Section):
+    kind: Literal["page"]
+    param: Name = "page"
+    first: int = Field(default=1, ge=0)
+
+
+class BearerAuth(Section):
+    kind: Literal["bearer"]
+    token_env: Variable
+
+
+class HeaderAuth(Section):
+    kind: Literal["header"]
+    name: HeaderName = "X-Api-Key"
+    value_env: Variable
+
+
+class BasicAuth(Section):
+    kind: Literal["basic"]
+    user_env: Variable
+    password_env: Variable
+
+
+class OAuth2(Section):
+    kind: Literal["oauth2"]
+    token_url: Url
+    client_id_env: Variable
+    client_secret_env: Variable
+    scope: str = ""
+
+
+Paging = NextUrlPaging | LinkHeaderPaging | CursorPaging | OffsetPaging | NumberedPaging
+Auth = BearerAuth | HeaderAuth | BasicAuth | OAuth2
+
+
+class Since(Section):
+    field: names.Selector | None = None
+    """None stands for whichever field gives the source version."""
+    param: Name = "since"
+    template: str = "{since}"
+    lookback_seconds: int = Field(default=300, ge=0, le=3660 * _DAY_SECONDS)
+    lookback_numbers: int = Field(default=0, ge=0)
+    """The look-back where the field is a counter, which has no seconds."""
+
+    @model_validator(mode="after")
+    def _template_has_a_place(self) -> Self:
+        if not SINCE_PLACEHOLDER.search(self.template):
+            raise ValueError("template must contain {since}")
+        return self
 
 
 class Pull(Section):
-    url: HttpUrl
-    every_seconds: float = Field(default=60, gt=0)
+    url: Url
+    every_seconds: float = Field(default=60, gt=0, le=366 * _DAY_SECONDS)
+    records: Place = "$"
+    paging: Paging | None = Field(default=None, discriminator="kind")
+    since: Since | None = None
+    auth: Auth | None = Field(default=None, discriminator="kind")
+    headers: dict[HeaderName, HeaderValue] = {}
+    timeout_seconds: float = Field(default=30, gt=0, le=3600)
+    max_reply_mib: int = Field(default=64, gt=0, le=1024)

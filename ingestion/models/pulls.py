@@ -8,8 +8,11 @@ class PullCursor(models.Model):
 
     source = KeyField(primary_key=True)
     feed = KeyField(help_text="A digest of what was asked for. The cursor says nothing about any other feed.")
-    value = models.TextField(help_text="A whole number, or a time in ISO 8601.")
-    is_local = models.BooleanField(help_text="Whether the source writes its times without an offset.")
+    value = models.TextField(blank=True, help_text="A whole number, or a time in ISO 8601.")
+    read_once = models.TextField(
+        blank=True, default="", help_text="How far a run got while rows were moving. A second run must confirm it."
+    )
+    notation = models.CharField(max_length=20, default="utc", help_text="How the source writes such a value.")
 
     def __str__(self) -> str:
         return f"{self.source} at {self.value}"

@@ -1,54 +1,96 @@
-"""Records fetched from a source's HTTP API on a schedule."""
+"""Records fetched from a source's HTTP API: on a schedule, at a command, or at a click.
 
-from contextlib import closing
+`wire` and `client` make the calls, `pages` and `paging` find the records, `cursor` says where to start, and
+`runs` stores what `feed` yields.
+"""
+
+import threading
+import time
+from concurrent.futures import Future
+from contextlib import closing, suppress
+from copy import copy
 from functools import partial
-from itertools import islice
 
-import requests
 import structlog
+from django.db import connection
+from django.utils import timezone
 
-from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from bunkerflow.messaging import leases
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.roles import Job
-from ingestion import config, totals
-from ingestion.config.pull import Pull
-from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.prepare import raw_record
-from ingestion.pipeline.records import Counts
-from ingestion.pipeline.sightings import Sightings
+from ingestion import config, source_status
+from ingestion.channels.pull import runs
+from ingestion.channels.pull.errors import PullError, PullUnderWay
+from ingestion.channels.pull.feed import Feed
+from ingestion.models import PullRun
+from ingestion.preview import Preview
+
+__all__ = ["PullError", "dry_run", "jobs", "pull", "start"]
 
 log = structlog.get_logger(__name__)
 
-_BATCH_SIZE = 2000
-_TIMEOUT_SECONDS = 30
+_ASK_EVERY_SECONDS = 0.25
 
 
-def pull(source: str, settings: Pull) -> Counts:
-    """One run. Raises `Outage` if it could not finish; what it had stored by then stays."""
-    with leases.hold(f"pull {source}") as lease, closing(Sightings()) as sightings:
-        if lease is None:
-            raise Outage(f"Another process is pulling {source}.")
-        counts, origin = Counts(), f"pull of {settings.url.host}"
+def pull(source: str, started_by: str, since: str | None = None, watcher: runs.Watcher = runs.unwatched) -> PullRun:
+    """One run, to its end. Raises `PullError` only if none could begin.
+
+    It waits long enough for the lease of a pull that was killed to run out.
+    """
+    deadline = time.monotonic() + leases.TERM.total_seconds() + _ASK_EVERY_SECONDS
+    while True:
+        is_last_try = time.monotonic() > deadline
         try:
-            response = requests.get(str(settings.url), timeout=_TIMEOUT_SECONDS)
-            response.raise_for_status()
-            records = (raw_record(source, each, origin) for each in jsontext.parse_array(response.content))
-            while batch := list(islice(records, _BATCH_SIZE)):
-                counts.add(ingest(batch, Channel.BATCH, origin, sightings=sightings))
-        except requests.RequestException as error:
-            raise Outage(f"The {origin} failed ({type(error).__name__}).") from error
-        except jsontext.JsonError as error:
-            raise Outage(f"The {origin} did not get a list of records. {error}") from error
-        totals.note_heard_from(source, Channel.BATCH)
-    log.info("pulled", source=source, **counts.to_json())
-    return counts
+            with runs.begin(source, started_by, since) as run:
+                return run.read_to_the_end(watcher)
+        except PullUnderWay:
+            if is_last_try:
+                raise
+        time.sleep(_ASK_EVERY_SECONDS)
+
+
+def start(source: str, started_by: str) -> PullRun:
+    """Returns once a run has begun in the background. Raises `PullError` if none could."""
+    begun: Future[PullRun] = Future()
+
+    def work() -> None:
+        try:
+            with runs.begin(source, started_by) as run:
+                begun.set_result(copy(run.record))
+                run.read_to_the_end()
+        except Exception as error:
+            if begun.done():
+                log.exception("pull_failed", source=source)
+            else:
+                begun.set_exception(error)
+        finally:
+            connection.close()
+
+    threading.Thread(target=work, name=f"pull {source}", daemon=True).start()
+    return begun.result()
+
+
+def dry_run(source: str, since: str | None = None) -> Preview:
+    """What `pull` would do now. Raises `PullError` if the source cannot be read to its end."""
+    feed = Feed(source, since)
+    with closing(Preview(source, Channel.BATCH)) as preview:
+        for portion in feed.portions("", looks_twice=False):
+            preview.add(portion.records)
+    return preview
 
 
 def jobs() -> list[Job]:
     return [
-        Job(f"pull {name}", partial(pull, name, source.pull), source.pull.every_seconds)
+        Job(f"pull {name}", partial(_on_schedule, name), source.pull.every_seconds)
         for name, source in config.current().sources.items()
         if source.pull
     ]
+
+
+def _on_schedule(source: str) -> None:
+    """A failed run waits for its next turn: quicker tries with a wrong password could lock the account."""
+    last = source_status.last_run(source)
+    if last and last.retry_at and last.retry_at > timezone.now():
+        return
+    with suppress(PullUnderWay), runs.begin(source, "schedule") as run:
+        run.read_to_the_end()

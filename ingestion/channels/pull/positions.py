@@ -1,0 +1,108 @@
+"""Places in a source's history: read from its rows, and written back to it as it writes them."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime, time, timedelta
+from enum import StrEnum
+from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
+
+from ingestion.config.pull import SINCE_PLACEHOLDER, Since
+from ingestion.pipeline import times
+from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.records import Dialect, Version
+from ingestion.pipeline.text import read_text
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+class Notation(StrEnum):
+    UTC = "utc"
+    LOCAL = "local"
+    DATE = "date"
+    SECONDS = "seconds"
+    MILLISECONDS = "milliseconds"
+    COMPACT_DATE = "compact date"
+    COMPACT_LOCAL = "compact local"
+    COUNTER = "counter"
+
+
+# A counter that happens to look like one of these is written back in the same digits, only lower.
+_TIMES_IN_DIGITS = {
+    Notation.SECONDS: re.compile(r"[12]\d{9}(?:\.\d+)?"),
+    Notation.MILLISECONDS: re.compile(r"[12]\d{12}"),
+    Notation.COMPACT_DATE: re.compile(r"20\d{6}"),
+    Notation.COMPACT_LOCAL: re.compile(r"20\d{12}"),
+}
+_PATTERNS = {
+    Notation.UTC: "%Y-%m-%dT%H:%M:%SZ",
+    Notation.LOCAL: "%Y-%m-%dT%H:%M:%S",
+    Notation.DATE: "%Y-%m-%d",
+    Notation.COMPACT_DATE: "%Y%m%d",
+    Notation.COMPACT_LOCAL: "%Y%m%d%H%M%S",
+}
+_TICKS = {Notation.SECONDS: timedelta(seconds=1), Notation.MILLISECONDS: timedelta(milliseconds=1)}
+_DATES = (Notation.DATE, Notation.COMPACT_DATE)
+_LOCAL_TIMES = (Notation.LOCAL, Notation.COMPACT_LOCAL)
+
+
+class Position(NamedTuple):
+    value: Version
+    notation: Notation
+
+    def is_before(self, other: "Position") -> bool:
+        """A time and a counter are in no order."""
+        return type(self.value) is type(other.value) and self.value < other.value  # type: ignore[operator]
+
+
+def read(value: Any, dialect: Dialect) -> Position:
+    """Raises `BadValue`."""
+    text = read_text(value, "invalid_timestamp")
+    for notation, form in _TIMES_IN_DIGITS.items():
+        if form.fullmatch(text):
+            with suppress(BadValue):
+                return Position(times.read_time(text, "", dialect, []), notation)
+    version = times.read_version(text, "", dialect)
+    if isinstance(version, int):
+        return Position(version, Notation.COUNTER)
+    if text.endswith("Z") or "/Date(" in text:
+        return Position(version, Notation.UTC)
+    _, clock = times.split(text)
+    if clock is None:
+        return Position(version, Notation.DATE)
+    return Position(version, Notation.UTC if clock["utc"] or clock["sign"] else Notation.LOCAL)
+
+
+def typed(text: str, dialect: Dialect, usual: Notation | None) -> Position:
+    """A user's `--since`, in the source's notation if that is known. A date is the start of the source's day."""
+    value, notation = read(text, dialect)
+    if isinstance(value, int) or usual is Notation.COUNTER:
+        return Position(value, notation)
+    if notation in _DATES and usual not in _DATES:
+        value, notation = datetime.combine(value, time(), ZoneInfo(dialect.timezone)).astimezone(UTC), Notation.UTC
+    return Position(value, usual or notation)
+
+
+def looking_back(position: Position, since: Since, zone: ZoneInfo) -> Position:
+    value, notation = position
+    if isinstance(value, int):
+        return Position(max(value - since.lookback_numbers, min(value, 0)), notation)
+    # Where the clocks go back, later rows bear earlier times.
+    local = value.astimezone(zone)
+    repeated = local.replace(fold=1).astimezone(UTC) - local.replace(fold=0).astimezone(UTC)
+    reach = timedelta(seconds=since.lookback_seconds) + (repeated if notation in _LOCAL_TIMES else timedelta())
+    return Position(max(value, _EPOCH + reach) - reach, notation)
+
+
+def written(position: Position, zone: ZoneInfo, template: str = "{since}") -> str:
+    """Fractions of a second are dropped, which can only ask for more."""
+    return SINCE_PLACEHOLDER.sub(lambda place: _spelling(position, zone, place["format"]), template)
+
+
+def _spelling(position: Position, zone: ZoneInfo, pattern: str | None) -> str:
+    value, notation = position
+    if isinstance(value, int):
+        return str(value)
+    if notation in _TICKS and not pattern:
+        return str((value - _EPOCH) // _TICKS[notation])
+    return value.astimezone(zone if notation in _LOCAL_TIMES else UTC).strftime(pattern or _PATTERNS[notation])

@@ -1,0 +1,124 @@
+"""One pull from start to end, and the record that is kept of it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from datetime import datetime
+
+import structlog
+from django.db import transaction
+from django.db.models import Max, Q
+from django.utils import timezone
+
+from bunkerflow.contract.events import Channel
+from bunkerflow.database.outages import DATABASE_AWAY
+from bunkerflow.messaging import leases
+from ingestion import totals
+from ingestion.channels.pull.errors import PullError, PullUnderWay
+from ingestion.channels.pull.feed import Feed, Portion, settings_of
+from ingestion.channels.pull.movement import Movement
+from ingestion.models import PullRun
+from ingestion.pipeline.accept import accept, candidates
+from ingestion.pipeline.records import Counts, Result
+from ingestion.pipeline.sightings import Sightings
+
+log = structlog.get_logger(__name__)
+
+Watcher = Callable[[list[Result]], None]
+
+
+def unwatched(results: list[Result]) -> None:
+    pass
+
+
+class Run:
+    """Made by `begin`, and good only within its block."""
+
+    def __init__(self, feed: Feed, lease: leases.HeldLease, record: PullRun) -> None:
+        self.record = record
+        self._feed, self._lease = feed, lease
+        self._sightings, self._movement = Sightings(), Movement()
+        self._counts = Counts()
+
+    def read_to_the_end(self, watcher: Watcher = unwatched) -> PullRun:
+        """A fault of the source's is the outcome, not an exception. What was stored before it stays."""
+        try:
+            for portion in self._feed.portions(f"pull {self.record.pk}, ", looks_twice=True):
+                watcher(self._store(portion))
+        except PullError as error:
+            self._stop(PullRun.Outcome.FAILED, str(error), error.retry_at)
+        except BaseException as error:
+            with suppress(*DATABASE_AWAY):  # the next run then closes the record
+                self._stop(PullRun.Outcome.INTERRUPTED, f"The run was cut short ({type(error).__name__}).")
+            raise
+        self._log()
+        return self.record
+
+    def close(self) -> None:
+        self._sightings.close()
+        self._movement.close()
+
+    def _store(self, portion: Portion) -> list[Result]:
+        """The rows, their counts and, with the last of them, the cursor and the outcome commit together."""
+        record, cursor = self.record, self._feed.cursor
+        try:
+            batch = self._movement.to_store(candidates(portion.records), portion)
+            self._sightings.flag_repeats(batch)
+            if cursor:
+                cursor.note(candidate.record for candidate in batch)
+            with transaction.atomic():
+                results = accept(batch, Channel.BATCH, f"pull {record.pk}, page {portion.page}")
+                counts = self._counts.add(results)
+                record.accepted, record.duplicate, record.rejected = counts.accepted, counts.duplicate, counts.rejected
+                record.pages = max(record.pages, portion.page)
+                if portion.is_last:
+                    record.outcome, record.finished_at = PullRun.Outcome.SUCCEEDED, timezone.now()
+                    if cursor:
+                        record.message = cursor.advance(pages=record.pages, rows_moved=self._movement.is_noticed)
+                # A run that was paused past its lease must not put an old state of the source over a newer one.
+                self._lease.confirm()
+                record.save()
+        except DATABASE_AWAY:
+            totals.note_failed(Channel.BATCH, len(portion.records))
+            raise
+        return results
+
+    def _stop(self, outcome: PullRun.Outcome, message: str, retry_at: datetime | None = None) -> None:
+        unfinished = PullRun.objects.filter(pk=self.record.pk, outcome=PullRun.Outcome.RUNNING)
+        unfinished.update(outcome=outcome, message=message, retry_at=retry_at, finished_at=timezone.now())
+        self.record.refresh_from_db()
+
+    def _log(self) -> None:
+        record = self.record
+        facts = {"source": record.source, "run": record.pk, "pages": record.pages, **self._counts.to_json()}
+        if record.outcome != PullRun.Outcome.SUCCEEDED:
+            log.error("pull_failed", error=record.message, **facts)
+        elif record.message:
+            log.warning("pulled", detail=record.message, **facts)
+        else:
+            log.info("pulled", **facts)
+
+
+@contextmanager
+def begin(source: str, started_by: str, backfill_from: str | None = None) -> Iterator[Run]:
+    """Takes the source's lease, or raises `PullUnderWay`."""
+    settings_of(source)  # so that a misspelt name leaves no lease behind
+    with leases.hold(f"pull {source}") as lease:
+        if lease is None:
+            raise PullUnderWay(source)
+        feed = Feed(source, backfill_from)
+        PullRun.objects.filter(source=source, outcome=PullRun.Outcome.RUNNING).update(
+            outcome=PullRun.Outcome.INTERRUPTED,
+            message="Its process stopped or lost the database. The cursor did not move.",
+            finished_at=timezone.now(),
+        )
+        record = PullRun.objects.create(source=source, started_by=started_by, since=feed.since)
+        with closing(Run(feed, lease, record)) as run:
+            yield run
+
+
+def prune_runs(before: datetime) -> int:
+    """Deletes the runs that ended before then, and returns how many. Each source's status is left as it is."""
+    ended = PullRun.objects.exclude(outcome=PullRun.Outcome.RUNNING)
+    latest = ended.values_list("source").annotate(Max("id"), success=Max("id", filter=Q(outcome="succeeded")))
+    kept = [run for _, *runs in latest for run in runs if run]
+    return ended.filter(finished_at__lt=before).exclude(id__in=kept).delete()[0]

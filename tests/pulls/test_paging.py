@@ -1,0 +1,181 @@
+import json
+from itertools import count
+
+import pytest
+
+from bunkerflow.messaging.models import DeadLetter
+from ingestion.channels.pull import feed, paging
+from tests.pulls.server import Answer, Server, rows
+
+pytestmark = pytest.mark.only_on("sqlite")
+
+NEXT_URL = 'records = "$.value"\npaging = { kind = "next_url", path = "$[\'@odata.nextLink\']" }'
+CURSOR = 'records = "$.value"\npaging = { kind = "cursor", path = "$.meta.next", param = "after" }'
+
+
+def linked(records, link=None):
+    return {"value": records, "@odata.nextLink": link}
+
+
+def targets(server):
+    return [request.target for request in server.requests]
+
+
+def test_a_next_link_is_used_untouched_even_from_an_empty_page(erp, server):
+    erp.set(NEXT_URL)
+    signed = "/trades?$skiptoken=a%2Bb%7E'c'&sig=%41+1"
+    server.answers(linked(rows(1), server.url + signed), linked([], "more?p=x"), linked(rows(2)))
+    assert erp.counts() == (2, 0, 0)
+    assert targets(server) == ["/trades", signed, "/more?p=x"]
+
+
+def test_link_headers(erp, server):
+    erp.set('paging = { kind = "link_header" }')
+    links = '</z>; rel="last", </trades?after=a,b>; rel="next"'
+    server.answers(Answer(rows(1), headers={"Link": links}), Answer(rows(2), headers={"Link": '</a>; rel="prev"'}))
+    assert erp.counts() == (2, 0, 0)
+    assert targets(server) == ["/trades", "/trades?after=a,b"]
+
+
+@pytest.mark.parametrize("end", [{}, {"next": None}, {"next": ""}, {"next": False}])
+def test_cursors(erp, server, end):
+    erp.set(CURSOR, path="/trades?kind=a%2Cb")
+    pages = [(rows(1), {"next": "a+b/="}), ([], {"next": 12345678901234567890}), (rows(2), end)]
+    server.answers(*({"value": value, "meta": meta} for value, meta in pages))
+    assert erp.counts() == (2, 0, 0)
+    assert targets(server)[1:] == [f"/trades?kind=a%2Cb&after={text}" for text in ("a%2Bb%2F%3D", 12345678901234567890)]
+
+
+def test_a_cursor_may_be_the_last_records_id(erp, server):
+    erp.set('paging = { kind = "cursor", path = "$[-1].tradeReference" }')
+    server.answers(rows(1, 2), rows(3), [])
+    assert erp.counts() == (3, 0, 0)
+    assert [request.query.get("cursor") for request in server.requests] == [None, "T-2", "T-3"]
+
+
+def test_offsets_where_the_server_caps_the_page_size(erp, server):
+    erp.set('paging = { kind = "offset", param = "$skip", limit_param = "$top", limit = 100 }')
+    server.answer = lambda request: rows(*range(7))[int(request.query["$skip"]) :][:3]
+    assert erp.counts() == (7, 0, 0)
+    assert targets(server) == [f"/trades?$top=100&$skip={offset}" for offset in (0, 3, 6, 7)]
+
+
+@pytest.mark.parametrize(("setting", "first"), [("", 1), (", first = 0", 0)])
+def test_page_numbers(erp, server, setting, first):
+    erp.set(f'paging = {{ kind = "page", param = "p"{setting} }}')
+    server.answer = lambda request: rows(*range(5))[(int(request.query["p"]) - first) * 2 :][:2]
+    assert erp.counts() == (5, 0, 0)
+
+
+def test_a_cursor_that_comes_round_again_stops_the_run(erp, server):
+    erp.set(CURSOR)
+    server.answers(*({"value": rows(n), "meta": {"next": cursor}} for n, cursor in enumerate("aba")))
+    assert "Page 3 repeats an earlier cursor" in erp.failure()
+    assert erp.landed == [0, 1, 2]
+
+
+@pytest.mark.parametrize("records", [[], rows(1)], ids=["empty", "the same"])
+def test_ever_new_cursors_that_bring_nothing_stop_the_run(erp, server, monkeypatch, records):
+    monkeypatch.setattr(paging, "_MOST_FRUITLESS_PAGES", 4)
+    erp.set(CURSOR)
+    numbers = count()
+    server.answer = lambda request: {"value": records, "meta": {"next": next(numbers)}}
+    assert "4 pages in a row were empty or repeats" in erp.failure()
+
+
+@pytest.mark.parametrize("kind", ["offset", "page"])
+def test_a_server_that_ignores_the_paging_parameter_stops_the_run(erp, server, kind):
+    erp.set(f'paging = {{ kind = "{kind}", param = "p" }}')
+    server.answers(rows(1, 2))
+    assert erp.failure() == "Page 2 repeats page 1. Does the source know the parameter p?"
+
+
+@pytest.mark.parametrize("way", ["link", "link without a scheme", "redirect"])
+def test_another_origin_is_never_called(erp, server, way):
+    erp.set(NEXT_URL)
+    with Server() as other:
+        link = f"{other.url}/more?token=hunter2".removeprefix("http:" if "scheme" in way else "")
+        server.answers(Answer(status=302, headers={"Location": link}) if way == "redirect" else linked(rows(1), link))
+        message = erp.failure()
+    assert f"leads to another origin, {other.url}/more, and was not followed" in message
+    assert other.requests == []
+    assert erp.landed == ([] if way == "redirect" else [1])
+
+
+@pytest.mark.parametrize(
+    ("link", "message"),
+    [("http://[", "not a valid address"), ("/a\0b", "not a valid address"), ({"href": "/a"}, "Check paging.path")],
+)
+def test_an_unusable_next_link_is_not_taken_for_the_end(erp, server, link, message):
+    erp.set(NEXT_URL)
+    server.answers(linked(rows(1), link))
+    assert message in erp.failure()
+
+
+@pytest.mark.parametrize(
+    ("pull", "answer", "fix"),
+    [
+        ('records = "$.value"', linked(rows(1), "/2"), "next_url"),
+        ('records = "$.d.results"', {"d": {"results": rows(1), "__next": "/2"}}, "$.d['__next']"),
+        ('records = "value"\npaging = { kind = "next_url", path = "$.nextLink" }', linked(rows(1), "/2"), "@odata"),
+        ("", Answer(rows(1), headers={"Link": "</2>; rel=next"}), "link_header"),
+    ],
+)
+def test_forgotten_paging_does_not_pass_for_a_small_source(erp, server, pull, answer, fix):
+    erp.set(pull)
+    server.answers(answer)
+    assert fix in erp.failure()
+
+
+@pytest.mark.parametrize(
+    ("records", "body", "message"),
+    [
+        ("$", b"\n<!DOCTYPE html><title>Sign in</title>", "HTML or XML instead of JSON, perhaps a login page"),
+        ("$", b"", "Not valid JSON"),
+        ("$", json.dumps(rows(1, 2)).encode()[:-30], "Not valid JSON"),
+        ("$", b"[" * 100_000, "nested more than 32"),
+        ("$", b'"[]"', "no list at all"),
+        ("$", {"count": 1, "value": rows(1)}, "The body's members are 'count', 'value'"),
+        ("$.value", {"error": "expired"}, "no list of records at $.value"),
+        ("$.value", rows(1), "leave records out"),
+        ("$.value", b'{"value":[],"next":"/a","next":"/b"}', "'next' appears twice"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_reply_without_a_sound_list_stops_the_run(erp, server, records, body, message):
+    erp.set(f'records = "{records}"')
+    server.answers(body)
+    assert message in erp.failure()
+    assert erp.landed == []
+
+
+@pytest.mark.parametrize("answer", [Answer(status=204), {"value": None}, {"value": []}])
+def test_nothing_new_is_a_success(erp, server, answer):
+    erp.set('records = "$.value[*]"')
+    server.answers(answer)
+    assert erp.counts() == (0, 0, 0)
+
+
+def test_a_bad_record_is_kept_byte_for_byte_and_spares_the_others(erp, server):
+    erp.set('records = "$.d[1].rows"')
+    bad = [b'{"qty": 1, "qty": 2.50}', b"7", b'{ "dealId": "\xe6 ]}," }', b'{"dealId":"T-9","qty":NaN}']
+    good = json.dumps(rows(1)[0]).encode()
+    server.answers(b'\xef\xbb\xbf { "rows": [0], "d" : [ {}, {"r\\u006fws": [ %s ] } ] }' % b" ,\n".join([*bad, good]))
+    assert erp.counts() == (1, 0, 4)
+    letters = DeadLetter.objects.order_by("id")
+    assert [bytes(letter.raw) for letter in letters] == bad
+    assert letters[1].origin.endswith("page 1, record 2")
+
+
+def test_one_id_on_two_pages_with_other_content_is_a_second_line(erp, server, api):
+    erp.set(NEXT_URL)
+    server.answer = lambda request: linked(rows(1, quantityMt="5")) if request.query else linked(rows(1), "?p=b")
+    assert [erp.counts(), erp.counts()] == [(1, 0, 1), (0, 1, 1)]
+    assert [(letter["code"], letter["timesSeen"]) for letter in api.all("/dead-letters")] == [("repeated_id", 2)]
+    assert erp.quantities == {1: 1000}
+
+
+def test_a_long_page_is_stored_in_batches(erp, server, monkeypatch):
+    monkeypatch.setattr(feed, "_BATCH_SIZE", 2)
+    server.answers(rows(*range(5)), rows(*range(6)))
+    assert [erp.counts(), erp.counts()] == [(5, 0, 0), (1, 5, 0)]
