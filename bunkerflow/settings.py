@@ -78,6 +78,7 @@ INSTALLED_APPS = [
     "landing",
     "ingestion",
     "sources",
+    "sources.carrier",
     "bunkerflow",
     "bunkerflow.orders",
     "bunkerflow.web",

@@ -1,5 +1,28 @@
 from django.apps import AppConfig
+from django.core import checks
+
+from bunkerflow.management import demo
+from bunkerflow.messaging import destinations, replays, roles, streams
+from bunkerflow.orders import carrier_settings, topics
+from bunkerflow.web import metrics
 
 
 class OrdersConfig(AppConfig):
     name = "bunkerflow.orders"
+
+    def ready(self) -> None:
+        checks.register(carrier_settings.check, "bunkerflow")
+        destinations.register(
+            destinations.Destination(
+                topics.DESTINATION,
+                subscriber="bunkerflow.orders.inbox.from_loopback",
+                broker="bunkerflow.orders.kafka.transport",
+                broker_setting="KAFKA_BOOTSTRAP_SERVERS",
+            )
+        )
+        streams.subscriptions.add("bunkerflow.orders.inbox.subscriptions")
+        replays.handlers["dispatch"] = "bunkerflow.orders.dispatch.replay"
+        replays.handlers["order_event"] = "bunkerflow.orders.inbox.replay"
+        roles.jobs.add("bunkerflow.orders.runner.jobs")
+        metrics.collectors.add("bunkerflow.orders.metrics.collect")
+        demo.setups.add("bunkerflow.orders.demo.add_stock")

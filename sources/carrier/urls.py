@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from sources.carrier import views
+
+urlpatterns = [
+    path("bookings", views.entries, {"book": "bookings"}),
+    path("bookings/<str:key>", views.cancel, {"book": "bookings"}),
+    path("payments", views.entries, {"book": "payments"}),
+    path("payments/<str:key>", views.cancel, {"book": "payments"}),
+]

@@ -44,6 +44,7 @@ class Command(base.Command):
         _warn_without_keys()
         if options["demo"]:
             demo.set_up()
+            overrides["BUNKERFLOW_CARRIER_URL"] = settings.BUNKERFLOW_CARRIER_URL  # the simulated one has a port now
         workers = [] if options["api_only"] else _workers()
         greeting = welcome.greeting(url, welcome.create_first_admin())
         connection.close()

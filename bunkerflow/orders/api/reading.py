@@ -1,0 +1,64 @@
+"""The key and the payload of a request that creates a workflow."""
+
+from typing import Any
+
+from rest_framework.request import Request
+
+from bunkerflow.contract import jsontext
+from bunkerflow.contract.problems import Problem
+from bunkerflow.orders import documents, letters, workflows
+from bunkerflow.orders.api import shapes
+from bunkerflow.web import bodies
+from bunkerflow.web.envelope import ApiError, invalid_request
+from bunkerflow.web.keys import Caller
+from bunkerflow.web.views import validated
+
+MAX_PAYLOAD_BYTES = 256 * 1024
+
+
+def body(request: Request) -> dict[str, Any]:
+    value = documents.read(bodies.json_bytes(request) or b"{}")
+    if not isinstance(value, dict):
+        raise invalid_request(Problem("", "invalid", "The body must be a JSON object."))
+    return value
+
+
+def key(request: Request, body: dict[str, Any]) -> str:
+    # WSGI gives a header's bytes as Latin-1. Read as UTF-8, a key is the same there as in the body.
+    header = request.headers.get(shapes.KEY_HEADER, "").encode("latin-1", "replace").decode(errors="surrogateescape")
+    given = header.strip() or body.get("correlationId")
+    if given in (None, ""):
+        message = f"Give an idempotency key, in the header {shapes.KEY_HEADER} or as correlationId."
+        raise invalid_request(Problem("correlationId", "required", message))
+    return str(validated(shapes.KeySerializer, {"correlationId": given})["correlationId"])
+
+
+def payload(body: dict[str, Any]) -> Any:
+    """A member that is null counts as left out, since generated clients send both."""
+    value, text = body.get("payload"), body.get("payloadJson")
+    if (value is None) == (text is None):
+        raise invalid_request(Problem("payload", "required", "Give either payload or payloadJson."))
+    if text is None:
+        return value
+    if type(text) is not str:
+        raise invalid_request(Problem("payloadJson", "invalid", "payloadJson must be a string. Use payload instead."))
+    raw = text.encode(errors="surrogatepass")
+    _refuse_oversized(raw)
+    try:
+        return documents.read(raw)
+    except jsontext.JsonError as error:
+        raise invalid_request(Problem("payloadJson", error.problem.code, f"payloadJson: {error}")) from None
+
+
+def check_payload(payload: Any, caller: Caller) -> None:
+    _refuse_oversized(jsontext.dumps(payload))
+    if documents.holds_nul(payload):
+        raise invalid_request(Problem("payload", "invalid_text", "The payload holds the character U+0000."))
+    if workflows.trade_of(payload) is not None:
+        caller.require_source(letters.SOURCE)
+
+
+def _refuse_oversized(raw: bytes) -> None:
+    if len(raw) > MAX_PAYLOAD_BYTES:
+        message = f"The payload has {len(raw):,} bytes; the limit is {MAX_PAYLOAD_BYTES // 1024} KiB."
+        raise ApiError(413, "payload_too_large", message, [Problem("payload", "payload_too_large", message)])

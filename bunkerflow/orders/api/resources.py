@@ -1,0 +1,52 @@
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from bunkerflow.contract.problems import Problem
+from bunkerflow.orders import stock
+from bunkerflow.orders.api import reading, shapes
+from bunkerflow.orders.api.fields import RESOURCE_ID, RESOURCE_ID_RULE
+from bunkerflow.orders.models import Resource
+from bunkerflow.web.envelope import invalid_request, ok
+from bunkerflow.web.keys import Scope
+from bunkerflow.web.openapi import page_of, success
+from bunkerflow.web.paging import PageQuery, page
+from bunkerflow.web.views import ApiView, validated
+
+_TAGS = ["orders"]
+
+
+class ResourcesView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(
+        operation_id="listResources", tags=_TAGS, parameters=[PageQuery], responses=page_of(shapes.ResourceSerializer)
+    )
+    def get(self, request: Request) -> Response:
+        """All stock, by id, in tonnes."""
+        return ok(page(Resource.objects.order_by("id"), validated(PageQuery, request.query_params), stock.to_json))
+
+
+class ResourceView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(operation_id="getResource", tags=_TAGS, responses=success(shapes.ResourceSerializer))
+    def get(self, request: Request, id: str) -> Response:
+        """How many tonnes are available, reserved and consumed."""
+        resource = Resource.objects.filter(id=id).first() if RESOURCE_ID.match(id) else None
+        if resource is None:
+            raise stock.UnknownResource(id)
+        return ok(stock.to_json(resource))
+
+    @extend_schema(
+        operation_id="putResource",
+        tags=_TAGS,
+        request=shapes.SetStockSerializer,
+        responses=success(shapes.ResourceSerializer),
+    )
+    def put(self, request: Request, id: str) -> Response:
+        """Sets how many tonnes can still be reserved, creating the resource if need be."""
+        if not RESOURCE_ID.match(id):
+            raise invalid_request(Problem("id", "invalid", RESOURCE_ID_RULE))
+        body = validated(shapes.SetStockSerializer, reading.body(request))
+        return ok(stock.to_json(stock.put(id, body.get("name"), body["available"], self.caller.name)))

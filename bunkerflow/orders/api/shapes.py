@@ -1,0 +1,105 @@
+"""Requests, which these check, and replies, which they only describe."""
+
+from drf_spectacular.utils import OpenApiParameter
+from rest_framework import serializers
+
+from bunkerflow.orders import carrier
+from bunkerflow.orders.api.fields import Amount, Text, quantity
+from bunkerflow.orders.models import Reservation, Step
+from bunkerflow.orders.states import Status
+from bunkerflow.web.openapi import Shape
+from bunkerflow.web.paging import PageQuery
+
+KEY_HEADER = "X-Idempotency-Key"
+KEY_PARAMETER = OpenApiParameter(KEY_HEADER, str, OpenApiParameter.HEADER, description="Wins over correlationId.")
+
+
+class KeySerializer(Shape):
+    correlationId = Text(required=False, help_text=f"The idempotency key, unless {KEY_HEADER} gives it.")
+
+
+class NewWorkflowSerializer(KeySerializer):
+    payload = serializers.JSONField(required=False, help_text="Any JSON. A `trade` in it is ingested on completion.")
+    payloadJson = serializers.CharField(required=False, help_text="The same as JSON in a string. Give one of the two.")
+
+
+class ReserveSerializer(Shape):
+    resourceId = Text()
+    quantity = quantity()
+
+
+class DispatchSerializer(Shape):
+    destinationAddress = Text()
+    mode = serializers.ChoiceField(
+        carrier.MODES, required=False, allow_null=True, help_text="Steers the simulated carrier."
+    )
+
+
+class SagaSerializer(KeySerializer, ReserveSerializer, DispatchSerializer):
+    amount = Amount(2, help_text="US dollars.")
+    simulatePaymentFailure = serializers.BooleanField(default=False)
+    trade = serializers.DictField(required=False, help_text="A trade's fields, ingested on completion.")
+
+
+class WorkflowQuery(PageQuery):
+    status = serializers.ChoiceField(Status.values, required=False)
+    correlationId = Text(required=False)
+
+
+class SetStockSerializer(Shape):
+    name = Text(required=False)
+    available = quantity(allow_zero=True)
+
+
+class ResourceSerializer(Shape):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    available = serializers.FloatField()
+    reserved = serializers.FloatField()
+    consumed = serializers.FloatField()
+
+
+class ReservationSerializer(Shape):
+    resourceId = serializers.CharField()
+    quantity = serializers.FloatField()
+    status = serializers.ChoiceField(Reservation.State.values)
+
+
+class StepSerializer(Shape):
+    name = serializers.ChoiceField(Step.Name.values)
+    status = serializers.ChoiceField(Step.State.values)
+    attemptCount = serializers.IntegerField()
+    reference = serializers.CharField(allow_null=True, help_text="The carrier's tracking number or payment id.")
+    error = serializers.CharField(allow_null=True)
+    updatedAt = serializers.DateTimeField()
+
+
+class WorkflowEventSerializer(Shape):
+    eventId = serializers.UUIDField()
+    eventType = serializers.CharField()
+    version = serializers.IntegerField()
+    occurredAtUtc = serializers.DateTimeField()
+
+
+class ProjectionSerializer(Shape):
+    eventCount = serializers.IntegerField()
+    lastEventType = serializers.CharField(allow_null=True)
+
+
+class WorkflowSerializer(Shape):
+    id = serializers.UUIDField()
+    correlationId = serializers.CharField()
+    status = serializers.ChoiceField(Status.values)
+    version = serializers.IntegerField()
+    payload = serializers.JSONField(allow_null=True)
+    createdAt = serializers.DateTimeField()
+    updatedAt = serializers.DateTimeField()
+    trackingNumber = serializers.CharField(allow_null=True)
+    reservations = ReservationSerializer(many=True)
+    steps = StepSerializer(many=True)
+    events = WorkflowEventSerializer(many=True)
+    projection = ProjectionSerializer(help_text="What the consumer has counted. With Kafka it follows a little later.")
+
+
+class DispatchedSerializer(WorkflowSerializer):
+    attemptCount = serializers.IntegerField()

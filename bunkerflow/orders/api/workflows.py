@@ -1,0 +1,172 @@
+from typing import Any
+from uuid import UUID
+
+from drf_spectacular.utils import OpenApiExample, extend_schema, extend_schema_view
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from bunkerflow.orders import dispatch, saga, workflows
+from bunkerflow.orders.api import reading, replies, shapes
+from bunkerflow.orders.states import Status
+from bunkerflow.web.envelope import ok
+from bunkerflow.web.keys import Scope
+from bunkerflow.web.openapi import failure, page_of, success
+from bunkerflow.web.paging import page
+from bunkerflow.web.views import ApiView, validated
+
+_TAGS = ["orders"]
+_WORKFLOW = success(shapes.WorkflowSerializer)
+_ILLEGAL = failure("The workflow's state does not allow this.")
+_NOT_NOW = failure("The circuit breaker is open, there is no carrier, or the work is not finished yet.")
+_STOCK = {"resourceId": "SGSIN-VLSFO", "quantity": 850.5}
+_ADDRESS = {"destinationAddress": "Eastern Anchorage, Singapore"}
+
+
+def _example(value: dict[str, Any]) -> list[OpenApiExample]:
+    return [OpenApiExample("An order", value, request_only=True)]
+
+
+class WorkflowsView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(
+        operation_id="listWorkflows",
+        tags=_TAGS,
+        parameters=[shapes.WorkflowQuery],
+        responses=page_of(shapes.WorkflowSerializer),
+    )
+    def get(self, request: Request) -> Response:
+        """Workflows, newest first."""
+        query = validated(shapes.WorkflowQuery, request.query_params)
+        filters = {"status": query.get("status"), "correlation_id": query.get("correlationId")}
+        matching = replies.with_details().filter(**{name: value for name, value in filters.items() if value})
+        return ok(page(matching.order_by("-created_at", "-id"), query, replies.to_json))
+
+    @extend_schema(
+        operation_id="createWorkflow",
+        tags=_TAGS,
+        parameters=[shapes.KEY_PARAMETER],
+        request=shapes.NewWorkflowSerializer,
+        responses={200: _WORKFLOW, 409: failure("The key was used with another payload.")},
+        examples=_example({"correlationId": "order-1", "payload": {"vessel": "9074729"}}),
+    )
+    def post(self, request: Request) -> Response:
+        """Creates the key's workflow, or returns it if it exists."""
+        body = reading.body(request)
+        key, payload = reading.key(request, body), reading.payload(body)
+        reading.check_payload(payload, self.caller)
+        workflow, _ = workflows.create(key, payload)
+        return ok(replies.current(workflow.id))
+
+
+class WorkflowView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(operation_id="getWorkflow", tags=_TAGS, responses=_WORKFLOW)
+    def get(self, request: Request, id: UUID) -> Response:
+        """One workflow, with its reservation, steps, events and projection."""
+        return ok(replies.current(id))
+
+
+class ReserveView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(
+        operation_id="reserveStock",
+        tags=_TAGS,
+        request=shapes.ReserveSerializer,
+        responses={200: _WORKFLOW, 409: failure("There is too little stock, or the state does not allow this.")},
+        examples=_example(_STOCK),
+    )
+    def post(self, request: Request, id: UUID) -> Response:
+        """Sets stock aside until the workflow ends."""
+        body = validated(shapes.ReserveSerializer, reading.body(request))
+        workflows.reserve(id, body["resourceId"], body["quantity"])
+        return ok(replies.current(id))
+
+
+class DispatchView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(
+        operation_id="dispatchWorkflow",
+        tags=_TAGS,
+        request=shapes.DispatchSerializer,
+        responses={
+            200: success(shapes.DispatchedSerializer),
+            409: _ILLEGAL,
+            502: failure("The carrier failed, and the dispatch is now a dead letter."),
+            503: _NOT_NOW,
+        },
+        examples=_example(_ADDRESS | {"mode": "FailTwiceThenSucceed"}),
+    )
+    def post(self, request: Request, id: UUID) -> Response:
+        """Books a barge with the carrier. Sending it again never books a second one."""
+        body = validated(shapes.DispatchSerializer, reading.body(request))
+        booking = dispatch.dispatch(id, body["destinationAddress"], body.get("mode") or "")
+        return ok(replies.current(id) | {"attemptCount": booking.attempts})
+
+
+class _EndView(ApiView):
+    scope = Scope.ORDERS
+    ending: Status
+
+    @extend_schema(tags=_TAGS, request=None, responses={200: _WORKFLOW, 409: _ILLEGAL})
+    def post(self, request: Request, id: UUID) -> Response:
+        workflows.end(id, self.ending, self.caller.name)
+        return ok(replies.current(id))
+
+
+@extend_schema_view(post=extend_schema(operation_id="completeWorkflow"))
+class CompleteView(_EndView):
+    """Consumes the reservation, and ingests the payload's trade if it has one."""
+
+    ending = Status.COMPLETED
+
+
+@extend_schema_view(post=extend_schema(operation_id="failWorkflow"))
+class FailView(_EndView):
+    """Ends a workflow in any unfinished state. Its stock is freed, and its booking and payment are undone."""
+
+    ending = Status.FAILED
+
+
+@extend_schema_view(post=extend_schema(operation_id="cancelWorkflow"))
+class CancelView(_EndView):
+    """Frees the stock, and undoes the booking and the payment."""
+
+    ending = Status.CANCELLED
+
+
+class SagaView(ApiView):
+    scope = Scope.ORDERS
+
+    @extend_schema(
+        operation_id="runSaga",
+        tags=_TAGS,
+        parameters=[shapes.KEY_PARAMETER],
+        request=shapes.SagaSerializer,
+        responses={
+            200: _WORKFLOW,
+            404: failure("There is no such resource."),
+            409: failure("There is too little stock, the key was used for another order, or someone ended the saga."),
+            422: failure("A step failed, and the finished ones were undone."),
+            503: _NOT_NOW,
+        },
+        examples=_example({"correlationId": "order-2", **_STOCK, **_ADDRESS, "amount": 520718.62}),
+    )
+    def post(self, request: Request) -> Response:
+        """Reserves, dispatches and pays, or undoes what it did. A repeat gets the same answer."""
+        given = reading.body(request)
+        key = reading.key(request, given)
+        body = validated(shapes.SagaSerializer, given | {"correlationId": key})
+        order = saga.Order(
+            resource_id=body["resourceId"],
+            quantity=body["quantity"],
+            destination=body["destinationAddress"],
+            amount=body["amount"],
+            simulate_payment_failure=body["simulatePaymentFailure"],
+            trade=body.get("trade"),
+        )
+        reading.check_payload(order.to_payload(), self.caller)
+        return ok(replies.current(saga.run(key, order, body.get("mode") or "")))

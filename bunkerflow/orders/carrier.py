@@ -1,0 +1,147 @@
+"""The barge operator's API. Every call is idempotent by its key, and must be made outside any transaction."""
+
+from time import sleep
+from typing import Any, NamedTuple
+from urllib.parse import urlsplit
+
+import requests
+import tenacity
+
+from bunkerflow.contract import jsontext
+from bunkerflow.contract.problems import quote
+from bunkerflow.orders import breaker, carrier_settings
+from bunkerflow.orders.models import Step
+from bunkerflow.web import keys
+from bunkerflow.web.envelope import ApiError
+
+MODES = ["Healthy", "FailTwiceThenSucceed", "AlwaysFail500", "Timeout", "RateLimited429"]
+ATTEMPTS = 3
+
+_JITTER = tenacity.wait_random_exponential(multiplier=0.2)
+_LONGEST_PAUSE_SECONDS = 5
+_LARGEST_REPLY_BYTES = 64 * 1024
+_LONGEST_REFERENCE = 200
+_REFUSALS = (400, 402, 410, 422)
+
+# By step: the method, the path, and the name under which the reply gives the carrier's reference.
+_CALLS: dict[str, tuple[str, str, str]] = {
+    Step.Name.DISPATCH: ("POST", "/bookings", "trackingNumber"),
+    Step.Name.PAY: ("POST", "/payments", "paymentId"),
+    Step.Name.CANCEL_BOOKING: ("DELETE", "/bookings/{key}", ""),
+    Step.Name.REFUND: ("DELETE", "/payments/{key}", ""),
+}
+
+
+class Outcome(NamedTuple):
+    state: Step.State
+    """Done, Refused or Failed."""
+    reference: str = ""
+    error: str = ""
+    attempts: int = 0
+    retry_after: int = 0
+
+
+class NoCarrier(ApiError):
+    def __init__(self) -> None:
+        message = "There is no carrier. Set BUNKERFLOW_CARRIER_URL, or start with --demo for a simulated one."
+        super().__init__(503, "carrier_not_configured", message)
+
+
+NOT_CALLED = (NoCarrier, breaker.CircuitOpen)
+
+
+def refuse_unless_callable() -> None:
+    """For turning work away before any of it is stored."""
+    if not carrier_settings.url():
+        raise NoCarrier
+    breaker.refuse_while_open()
+
+
+def call(step: Step) -> Outcome:
+    """Tries a few times. Raises one of `NOT_CALLED` if it did not try at all."""
+    if not carrier_settings.url():
+        raise NoCarrier
+    breaker.admit()
+    retrying = tenacity.Retrying(
+        retry=tenacity.retry_if_result(_is_worth_retrying),
+        stop=tenacity.stop_after_attempt(ATTEMPTS),
+        wait=lambda state: _JITTER(state) + _last(state).retry_after,
+        sleep=sleep,
+        retry_error_callback=_last,
+    )
+    outcome: Outcome = retrying(_attempt, step)
+    if outcome.state == Step.State.FAILED:
+        breaker.note_failure()
+    else:
+        breaker.note_answer()
+    return outcome._replace(attempts=retrying.statistics["attempt_number"])
+
+
+def _is_worth_retrying(outcome: Outcome) -> bool:
+    return outcome.state == Step.State.FAILED and outcome.retry_after <= _LONGEST_PAUSE_SECONDS
+
+
+def _last(state: Any) -> Outcome:
+    outcome: Outcome = state.outcome.result()
+    return outcome
+
+
+def _attempt(step: Step) -> Outcome:
+    """No error quotes the library's own message, since that names the address with any password in it."""
+    method, path, reference_name = _CALLS[step.name]
+    url, seconds = carrier_settings.url() + path.format(key=step.key), carrier_settings.timeout_seconds()
+    headers = {"Idempotency-Key": step.key} | ({"X-Simulation-Mode": step.mode} if step.mode else {})
+    try:
+        with requests.Session() as session:
+            session.trust_env = not keys.is_loopback(urlsplit(url).hostname or "")  # no proxy reaches this machine
+            with session.request(
+                method,
+                url,
+                json=step.request or None,
+                headers=headers,
+                timeout=seconds,
+                allow_redirects=False,
+                stream=True,
+            ) as reply:
+                return _judge(reply, _start_of(reply), reference_name)
+    except requests.Timeout:
+        return _failed(f"The carrier did not answer within {seconds:g} s.")
+    except requests.RequestException as error:
+        return _failed(f"The carrier could not be reached ({type(error).__name__}).")
+
+
+def _start_of(reply: requests.Response) -> bytes:
+    body = b""
+    for chunk in reply.iter_content(_LARGEST_REPLY_BYTES):
+        if len(body := body + chunk) >= _LARGEST_REPLY_BYTES:
+            break
+    return body
+
+
+def _judge(reply: requests.Response, body: bytes, reference_name: str) -> Outcome:
+    status = reply.status_code
+    if not 200 <= status < 300:
+        error = f"The carrier answered {status}: {quote(_member(body, 'error') or body.decode(errors='replace'))}."
+        if status in _REFUSALS:
+            return Outcome(Step.State.REFUSED, error=error)
+        pause = reply.headers.get("Retry-After", "")[:9]
+        return Outcome(Step.State.FAILED, error=error, retry_after=int(pause) if pause.isdecimal() else 0)
+    if not reference_name:
+        return Outcome(Step.State.DONE)
+    reference = _member(body, reference_name)
+    if not (0 < len(reference) <= _LONGEST_REFERENCE and reference.isprintable()):
+        return _failed(f"The carrier answered {status} without a usable {reference_name}.")
+    return Outcome(Step.State.DONE, reference)
+
+
+def _member(body: bytes, name: str) -> str:
+    try:
+        document = jsontext.loads(body)
+    except jsontext.JsonError:
+        return ""
+    value = document.get(name) if isinstance(document, dict) else None
+    return str(value) if isinstance(value, str) else ""
+
+
+def _failed(error: str) -> Outcome:
+    return Outcome(Step.State.FAILED, error=error)

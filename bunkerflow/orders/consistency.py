@@ -1,0 +1,167 @@
+"""Checks stock against reservations, and projections against events.
+
+Each comparison is one statement, so both of its sides are from one moment however busy the system is. Tables are
+read a page at a time.
+"""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models.functions import Coalesce
+
+from bunkerflow.messaging import lag
+from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.orders import inbox, states, tonnes, topics, transitions
+from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow
+from bunkerflow.orders.states import Status
+
+PAGE = 2000
+# An outbox entry records when its send began. Kafka may have stored it later, and clocks differ a little.
+SEND_MARGIN = timedelta(minutes=2)
+
+_HELD, _CONSUMED, _RELEASED = Reservation.State.HELD, Reservation.State.CONSUMED, Reservation.State.RELEASED
+_RESERVATION_WHEN: dict[str, set[str | None]] = {
+    Status.CREATED: {None},
+    Status.VALIDATED: {None},
+    **{status: {_HELD} for status in states.HOLDING_STOCK},
+    Status.COMPLETED: {_CONSUMED},
+    Status.COMPENSATED: {_RELEASED},
+    Status.CANCELLED: {None, _RELEASED},
+    Status.FAILED: {None, _RELEASED},
+}
+
+
+class Discrepancy(NamedTuple):
+    kind: str
+    id: str
+    sentence: str
+
+
+def discrepancies() -> Iterator[tuple[str, str, str]]:
+    """Each as its kind, the id concerned and a sentence. An event that is still on its way is none."""
+    yield from _stock()
+    yield from _workflows()
+    yield from _projections()
+    yield from _missing_events()
+
+
+def repair() -> None:
+    """Counts wrong projections afresh and sends missing events again. Stock and workflows are a person's to judge."""
+    for found in _projections():
+        _recount(UUID(found.id))
+    for found in _missing_events():
+        with transaction.atomic():
+            event = Event.objects.filter(id=found.id)
+            event.update(outbox_entry_id=transitions.send(list(event)))
+
+
+def _stock() -> Iterator[Discrepancy]:
+    def reserved(state: str) -> Coalesce:
+        return _aggregate(Reservation.objects.filter(state=state), "resource", Sum("quantity_kg"))
+
+    for row in _paged(
+        Resource.objects.all(), "reserved_kg", "consumed_kg", held=reserved(_HELD), used=reserved(_CONSUMED)
+    ):
+        for name, counted, summed in (("reserved", row.reserved_kg, row.held), ("consumed", row.consumed_kg, row.used)):
+            if counted != summed:
+                shown, due = tonnes.from_kg(counted), tonnes.from_kg(summed)
+                yield Discrepancy("stock", row.pk, f"It shows {shown:,} t {name}, but its reservations say {due:,} t.")
+
+
+def _workflows() -> Iterator[Discrepancy]:
+    latest = Event.objects.filter(workflow=OuterRef("pk")).order_by("-version")
+    for row in _paged(
+        Workflow.objects.all(),
+        *["status", "version", "reservation__state"],
+        emitted=_aggregate(Event.objects.all(), "workflow", Count("pk")),
+        told=Subquery(latest.values("status")[:1]),
+    ):
+        if row.reservation__state not in _RESERVATION_WHEN.get(row.status, ()):
+            reservation = (
+                f"its reservation is {row.reservation__state}" if row.reservation__state else "it has no reservation"
+            )
+            yield Discrepancy("reservation", str(row.pk), f"The workflow is {row.status}, but {reservation}.")
+        if (row.version, row.status) != (row.emitted, row.told):
+            sentence = f"It is {row.status} at version {row.version}, but its {row.emitted} events end in {row.told}."
+            yield Discrepancy("workflow", str(row.pk), sentence)
+
+
+def _projections() -> Iterator[Discrepancy]:
+    arrived = Event.objects.filter(Exists(_receipts_of_event()))
+    latest = arrived.filter(workflow=OuterRef("pk")).order_by("-version")
+    for row in _paged(
+        Workflow.objects.all(),
+        *["projection__event_count", "projection__last_event_type"],
+        arrived=_aggregate(arrived, "workflow", Count("pk")),
+        last=Subquery(latest.values("type")[:1]),
+    ):
+        count, last = row.projection__event_count or 0, row.projection__last_event_type or None
+        if (count, last) != (row.arrived, row.last):
+            yield Discrepancy(
+                "projection",
+                str(row.pk),
+                f"It counts {count} events, the last {last}, but of the workflow's own {row.arrived} have arrived, "
+                f"the last {row.last}.",
+            )
+
+
+def _missing_events() -> Iterator[Discrepancy]:
+    on_its_way = Q(published_at=None)
+    if lags := _lags():
+        if (read_up_to := _read_up_to(lags)) is None:
+            return
+        on_its_way |= Q(published_at__gt=read_up_to)
+    for row in _paged(
+        Event.objects.all(),
+        *["type", "workflow_id"],
+        arrived=Exists(_receipts_of_event()),
+        travelling=Exists(OutboxEntry.objects.filter(on_its_way, id=OuterRef("outbox_entry_id"))),
+    ):
+        if not (row.arrived or row.travelling):
+            sentence = f"{row.type} of workflow {row.workflow_id} was published, but never reached its projection."
+            yield Discrepancy("order_event", row.pk, sentence)
+
+
+def _lags() -> list[lag.Lag]:
+    """Empty in loopback mode, where publishing an event and projecting it are one transaction."""
+    return [each for each in lag.current() if each.group == topics.CONSUMER_GROUP]
+
+
+def _read_up_to(lags: list[lag.Lag]) -> datetime | None:
+    """All that was sent to Kafka before this has been consumed. It is known only when no consumer is behind."""
+    caught_up = [each.measured_at for each in lags if each.measured_at and not each.messages]
+    return min(caught_up) - SEND_MARGIN if len(caught_up) == len(lags) else None
+
+
+@transaction.atomic
+def _recount(workflow_id: UUID) -> None:
+    """An event that the workflow never emitted keeps its receipt, so that it is not counted if it comes again."""
+    inbox.lock_projections([workflow_id])
+    receipts = Receipt.objects.filter(consumer=topics.CONSUMER_GROUP, workflow=workflow_id)
+    receipts.exclude(event_id__in=Event.objects.filter(workflow=workflow_id).values("id")).update(workflow=None)
+    projection = Projection(workflow_id=workflow_id)
+    for receipt in receipts:
+        projection.count(receipt)
+    inbox.save_projections([projection])
+
+
+def _receipts_of_event() -> QuerySet[Receipt]:
+    return Receipt.objects.filter(consumer=topics.CONSUMER_GROUP, event_id=OuterRef("pk"))
+
+
+def _aggregate(rows: QuerySet[Any], owner: str, total: Count | Sum) -> Coalesce:
+    """The total over those rows that belong to the outer query's row."""
+    mine = rows.filter(**{owner: OuterRef("pk")}).order_by().values(owner)
+    return Coalesce(Subquery(mine.annotate(total=total).values("total")), 0)
+
+
+def _paged(rows: QuerySet[Any], *columns: str, **computed: Any) -> Iterator[Any]:
+    rows = rows.annotate(**computed).order_by("pk").values_list("pk", *columns, *computed, named=True)
+    page = list(rows[:PAGE])
+    while page:
+        yield from page
+        page = list(rows.filter(pk__gt=page[-1].pk)[:PAGE])
