@@ -20,8 +20,8 @@ _ACTIONS = {Status.COMPLETED: "complete", Status.FAILED: "fail", Status.CANCELLE
 
 
 class UnknownWorkflow(ApiError):
-    def __init__(self, workflow_id: UUID) -> None:
-        super().__init__(404, "not_found", f"There is no workflow {workflow_id}.")
+    def __init__(self, workflow_id: UUID | str) -> None:
+        super().__init__(404, "not_found", f"There is no workflow {quote(str(workflow_id))}.")
 
 
 @contextmanager

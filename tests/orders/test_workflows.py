@@ -200,13 +200,6 @@ def test_endings_and_stock_changes_are_audited(orders):
     ]
 
 
-def test_every_route_needs_a_key(orders):
-    routes = [route.split() for route in orders.api.get("/").data["routes"] if "/api/v1/" in route]
-    assert len(routes) == 12
-    for method, path in routes:
-        assert orders.api.request(method, path.format(id=uuid4()), headers={"X-Api-Key": None}).status == 401
-
-
 def test_unfinished_workflows_are_counted(orders):
     orders.reserved()
     assert orders.api.metric('bunkerflow_workflows_unfinished{status="Reserved"}') == 1

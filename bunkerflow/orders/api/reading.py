@@ -1,6 +1,7 @@
-"""The key and the payload of a request that creates a workflow."""
+"""The parts of a request that a serializer cannot judge."""
 
 from typing import Any
+from uuid import UUID
 
 from rest_framework.request import Request
 
@@ -21,6 +22,13 @@ def body(request: Request) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise invalid_request(Problem("", "invalid", "The body must be a JSON object."))
     return value
+
+
+def workflow_id(text: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError:
+        raise workflows.UnknownWorkflow(text) from None
 
 
 def key(request: Request, body: dict[str, Any]) -> str:

@@ -5,12 +5,12 @@ from bunkerflow.orders.api import resources, workflows
 urlpatterns = [
     path("workflows", workflows.WorkflowsView.as_view()),
     path("workflows/saga", workflows.SagaView.as_view()),
-    path("workflows/<uuid:id>", workflows.WorkflowView.as_view()),
-    path("workflows/<uuid:id>/reserve", workflows.ReserveView.as_view()),
-    path("workflows/<uuid:id>/dispatch", workflows.DispatchView.as_view()),
-    path("workflows/<uuid:id>/complete", workflows.CompleteView.as_view()),
-    path("workflows/<uuid:id>/fail", workflows.FailView.as_view()),
-    path("workflows/<uuid:id>/cancel", workflows.CancelView.as_view()),
+    path("workflows/<str:id>", workflows.WorkflowView.as_view()),
+    path("workflows/<str:id>/reserve", workflows.ReserveView.as_view()),
+    path("workflows/<str:id>/dispatch", workflows.DispatchView.as_view()),
+    path("workflows/<str:id>/complete", workflows.CompleteView.as_view()),
+    path("workflows/<str:id>/fail", workflows.FailView.as_view()),
+    path("workflows/<str:id>/cancel", workflows.CancelView.as_view()),
     path("resources", resources.ResourcesView.as_view()),
     path("resources/<str:id>", resources.ResourceView.as_view()),
 ]

@@ -1,5 +1,4 @@
 from typing import Any
-from uuid import UUID
 
 from drf_spectacular.utils import OpenApiExample, extend_schema, extend_schema_view
 from rest_framework.request import Request
@@ -63,9 +62,9 @@ class WorkflowView(ApiView):
     scope = Scope.ORDERS
 
     @extend_schema(operation_id="getWorkflow", tags=_TAGS, responses=_WORKFLOW)
-    def get(self, request: Request, id: UUID) -> Response:
+    def get(self, request: Request, id: str) -> Response:
         """One workflow, with its reservation, steps, events and projection."""
-        return ok(replies.current(id))
+        return ok(replies.current(reading.workflow_id(id)))
 
 
 class ReserveView(ApiView):
@@ -78,11 +77,12 @@ class ReserveView(ApiView):
         responses={200: _WORKFLOW, 409: failure("There is too little stock, or the state does not allow this.")},
         examples=_example(_STOCK),
     )
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, request: Request, id: str) -> Response:
         """Sets stock aside until the workflow ends."""
+        workflow_id = reading.workflow_id(id)
         body = validated(shapes.ReserveSerializer, reading.body(request))
-        workflows.reserve(id, body["resourceId"], body["quantity"])
-        return ok(replies.current(id))
+        workflows.reserve(workflow_id, body["resourceId"], body["quantity"])
+        return ok(replies.current(workflow_id))
 
 
 class DispatchView(ApiView):
@@ -100,11 +100,12 @@ class DispatchView(ApiView):
         },
         examples=_example(_ADDRESS | {"mode": "FailTwiceThenSucceed"}),
     )
-    def post(self, request: Request, id: UUID) -> Response:
+    def post(self, request: Request, id: str) -> Response:
         """Books a barge with the carrier. Sending it again never books a second one."""
+        workflow_id = reading.workflow_id(id)
         body = validated(shapes.DispatchSerializer, reading.body(request))
-        booking = dispatch.dispatch(id, body["destinationAddress"], body.get("mode") or "")
-        return ok(replies.current(id) | {"attemptCount": booking.attempts})
+        booking = dispatch.dispatch(workflow_id, body["destinationAddress"], body.get("mode") or "")
+        return ok(replies.current(workflow_id) | {"attemptCount": booking.attempts})
 
 
 class _EndView(ApiView):
@@ -112,9 +113,10 @@ class _EndView(ApiView):
     ending: Status
 
     @extend_schema(tags=_TAGS, request=None, responses={200: _WORKFLOW, 409: _ILLEGAL})
-    def post(self, request: Request, id: UUID) -> Response:
-        workflows.end(id, self.ending, self.caller.name)
-        return ok(replies.current(id))
+    def post(self, request: Request, id: str) -> Response:
+        workflow_id = reading.workflow_id(id)
+        workflows.end(workflow_id, self.ending, self.caller.name)
+        return ok(replies.current(workflow_id))
 
 
 @extend_schema_view(post=extend_schema(operation_id="completeWorkflow"))
