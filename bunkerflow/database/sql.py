@@ -33,7 +33,9 @@ def lock(scope: str, keys: Iterable[str]) -> None:
             break
     with connection.cursor() as cursor:
         cursor.execute(
-            "SELECT pg_advisory_xact_lock(%s, stripe) FROM unnest(%s::int[]) AS stripe",
+            # A holder that is paused, or whose machine has vanished, must not keep everyone else waiting.
+            "SELECT set_config('idle_in_transaction_session_timeout', '30s', true), pg_advisory_xact_lock(%s, stripe)"
+            " FROM unnest(%s::int[]) AS stripe",
             [crc32(scope.encode()) >> 1, sorted(stripes)],
         )
 

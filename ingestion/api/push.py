@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from drf_spectacular.utils import OpenApiResponse, extend_schema
@@ -5,7 +6,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Channel, event_id
+from bunkerflow.contract.events import event_id
 from bunkerflow.web import bodies
 from bunkerflow.web.envelope import ApiError, invalid_request, ok
 from bunkerflow.web.keys import Scope
@@ -14,13 +15,20 @@ from bunkerflow.web.views import ApiView
 from ingestion.api import shapes
 from ingestion.channels import push
 from ingestion.pipeline import codes
-from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.records import COUNTED_AS, Counts, Outcome, Result
+from ingestion.pipeline.records import COUNTED_AS, Counts, Outcome, RawRecord, Result
 
 
-class IngestView(ApiView):
+class _PushView(ApiView):
     scope = Scope.INGEST
 
+    def ingest(self, records: Sequence[RawRecord]) -> Sequence[Result]:
+        """A key that is bound to other sources has the whole request refused, so that nothing of it is stored."""
+        for source in {record.source for record in records} - {""}:
+            self.caller.require_source(source)
+        return push.together.submit(records)
+
+
+class IngestView(_PushView):
     @extend_schema(
         operation_id="ingest",
         tags=["ingest"],
@@ -35,17 +43,14 @@ class IngestView(ApiView):
     )
     def post(self, request: Request) -> Response:
         """Takes one trade, amendment or cancellation. Sending it again is always safe."""
-        origin = _origin(request)
-        record = push.submission(jsontext.parse(bodies.json_bytes(request)), origin)
-        [result] = ingest([record], Channel.API, origin)
+        record = push.submission(jsontext.parse(bodies.json_bytes(request)), _origin(request))
+        [result] = self.ingest([record])
         if result.outcome is Outcome.REJECTED:
             raise _rejection(result)
         return ok(_receipt(result), 202 if COUNTED_AS[result.outcome] == "accepted" else 200)
 
 
-class IngestBatchView(ApiView):
-    scope = Scope.INGEST
-
+class IngestBatchView(_PushView):
     @extend_schema(
         operation_id="ingestBatch",
         tags=["ingest"],
@@ -55,8 +60,7 @@ class IngestBatchView(ApiView):
     )
     def post(self, request: Request) -> Response:
         """Takes 1 to 500 records in one transaction. A bad one does not affect the others."""
-        origin = _origin(request)
-        results = ingest(push.batch(bodies.json_bytes(request), origin), Channel.API, origin)
+        results = self.ingest(push.batch(bodies.json_bytes(request), _origin(request)))
         return ok({**Counts().add(results).to_json(), "results": [_item(result) for result in results]})
 
 

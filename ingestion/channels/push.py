@@ -5,14 +5,25 @@ from itertools import islice
 from typing import Any
 
 from bunkerflow.contract import jsontext
+from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
+from bunkerflow.database.group_commit import GroupCommit
 from bunkerflow.web.envelope import ApiError, invalid_request
 from ingestion.pipeline import identity
+from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.prepare import size_problem
-from ingestion.pipeline.records import RawRecord
+from ingestion.pipeline.records import RawRecord, Result
 
 MAX_BATCH = 500
+
+
+def _ingest(records: list[RawRecord]) -> list[Result]:
+    requests = dict.fromkeys(record.origin.partition(",")[0] for record in records)
+    return ingest(records, Channel.API, ", ".join(requests))
+
+
+together = GroupCommit(_ingest)
 
 
 def batch(body: bytes, origin: str) -> list[RawRecord]:

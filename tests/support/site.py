@@ -37,7 +37,7 @@ class Process(subprocess.Popen):
 class Site:
     """Change `env` before starting a process. Whatever still runs at the end is killed, and its log shown."""
 
-    def __init__(self, folder, database_url=None):
+    def __init__(self, folder, database_url=None, shows_logs=True):
         folder.mkdir(parents=True)
         self.folder = folder
         self.lake = folder / "data" / "lake"
@@ -50,6 +50,7 @@ class Site:
         if database_url:
             self.env["DATABASE_URL"] = database_url
         self._processes = []
+        self._shows_logs = shows_logs
 
     def __enter__(self):
         return self
@@ -57,7 +58,8 @@ class Site:
     def __exit__(self, *_):
         for process in self._processes:
             process.kill_9()
-            print(f"--- {' '.join(map(str, process.args[2:]))}\n{process.output[-3000:]}")
+            if self._shows_logs:
+                print(f"--- {' '.join(map(str, process.args[2:]))}\n{process.output[-3000:]}")
 
     def configure(self, text):
         (self.folder / "bunkerflow.toml").write_text(text, "utf-8")

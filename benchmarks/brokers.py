@@ -1,0 +1,96 @@
+"""Kafka to the query store, and the way through Service Bus. Both brokers are the tests' stand-ins."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import islice
+
+from azure.servicebus import ServiceBusMessage
+
+from benchmarks import files
+from benchmarks.bench import Bench, Figure, Run, check_query_store, query, rate
+from benchmarks.data import Trades
+from bunkerflow.contract.events import SCHEMA_VERSION
+from tests.stand_ins.kafka import KafkaStandIn
+from tests.stand_ins.servicebus import TOPIC, ServiceBusStandIn
+from tests.support.brokers import Kafka, ServiceBus
+from tests.support.programs import eventually
+from tests.support.site import Site
+
+_KAFKA_TOPIC = "bunker.trades.raw"
+_PARTITIONS = 8
+_ROUND_TRIP_SECONDS = 0.005
+_EVENT_BYTES = 600
+_LANDED = "SELECT coalesce(sum(event_count), 0) FROM landing_landing"
+
+
+def kafka(bench: Bench) -> Iterator[Figure]:
+    trades = Trades(bench.sized(files.RECORDS))
+    path = trades.write(bench.folder)
+    rounds = [
+        (files.import_anew(bench, trades, path), _consume(bench, trades, 1), _consume(bench, trades, 2))
+        for _ in range(bench.rounds)
+    ]
+    from_file, one, two = (rate(trades.count, runs) for runs in zip(*rounds, strict=True))
+    yield Figure("Kafka to the query store, against the file", one, from_file, "records/s", at_least=0.5)
+    yield Figure("Two `consume_kafka`, against one", two, one, "records/s")
+
+
+def service_bus(bench: Bench) -> Iterator[Figure]:
+    trades = Trades(bench.sized(6_000))
+    path = trades.write(bench.folder)
+    events = trades.totals.rows if trades.totals else 0
+
+    def cross(landing_processes: int) -> Run:
+        with bench.site() as site, ServiceBusStandIn() as bus:
+            bus.set_latency(_ROUND_TRIP_SECONDS)
+            site.env |= bus.environment
+            site.run_json("import_file", path, "--source", "bench")
+            return _until_landed(site, trades, ["relay", *["consume_servicebus"] * landing_processes])
+
+    rounds = [(cross(1), cross(2), _bare_loop(events)) for _ in range(bench.rounds)]
+    one, two, bare = (rate(events, runs) for runs in zip(*rounds, strict=True))
+    yield Figure("Through Service Bus, against a bare SDK loop", one, bare, "events/s", at_least=0.7)
+    yield Figure("Two `consume_servicebus`, against one", two, one, "events/s")
+
+
+def _consume(bench: Bench, trades: Trades, consumers: int) -> Run:
+    with bench.site() as site, KafkaStandIn(first_rebalance_ms=500) as stand_in:
+        broker = Kafka(stand_in.bootstrap, stand_in)
+        broker.create_topic(_KAFKA_TOPIC, _PARTITIONS)
+        producer = broker.producer(**{"compression.type": "lz4", "queue.buffering.max.messages": 0})
+        for line in trades:
+            producer.produce(_KAFKA_TOPIC, line, key=line[:32])
+        producer.flush()
+        site.env |= broker.environment
+        return _until_landed(site, trades, ["consume_kafka"] * consumers)
+
+
+def _until_landed(site: Site, trades: Trades, roles: list[str]) -> Run:
+    """From the start of the processes, as the file job is timed."""
+    started, wanted = time.perf_counter(), trades.totals.rows if trades.totals else 0
+    for role in roles:
+        site.start(role)
+    eventually(lambda: time.sleep(0.1) or query(site, _LANDED)[0] >= wanted, 600)
+    run = Run(time.perf_counter() - started)
+    check_query_store(site, trades.totals)
+    return run
+
+
+def _bare_loop(events: int) -> Run:
+    with ExitStack() as stack:
+        bus = stack.enter_context(ServiceBusStandIn())
+        bus.set_latency(_ROUND_TRIP_SECONDS)
+        client, started = stack.enter_context(ServiceBus.of(bus).client()), time.perf_counter()
+        sender = stack.enter_context(client.get_topic_sender(TOPIC))
+        receiver = stack.enter_context(client.get_subscription_receiver(TOPIC, "landing"))
+        properties = {"schemaVersion": SCHEMA_VERSION}
+        messages = (ServiceBusMessage(b"x" * _EVENT_BYTES, application_properties=properties) for _ in range(events))
+        while batch := list(islice(messages, 200)):
+            sender.send_messages(batch)
+            waiting = len(batch)
+            while waiting:
+                for message in receiver.receive_messages(waiting, 5):
+                    receiver.complete_message(message)
+                    waiting -= 1
+        return Run(time.perf_counter() - started)

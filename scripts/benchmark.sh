@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Measures every speed target. Needs PostgreSQL's programs, and an idle machine. See --help.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+cd "$root"
+use_environment .venv-peers benchmarks/peers/requirements.txt
+use_environment .venv-dev requirements-dev.txt
+exec python -m benchmarks "$@"
