@@ -13,6 +13,7 @@ class IngestionConfig(AppConfig):
     def ready(self) -> None:
         checks.register(config.check, "bunkerflow")
         roles.jobs.add("ingestion.channels.pull.jobs")
+        roles.jobs.add("ingestion.channels.files.folder.jobs")
         streams.subscriptions.add("ingestion.channels.kafka.subscriptions")
         orders.completed_trades.add("ingestion.channels.orders.accept_trade")
         metrics.collectors.add("ingestion.metrics.collect")

@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -36,9 +36,12 @@ _TRADE_COLUMNS = {
 class Preview:
     """One source's run. Feed it the batches that `ingest` would get, and close it. A rich console can print it."""
 
-    def __init__(self, source: str, channel: Channel, *, reread: bool = False) -> None:
+    def __init__(
+        self, source: str, channel: Channel, *, reread: bool = False, place: Callable[[str], str] = str
+    ) -> None:
+        """`place` shortens a record's origin to what tells it from the others of the run."""
         self.counts = Counts()
-        self._channel, self._reread = channel, reread
+        self._channel, self._reread, self._place = channel, reread, place
         self._sightings, self._unstored = Sightings(), _UnstoredTrades(source)
         self._fields = FieldUse(config.current().source(source))
         self._trades: list[dict[str, Any]] = []
@@ -94,8 +97,8 @@ class Preview:
         candidate, record = result.candidate, result.candidate.record
         if record.fields:
             self._fields.add(record.fields)
-        self._failures.add(result.problems, record.origin)
-        self._warnings.add(candidate.warnings, record.origin)
+        self._failures.add(result.problems, self._place(record.origin))
+        self._warnings.add(candidate.warnings, self._place(record.origin))
         if len(self._trades) < _FIRST_TRADES and result.outcome is not Outcome.REJECTED and not candidate.problems:
             payload = candidate.payload and candidate.payload.to_json()
             self._trades.append(

@@ -41,6 +41,15 @@ class Config(Section):
                 raise ValueError(f"{first} and {name} both read the topic {source.kafka.topic}")
         return sources
 
+    @field_validator("sources")
+    @classmethod
+    def _one_source_per_folder(cls, sources: dict[str, Source]) -> dict[str, Source]:
+        watchers: dict[Path, str] = {}
+        for name, source in sources.items():
+            if source.folder and (first := watchers.setdefault(beside_file(source.folder.path), name)) != name:
+                raise ValueError(f"{first} and {name} both watch the folder {source.folder.path}")
+        return sources
+
     def source(self, name: str) -> Source:
         return self.sources.get(name, _UNCONFIGURED)
 
@@ -48,6 +57,11 @@ class Config(Section):
 def current() -> Config:
     """Raises `ImproperlyConfigured`, naming every mistake."""
     return _load(str(settings.BUNKERFLOW_CONFIG), settings.BUNKERFLOW_DEMO_URL)
+
+
+def beside_file(path: Path) -> Path:
+    """A path from the configuration file means the same wherever a process was started."""
+    return (Path(settings.BUNKERFLOW_CONFIG or _DEFAULT_PATH).parent / path).resolve()
 
 
 def port_list() -> ports.PortList:

@@ -1,13 +1,15 @@
+import codecs
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from bunkerflow.contract.jsontext import Number
 from ingestion.config.base import Section
+from ingestion.config.folder import Folder
 from ingestion.config.kafka import Kafka
 from ingestion.config.pull import Pull
 from ingestion.pipeline import names
@@ -18,11 +20,21 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def known_encoding(name: str) -> str:
+    try:
+        b"text".decode(name, "replace")
+    except (LookupError, ValueError):
+        raise ValueError(f"{name!r} is not an encoding, such as cp1251 or shift_jis") from None
+    return codecs.lookup(name).name
+
+
 class Source(Section):
     id: Annotated[tuple[names.Selector, ...], BeforeValidator(_as_list)] = ()
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     timezone: ZoneInfo = ZoneInfo("UTC")
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    sheet: str | None = None
     on_change: Literal["amend", "hold"] = "amend"
     stale_after_seconds: int | None = Field(default=None, gt=0)
     cancelled_statuses: tuple[str, ...] = ()
@@ -31,6 +43,7 @@ class Source(Section):
     defaults: dict[str, Any] = {}
     pull: Pull | None = None
     kafka: Kafka | None = None
+    folder: Folder | None = None
 
     @field_validator("fields", "defaults")
     @classmethod

@@ -1,0 +1,87 @@
+"""The query, the body and the reply of a file's upload."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rest_framework import serializers
+
+from bunkerflow.contract.problems import quote
+from bunkerflow.web.openapi import ProblemSerializer, Shape
+from ingestion.api.shapes import CountsSerializer
+from ingestion.channels.files.options import known_timezone
+from ingestion.config.source import known_encoding
+from ingestion.pipeline.identity import source_name
+
+_BYTES = {"type": "string", "format": "binary"}
+BODIES = {
+    "multipart/form-data": {"type": "object", "properties": {"file": _BYTES}, "required": ["file"]},
+    "application/octet-stream": _BYTES,
+}
+
+
+class _Checked(serializers.CharField):
+    def __init__(self, check: Callable[[str], str], **options: Any) -> None:
+        super().__init__(max_length=64, **options)
+        self._check = check
+
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return self._check(super().to_internal_value(data))
+        except ValueError as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
+class FileQuerySerializer(Shape):
+    sourceSystem = _Checked(source_name, source="source")
+    dryRun = serializers.BooleanField(source="dry_run", default=False, help_text="Report, and store nothing.")
+    reread = serializers.BooleanField(default=False, help_text="Judge the rows of a known file again.")
+    name = serializers.CharField(required=False, max_length=200, help_text="For reports and dead letters.")
+    sheet = serializers.CharField(required=False, max_length=200, help_text="By name or number.")
+    decimal = serializers.ChoiceField([".", ","], required=False)
+    dateOrder = serializers.ChoiceField(["dmy", "mdy"], source="date_order", required=False)
+    timezone = _Checked(known_timezone, required=False, help_text="Of times without an offset.")
+    encoding = _Checked(known_encoding, required=False, help_text="If neither Unicode nor Windows-1252.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        """A misspelt dryRun must not store the file."""
+        if unknown := [name for name in self.initial_data if name not in self.fields]:
+            message = f"{quote(unknown[0])} is not a parameter. They are {', '.join(self.fields)}."
+            raise serializers.ValidationError(message, "unknown_parameter")
+        return attrs
+
+
+def _places() -> serializers.ListField:
+    return serializers.ListField(child=serializers.CharField(), help_text="The first 20.")
+
+
+class FileCauseSerializer(ProblemSerializer):
+    count = serializers.IntegerField()
+    at = _places()
+
+
+class SkippedRowsSerializer(Shape):
+    reason = serializers.CharField()
+    count = serializers.IntegerField()
+    at = _places()
+
+
+class RejectedRowSerializer(Shape):
+    row = serializers.IntegerField(help_text="The row of a table, the line of JSON Lines or the item of JSON, from 1.")
+    at = serializers.CharField()
+    sourceRecordId = serializers.CharField(allow_null=True)
+    code = serializers.CharField()
+    details = ProblemSerializer(many=True)
+
+
+class FileReportSerializer(CountsSerializer):
+    skipped = serializers.IntegerField(help_text="Blank rows, titles, totals and notes.")
+    dryRun = serializers.BooleanField()
+    file = serializers.CharField()
+    notes = serializers.ListField(child=serializers.CharField(), help_text="What was inferred, or left out.")
+    skippedRows = SkippedRowsSerializer(many=True)
+    rejectedRows = RejectedRowSerializer(many=True, help_text="The first 1,000. All are dead letters.")
+    failures = FileCauseSerializer(many=True)
+    warnings = FileCauseSerializer(many=True)
+    mapping = serializers.DictField(required=False, help_text="Dry run: by contract field, the fields that fed it.")
+    trades = serializers.ListField(child=serializers.DictField(), required=False, help_text="Dry run: the first five.")
+    unusedFields = serializers.ListField(child=serializers.CharField(), required=False, help_text="Dry run only.")

@@ -1,0 +1,69 @@
+"""One import, from a file's bytes to its report."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import IO
+
+import structlog
+
+from bunkerflow.contract.events import Channel
+from ingestion import config
+from ingestion.causes import printable
+from ingestion.channels.files import formats
+from ingestion.channels.files.options import Options
+from ingestion.channels.files.reading import Reading, batches
+from ingestion.channels.files.report import Report
+from ingestion.pipeline.accept import ingest
+from ingestion.pipeline.records import RawRecord, Result
+from ingestion.pipeline.sightings import Sightings
+from ingestion.pipeline.text import MAX_LENGTH
+from ingestion.preview import Preview
+
+log = structlog.get_logger(__name__)
+
+_BATCH_RECORDS = 5000
+_BATCH_BYTES = 8 * 1024 * 1024
+
+Progress = Callable[[Report, float], None]
+"""Called after each batch, with the share of the file that is done."""
+
+
+def import_file(file: IO[bytes], name: str, source: str, options: Options, progress: Progress | None = None) -> Report:
+    """`file` must be seekable, and `source` a checked name. The format is told from the content, never the name.
+
+    Raises `FileRefused` before anything is stored. Each batch commits by itself, with a receipt for its rows, so an
+    import that is cut short can simply be run again.
+    """
+    file.seek(0)
+    digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]  # it has readinto
+    size = file.seek(0, os.SEEK_END)
+    settings = config.current().source(source)
+    name = printable(name[:MAX_LENGTH])
+    reading = Reading(source, settings, name, f"file {source} {digest}", options.dialect(settings))
+    records = formats.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
+
+    preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place) if options.dry_run else None
+    report = Report(reading, preview)
+    stream = batches(records, _BATCH_RECORDS, _BATCH_BYTES)
+    for results in _previewed(stream, preview) if preview else _stored(stream, f"file {name}", options.reread):
+        report.add(results)
+        if progress:
+            expected = reading.expected_records
+            progress(report, report.records / expected if expected else file.tell() / size)
+    if not preview:
+        skipped = sum(reading.skipped.counts.values())
+        log.info("imported", source=source, file=name, **report.counts.to_json(), skipped=skipped)
+    return report
+
+
+def _stored(stream: Iterator[list[RawRecord]], origin: str, reread: bool) -> Iterator[list[Result]]:
+    with closing(Sightings()) as sightings:
+        for batch in stream:
+            yield ingest(batch, Channel.FILE, origin, sightings=sightings, reread=reread)
+
+
+def _previewed(stream: Iterator[list[RawRecord]], preview: Preview) -> Iterator[list[Result]]:
+    with closing(preview):
+        yield from map(preview.add, stream)

@@ -1,0 +1,52 @@
+"""JSON Lines: one record to a line, so a broken line spoils only itself."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import islice
+
+from bunkerflow.contract.problems import Problem
+from ingestion.channels.files import header
+from ingestion.channels.files.reading import Reading
+from ingestion.channels.files.text import Text
+from ingestion.config.source import Source
+from ingestion.pipeline.prepare import MAX_RECORD_BYTES, parse_record
+from ingestion.pipeline.records import Mark, RawRecord
+
+_SAMPLED_RECORDS = 100
+_TOO_LONG = Problem("", "record_too_large", "The line is longer than a record's limit of 256 KiB.")
+
+
+def starts(text: Text, source: Source) -> bool:
+    """Whether text that starts with an object is JSON Lines, as opposed to one document or several spread out."""
+    with closing(text.lines()) as lines:
+        first, *others = islice(filter(str.strip, lines), 3)
+    fields = parse_record("", _bytes(first), "").fields
+    if fields is not None:
+        return not header.is_wrapper(fields, source)
+    if not others:
+        return '"' in first and "[" not in first and first.count("{") == 1
+    return first.strip() != "{" and not first.rstrip().endswith("[") and all(line[0] == "{" for line in others)
+
+
+def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
+    with closing(text.lines()) as lines:
+        sample = islice(filter(str.strip, lines), _SAMPLED_RECORDS)
+        header.require_known_fields((parse_record("", _bytes(line), "").fields for line in sample), reading.source)
+    return _records(text.lines(), reading)
+
+
+def _records(lines: Iterable[str], reading: Reading) -> Iterator[RawRecord]:
+    source, stream, dialect, suffix = reading.source_name, reading.stream, reading.own_dialect({}), reading.origin("")
+    for number, line in enumerate(lines, 1):
+        if line.isspace() and len(line) <= MAX_RECORD_BYTES:
+            reading.skipped.add("blank", f"line {number}")
+            continue
+        raw, origin, mark = _bytes(line), f"line {number}{suffix}", Mark(stream, number)
+        if len(raw) > MAX_RECORD_BYTES:
+            yield RawRecord(source, None, raw, origin, problems=[_TOO_LONG], mark=mark)
+        else:
+            yield parse_record(source, raw, origin, mark=mark, dialect=dialect)
+
+
+def _bytes(line: str) -> bytes:
+    return line.removesuffix("\n").encode("utf-8", "surrogateescape")

@@ -1,0 +1,30 @@
+"""What one import may say about its file, over what its source is configured to say."""
+
+from dataclasses import dataclass
+from zoneinfo import ZoneInfo
+
+from ingestion.config.source import Source
+from ingestion.pipeline.records import DateOrder, DecimalMark, Dialect
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    dry_run: bool = False
+    reread: bool = False
+    """Judges the rows again although this very file was imported before."""
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    timezone: str | None = None
+
+    def dialect(self, source: Source) -> Dialect:
+        own = source.dialect
+        return Dialect(self.decimal or own.decimal, self.date_order or own.date_order, self.timezone or own.timezone)
+
+
+def known_timezone(name: str) -> str:
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f"{name!r} is not a time zone, such as Europe/Copenhagen") from None

@@ -1,0 +1,76 @@
+"""One pass over one file: what every format's reader is given, and what it may say back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from bunkerflow.contract.problems import Problem
+from ingestion.config.source import Source
+from ingestion.pipeline.records import Dialect, RawRecord
+
+_MOST_PLACES = 20
+
+
+class FileRefused(Exception):
+    """The file cannot be read as it is. Nothing of it has been stored."""
+
+    def __init__(self, code: str, message: str, details: Sequence[Problem] = ()) -> None:
+        super().__init__(message)
+        self.code = code
+        self.details = details
+
+
+@dataclass
+class Skipped:
+    """The rows that were passed over because they cannot be trades, by reason."""
+
+    counts: dict[str, int] = field(default_factory=dict)
+    places: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, reason: str, place: str) -> None:
+        self.counts[reason] = self.counts.get(reason, 0) + 1
+        if self.counts[reason] <= _MOST_PLACES:
+            self.places.setdefault(reason, []).append(place)
+
+    def to_json(self) -> list[dict[str, Any]]:
+        return [{"reason": reason, "count": count, "at": self.places[reason]} for reason, count in self.counts.items()]
+
+
+@dataclass
+class Reading:
+    """A reader raises `FileRefused` before it returns, or not at all. It then yields records in the file's order."""
+
+    source_name: str
+    source: Source
+    file_name: str
+    stream: str
+    """Names these bytes as read for this source, for the rows' receipts."""
+    dialect: Dialect
+    skipped: Skipped = field(default_factory=Skipped)
+    notes: list[str] = field(default_factory=list)
+    """What was inferred or left out, for a person to check."""
+    expected_records: int | None = None
+
+    def own_dialect(self, settled: dict[str, str]) -> Dialect | None:
+        """None if it is just the source's, so that a dead letter follows later changes to the configuration."""
+        dialect = Dialect(self.dialect.decimal, self.dialect.date_order, self.dialect.timezone, settled)
+        return None if dialect == self.source.dialect else dialect
+
+    def origin(self, place: str) -> str:
+        return f"{place} of {self.file_name}"
+
+    def place(self, origin: str) -> str:
+        return origin.removesuffix(f" of {self.file_name}")
+
+
+def batches(records: Iterable[RawRecord], most_records: int, most_bytes: int) -> Iterator[list[RawRecord]]:
+    batch: list[RawRecord] = []
+    size = 0
+    for record in records:
+        batch.append(record)
+        size += len(record.raw)
+        if len(batch) == most_records or size >= most_bytes:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

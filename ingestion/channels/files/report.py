@@ -1,0 +1,81 @@
+"""What became of a file, for a terminal, a reply or a page."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.console import Group, RenderableType
+
+from ingestion.causes import Causes, plain, titled_table
+from ingestion.channels.files.reading import Reading
+from ingestion.pipeline.records import Counts, Outcome, Result
+from ingestion.preview import Preview
+
+_MOST_REJECTED_ROWS = 1000
+
+
+class Report:
+    def __init__(self, reading: Reading, preview: Preview | None) -> None:
+        self.counts = Counts()
+        self.records = 0
+        self._reading, self._preview = reading, preview
+        self._failures, self._warnings = Causes(), Causes()
+        self._rejected: list[dict[str, Any]] = []
+
+    def add(self, results: Sequence[Result]) -> None:
+        self.counts.add(results)
+        self.records += len(results)
+        for result in results:
+            if result.problems or result.candidate.warnings:
+                self._note(result)
+
+    def to_json(self) -> dict[str, Any]:
+        """With a dry run, also all that `Preview.to_json` gives."""
+        return {
+            **self.counts.to_json(),
+            "skipped": sum(self._reading.skipped.counts.values()),
+            "dryRun": False,
+            "file": self._reading.file_name,
+            "notes": self._reading.notes,
+            "skippedRows": self._reading.skipped.to_json(),
+            "rejectedRows": self._rejected,
+            "failures": self._failures.to_json(),
+            "warnings": self._warnings.to_json(),
+            **(self._preview.to_json() if self._preview else {}),
+        }
+
+    def __rich__(self) -> RenderableType:
+        return Group(*self._parts())
+
+    def _parts(self) -> Iterator[RenderableType]:
+        yield from map(plain, self._reading.notes)
+        skipped = self._reading.skipped.to_json()
+        if skipped:
+            table = titled_table("Skipped", "Rows", "Reason", "Where")
+            for kind in skipped:
+                where = ", ".join(kind["at"]) + (", …" if kind["count"] > len(kind["at"]) else "")
+                table.add_row(f"{kind['count']:,}", kind["reason"], plain(where))
+            yield table
+        if self._preview:
+            yield self._preview
+            return
+        if self._failures:
+            yield self._failures.table("Rejected, and kept as dead letters")
+        if self._warnings:
+            yield self._warnings.table("Warnings")
+        yield plain(f"{self._reading.file_name}: {self.counts}, {sum(kind['count'] for kind in skipped):,} skipped.")
+
+    def _note(self, result: Result) -> None:
+        candidate = result.candidate
+        place = self._reading.place(candidate.record.origin)
+        self._failures.add(result.problems, place)
+        self._warnings.add(candidate.warnings, place)
+        if result.outcome is Outcome.REJECTED and len(self._rejected) < _MOST_REJECTED_ROWS:
+            self._rejected.append(
+                {
+                    "row": candidate.record.mark and candidate.record.mark.position,
+                    "at": place,
+                    "sourceRecordId": candidate.record_id or None,
+                    "code": result.code,
+                    "details": result.problems,
+                }
+            )

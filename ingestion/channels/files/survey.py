@@ -1,0 +1,99 @@
+"""What a table's columns show about themselves, gathered in a pass of its own before any row is stored."""
+
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from decimal import Decimal
+
+from bunkerflow.contract.jsontext import Number
+from ingestion.channels.files.layout import Layout
+from ingestion.channels.files.sheet import Row
+from ingestion.config.source import Source
+from ingestion.pipeline import amounts, dates, numbers
+from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.records import Dialect
+
+# A number's spelling is all in its shape, and a column has few shapes however many rows it has.
+_SHAPE = str.maketrans("23456789", "11111111")
+_EITHER_ORDER = re.compile(r"^[^\S\n]*(\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d))(?!\d)", re.ASCII | re.MULTILINE)
+_TIME_FIELDS = ("tradedAtUtc", "sourceVersion")
+_UNSCALED: dict[str, tuple[str, Callable[[str], bool]]] = {
+    "quantityMt": ("unit", lambda unit: amounts.tonnes_per_unit(unit) == amounts.ONE),
+    "priceUsdPerMt": ("currency", amounts.is_dollars),
+}
+
+
+class Survey:
+    """A column settles its ambiguous cells when all its other cells agree. It never borrows from another column."""
+
+    def __init__(self, layout: Layout, source: Source, dialect: Dialect) -> None:
+        self._layout, self._source = layout, source
+        columns = layout.header.columns
+        self._marks = {field: _Marks() for field in _UNSCALED if field in columns and not dialect.decimal}
+        self._orders = {field: _Orders() for field in _TIME_FIELDS if field in columns and not dialect.date_order}
+
+    def add(self, rows: list[Row]) -> None:
+        for field, marks in self._marks.items():
+            scale, is_unscaled = _UNSCALED[field]
+            default = self._source.defaults.get(scale, "")
+            cells = zip(self._column(rows, field), self._column(rows, scale), strict=True)
+            spellings = {(cell.translate(_SHAPE), unit) for cell, unit in cells if not isinstance(cell, Number)}
+            for shape, unit in spellings:
+                with suppress(BadValue):
+                    marks.add(numbers.readings(shape, None), not (unit or default) or is_unscaled(unit or default))
+        for field, orders in self._orders.items():
+            orders.add(_EITHER_ORDER.findall("\n".join(self._column(rows, field))))
+
+    def settled(self) -> dict[str, str]:
+        """By field, the mark or the order, where some cell needs it."""
+        columns: dict[str, _Marks | _Orders] = {**self._marks, **self._orders}
+        return {field: verdict for field, column in columns.items() if (verdict := column.verdict())}
+
+    def _column(self, rows: list[Row], target: str) -> list[str]:
+        match self._layout.header.columns.get(target, []):
+            case []:
+                return [""] * len(rows)
+            case [index]:
+                return [row[index] if index < len(row) else "" for row in rows]
+        return [self._layout.cell(row, target) for row in rows]
+
+
+class _Marks:
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+        self._is_needed = False
+
+    def add(self, readings: dict[str, Decimal], is_unscaled: bool) -> None:
+        """850.500 shows its mark if it is tonnes, since no one buys 850,500 of them. In kg it shows nothing."""
+        (mark, _), *as_thousands = readings.items()
+        if as_thousands and (not is_unscaled or amounts.is_believable(as_thousands[0][1])):
+            self._is_needed = True
+        elif mark:
+            self._shown.add(mark)
+
+    def verdict(self) -> str | None:
+        return min(self._shown) if self._is_needed and len(self._shown) == 1 else None
+
+
+class _Orders:
+    def __init__(self) -> None:
+        self._possible = {"dmy", "mdy", "ymd"}
+        self._is_needed = False
+        self._firsts: set[int] = set()
+        self._lasts: set[int] = set()
+
+    def add(self, written: Iterable[str]) -> None:
+        for text in set(written):
+            if days := dates.readings(text):
+                self._possible &= days.keys()
+                self._is_needed |= len(set(days.values())) > 1
+                first, _, last = re.split("[-/]", text)
+                self._firsts.add(int(first))
+                self._lasts.add(int(last))
+
+    def verdict(self) -> str | None:
+        possible = self._possible
+        # 01/08/26 and 13/08/26 could have the year first, but would then be twelve years apart on the same day.
+        if len(self._firsts) > len(self._lasts) and min(self._firsts) < min(self._lasts):
+            possible = possible - {"ymd"}
+        return min(possible) if self._is_needed and possible in ({"dmy"}, {"mdy"}) else None

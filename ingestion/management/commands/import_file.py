@@ -1,0 +1,85 @@
+import shutil
+import sys
+import tempfile
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import IO, Any
+
+from django.core.management.base import CommandError, CommandParser
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from bunkerflow.management import base
+from bunkerflow.messaging import roles
+from ingestion.causes import printable
+from ingestion.channels import files
+from ingestion.channels.files.options import known_timezone
+from ingestion.config.source import known_encoding
+from ingestion.pipeline.identity import source_name
+
+
+class Command(base.Command):
+    help = "Imports a CSV or TSV file, a workbook, JSON or JSON Lines. Importing a file again changes nothing."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        add = parser.add_argument
+        add("path", type=Path, help="the file")
+        add("--source", required=True, type=_checked(source_name), help="the source that its trades belong to")
+        add("--dry-run", action="store_true", help="show what would happen, and store nothing")
+        add("--json", action="store_true", help="print the report as JSON")
+        add("--sheet", help="a workbook's sheet, by name or number (every visible one that has the columns)")
+        add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+        add("--date-order", choices=["dmy", "mdy"], help="how to read 01/08/2026")
+        add("--timezone", type=_checked(known_timezone), help="of times without an offset, such as Asia/Singapore")
+        add("--encoding", type=_checked(known_encoding), help="of text that is neither Unicode nor Windows-1252")
+        add("--reread", action="store_true", help="judge the rows again although this file was imported before")
+
+    def run(self, **options: Any) -> None:
+        path: Path = options["path"]
+        chosen = files.Options(**{field.name: options[field.name] for field in fields(files.Options)})
+        try:
+            with _seekable(path) as file, _progress_bar() as progress:
+                report = files.import_file(file, path.name, options["source"], chosen, progress)
+        except OSError as error:
+            raise CommandError(f"Cannot read {printable(str(path))}: {error.strerror}.") from error
+        except files.FileRefused as refusal:
+            raise CommandError(printable(f"{path} was refused ({refusal.code}). {refusal}")) from refusal
+        if not chosen.dry_run:
+            roles.catch_up()
+        if options["json"]:
+            self.print_json(report.to_json())
+        else:
+            self.console.print(report)
+
+
+def _checked(check: Callable[[str], str]) -> Callable[[str], str]:
+    def argument(text: str) -> str:
+        try:
+            return check(text)
+        except ValueError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    return argument
+
+
+@contextmanager
+def _seekable(path: Path) -> Iterator[IO[bytes]]:
+    """A file is read more than once, so a pipe is first copied."""
+    with path.open("rb") as file:
+        if file.seekable():
+            yield file
+            return
+        with tempfile.TemporaryFile() as copy:
+            shutil.copyfileobj(file, copy)
+            yield copy
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Callable[[files.Report, float], None]]:
+    columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("reading", total=None)
+        yield lambda report, share: bar.update(task, total=1, completed=share, description=str(report.counts))
