@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any, NamedTuple
 
-from django.db.models import Count, Exists, OuterRef, QuerySet, Sum
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from bunkerflow.contract.events import EventType
 from bunkerflow.database.fields import from_units, units
@@ -61,11 +61,12 @@ def current_trades(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
     return events(filters).exclude(event_type=EventType.CANCELLED.value).filter(~Exists(later))
 
 
-def summary(filters: Mapping[str, Any]) -> list[SummaryRow]:
+def summary(filters: Mapping[str, Any], *narrowing: Q) -> list[SummaryRow]:
     """By port and grade, the largest value first. Every sum is exact until its one rounding."""
     quantity, price = units("quantity_mt", 3), units("price_usd_per_mt", 4)
     groups = (
         current_trades(filters)
+        .filter(*narrowing)
         .order_by()
         .values("port", "product")
         .annotate(

@@ -29,7 +29,8 @@ def greeting(url: str, password: str | None) -> str:
     else:
         login = "to reset a password: bunkerflow changepassword admin"
     # The shell fills the key in, so that it is never printed.
-    key = ' -H "X-Api-Key: ${BUNKERFLOW_API_KEYS%%,*}"' if keys.any_exist() else ""
+    value = "${BUNKERFLOW_API_KEYS%%,*}" if settings.BUNKERFLOW_API_KEYS else "YOUR_KEY"
+    key = f' -H "X-Api-Key: {value}"' if keys.any_exist() else ""
     trade = json.dumps(EXAMPLE_SUBMISSION, separators=(",", ":"))
     return f"""
 BunkerFlow is running.

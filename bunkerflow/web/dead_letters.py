@@ -93,7 +93,8 @@ class DeadLettersView(ApiView):
     def get(self, request: Request) -> Response:
         """What was rejected and why, newest first."""
         query = validated(LetterQuery, request.query_params)
-        return ok(page(matching(query).defer("raw", "fields_json").order_by("-id"), query, to_json))
+        letters = matching(query).filter(self.caller.narrow(query))
+        return ok(page(letters.defer("raw", "fields_json").order_by("-id"), query, to_json))
 
 
 class DeadLetterView(ApiView):
@@ -103,4 +104,5 @@ class DeadLetterView(ApiView):
     def get(self, request: Request, id: int) -> Response:
         """One dead letter, with its raw input."""
         letter = get_object_or_404(DeadLetter, pk=id)
+        self.caller.require_source(letter.source)
         return ok(to_json(letter) | {"raw": letter.raw_text, "rawBase64": bytes(letter.raw)})

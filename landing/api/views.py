@@ -33,7 +33,7 @@ class EventsView(ApiView):
     def get(self, request: Request) -> Response:
         """Every landed revision of every trade, newest trade first."""
         query = validated(filters.EventsQuery, request.query_params)
-        return ok(page(queries.events(query), query, _to_json))
+        return ok(page(queries.events(query).filter(self.caller.narrow(query, "source_system")), query, _to_json))
 
 
 class TradesView(ApiView):
@@ -48,7 +48,7 @@ class TradesView(ApiView):
     def get(self, request: Request) -> HttpResponseBase:
         """Each trade's current revision, without cancelled trades."""
         query = validated(filters.TradesQuery, request.query_params)
-        trades = queries.current_trades(query)
+        trades = queries.current_trades(query).filter(self.caller.narrow(query, "source_system"))
         return export.csv_response(trades) if query["format"] == "csv" else ok(page(trades, query, _to_json))
 
 
@@ -63,7 +63,8 @@ class SummaryView(ApiView):
     )
     def get(self, request: Request) -> Response:
         """Current trades by port and grade, the largest value first."""
-        rows = queries.summary(validated(filters.TradeFilter, request.query_params))
+        query = validated(filters.TradeFilter, request.query_params)
+        rows = queries.summary(query, self.caller.narrow(query, "source_system"))
         return ok({"items": [row.to_json() for row in rows]})
 
 

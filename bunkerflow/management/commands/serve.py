@@ -76,7 +76,8 @@ def _warn_without_keys() -> None:
     if settings.BUNKERFLOW_OPEN_WITHOUT_KEYS:
         log.warning("api_open", detail="No API key is set, so anyone on this machine can use the API.")
     else:
-        log.warning("api_closed", detail="No API key is set, so every call is refused. Set BUNKERFLOW_API_KEYS.")
+        advice = "Set BUNKERFLOW_API_KEYS, or run `bunkerflow keys create`."
+        log.warning("api_closed", detail=f"No API key is set, so every call is refused. {advice}")
 
 
 def _answers(host: str, port: int) -> bool:

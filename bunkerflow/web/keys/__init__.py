@@ -1,9 +1,9 @@
 """Who is calling, and what they may do."""
 
 import hmac
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import StrEnum
 from hashlib import sha256
 from ipaddress import ip_address
 from typing import Any
@@ -14,13 +14,10 @@ from django.http import HttpRequest
 from django.http.request import split_domain_port
 
 from bunkerflow.web.envelope import ApiError
+from bunkerflow.web.keys import named, rates
+from bunkerflow.web.models import ApiKey, Scope
 
-
-class Scope(StrEnum):
-    INGEST = "ingest"
-    READ = "read"
-    OPERATE = "operate"
-    ORDERS = "orders"
+__all__ = ["Caller", "Scope", "any_exist", "authorize", "is_loopback"]
 
 
 @dataclass(frozen=True)
@@ -54,11 +51,14 @@ def authorize(request: HttpRequest, scope: Scope) -> Caller:
     for number, key in enumerate(settings.BUNKERFLOW_API_KEYS, 1):
         if hmac.compare_digest(digest, sha256(key.encode()).digest()):
             return Caller(f"environment key {number}")
+    if found := named.find(presented):
+        return _admit(found, scope)
     raise _unauthorized("api_key_invalid", "The API key is not valid.")
 
 
 def any_exist() -> bool:
-    return bool(settings.BUNKERFLOW_API_KEYS)
+    """A revoked key counts, since revoking the last one must not open the API."""
+    return bool(settings.BUNKERFLOW_API_KEYS) or ApiKey.objects.exists()
 
 
 def is_loopback(host: str) -> bool:
@@ -66,6 +66,19 @@ def is_loopback(host: str) -> bool:
         return ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _admit(key: ApiKey, scope: Scope) -> Caller:
+    if key.revoked_at:
+        raise _unauthorized("api_key_invalid", "The API key has been revoked.")
+    named.note_use(key)
+    if scope not in key.scopes:
+        raise ApiError(403, "scope_not_allowed", f"This needs a key with the scope {scope}.")
+    if (wait := rates.spend(key)) is not None:
+        seconds = max(1, math.ceil(wait.total_seconds()))
+        message = f"This key's rate is {key.rate:,} a minute. Try again in {seconds} s."
+        raise ApiError(429, "rate_limited", message, headers={"Retry-After": str(seconds)})
+    return Caller(f"key {key.name}", frozenset(key.sources))
 
 
 def _is_from_this_machine(request: HttpRequest) -> bool:
