@@ -17,7 +17,7 @@ from sources.trades import Trade, generate
 from sources.views import json_reply, simulated
 
 _LINES = 24
-_AMENDED, _CANCELLED = (3, 10, 17), (6, 20)
+_AMENDED, _CANCELLED = (3, 10, 17), (6, 14)
 _PAGE_SIZE = 10
 _FIRST_CHANGE = datetime(2026, 8, 10, 6, tzinfo=UTC)
 _BETWEEN_CHANGES = timedelta(minutes=20)
@@ -68,11 +68,14 @@ def _matching(condition: str) -> list[dict[str, Any]]:
 
 @cache
 def _changes() -> list[dict[str, Any]]:
-    """Oldest first: every line as it was booked, then the amendments, then the cancellations."""
-    lines = {trade.number: trade for trade in islice(generate("erp odata", 0), _LINES)}
-    rows = [_row(trade) for trade in lines.values()]
-    rows += [_row(lines[number]) | {"Menge": with_comma(lines[number].tonnes + 25)} for number in _AMENDED]
-    rows += [_row(lines[number]) | {"DocStatus": "Storniert"} for number in _CANCELLED]
+    """Oldest first. A line's amendment or cancellation follows its booking."""
+    rows = []
+    for trade in islice(generate("erp odata", 0), _LINES):
+        rows.append(_row(trade))
+        if trade.number in _AMENDED:
+            rows.append(_row(trade) | {"Menge": with_comma(trade.tonnes + 25)})
+        if trade.number in _CANCELLED:
+            rows.append(_row(trade) | {"DocStatus": "Storniert"})
     return [
         row | {"LastModified": f"{_FIRST_CHANGE + place * _BETWEEN_CHANGES:%Y-%m-%dT%H:%M:%SZ}"}
         for place, row in enumerate(rows)

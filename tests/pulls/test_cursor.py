@@ -110,6 +110,14 @@ def test_a_source_that_keeps_changing_loses_nothing_and_the_cursor_keeps_up(erp,
 
 
 @sqlite_only
+def test_a_change_log_is_not_taken_for_moving_rows(erp, server):
+    table = Table(erp, server, 5)
+    table.rows[5] = stamped(0, 5, quantityMt="7")
+    assert erp.counts() == (6, 0, 0)
+    assert erp.cursor == at(5)
+
+
+@sqlite_only
 def test_a_second_look_does_not_take_a_changed_row_for_a_second_line(erp, server):
     erp.set('paging = { kind = "page" }\nsince = { field = "changed" }')
     server.answers(rows(1, changed=at(1)), [], rows(1, changed=at(2), quantityMt="5"))

@@ -20,8 +20,7 @@ class Portion(NamedTuple):
     """A batch from one page. It may be empty."""
 
     records: list[RawRecord]
-    page: int
-    is_second_look: bool
+    visit: paging.Visit
     is_last: bool
 
 
@@ -57,7 +56,7 @@ class Feed:
         looks_twice = looks_twice and self._settings.since is not None
         with closing(Client(self._settings)) as client:
             for visit in paging.walk(client, self._settings, self._url, looks_twice=looks_twice):
-                documents = visit.page.records
+                documents = [] if visit.is_second_look and not visit.has_changed else visit.page.records
                 if self.cursor:
                     self.cursor.note_clock(visit.page.reply.time_in("Date"))
                 for start in range(0, len(documents) or 1, _BATCH_SIZE):
@@ -66,4 +65,4 @@ class Feed:
                         raw_record(self.name, document, f"{origin}page {visit.number}, record {place}")
                         for place, document in enumerate(documents[start:end], start + 1)
                     ]
-                    yield Portion(records, visit.number, visit.is_second_look, visit.is_last and end >= len(documents))
+                    yield Portion(records, visit, visit.is_last and end >= len(documents))

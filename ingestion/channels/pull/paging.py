@@ -27,7 +27,8 @@ class Visit(NamedTuple):
     page: Page
     is_last: bool
     is_second_look: bool = False
-    """The page was read before. It has records only if it has changed since."""
+    has_changed: bool = False
+    """Since the first look."""
 
 
 def walk(client: Client, settings: Pull, url: str, *, looks_twice: bool) -> Iterator[Visit]:
@@ -56,9 +57,9 @@ def walk(client: Client, settings: Pull, url: str, *, looks_twice: bool) -> Iter
         if looks_twice and before and _is_counted_off(before.reply.url, url):
             yield Visit(number, page, is_last=False)
             again = pages.parse(client.get(before.reply.url), settings.records)
-            if again.digest == before.digest:
-                again = Page(again.reply, None, [])
-            yield Visit(number - 1, again, is_last=not following, is_second_look=True)
+            yield Visit(
+                number - 1, again, not following, is_second_look=True, has_changed=again.digest != before.digest
+            )
         else:
             yield Visit(number, page, is_last=not following)
         if not following:

@@ -61,15 +61,15 @@ class Run:
         """The rows, their counts and, with the last of them, the cursor and the outcome commit together."""
         record, cursor = self.record, self._feed.cursor
         try:
-            batch = self._movement.to_store(candidates(portion.records), portion)
+            batch = self._movement.to_store(candidates(portion.records), portion.visit)
             self._sightings.flag_repeats(batch)
             if cursor:
                 cursor.note(candidate.record for candidate in batch)
             with transaction.atomic():
-                results = accept(batch, Channel.BATCH, f"pull {record.pk}, page {portion.page}")
+                results = accept(batch, Channel.BATCH, f"pull {record.pk}, page {portion.visit.number}")
                 counts = self._counts.add(results)
                 record.accepted, record.duplicate, record.rejected = counts.accepted, counts.duplicate, counts.rejected
-                record.pages = max(record.pages, portion.page)
+                record.pages = max(record.pages, portion.visit.number)
                 if portion.is_last:
                     record.outcome, record.finished_at = PullRun.Outcome.SUCCEEDED, timezone.now()
                     if cursor:
