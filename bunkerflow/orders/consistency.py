@@ -69,7 +69,8 @@ def _stock() -> Iterator[Discrepancy]:
         for name, counted, summed in (("reserved", row.reserved_kg, row.held), ("consumed", row.consumed_kg, row.used)):
             if counted != summed:
                 shown, due = tonnes.from_kg(counted), tonnes.from_kg(summed)
-                yield Discrepancy("stock", row.pk, f"It shows {shown:,} t {name}, but its reservations say {due:,} t.")
+                sentence = f"The stock {row.pk} shows {shown:,} t {name}, but its reservations add up to {due:,} t."
+                yield Discrepancy("wrong_stock", row.pk, sentence)
 
 
 def _workflows() -> Iterator[Discrepancy]:
@@ -84,10 +85,12 @@ def _workflows() -> Iterator[Discrepancy]:
             reservation = (
                 f"its reservation is {row.reservation__state}" if row.reservation__state else "it has no reservation"
             )
-            yield Discrepancy("reservation", str(row.pk), f"The workflow is {row.status}, but {reservation}.")
+            yield Discrepancy(
+                "wrong_reservation", str(row.pk), f"Workflow {row.pk} is {row.status}, but {reservation}."
+            )
         if (row.version, row.status) != (row.emitted, row.told):
-            sentence = f"It is {row.status} at version {row.version}, but its {row.emitted} events end in {row.told}."
-            yield Discrepancy("workflow", str(row.pk), sentence)
+            stored, told = f"{row.status} at version {row.version}", f"{row.told} at version {row.emitted}"
+            yield Discrepancy("wrong_state", str(row.pk), f"Workflow {row.pk} is {stored}, but its events say {told}.")
 
 
 def _projections() -> Iterator[Discrepancy]:
@@ -102,10 +105,10 @@ def _projections() -> Iterator[Discrepancy]:
         count, last = row.projection__event_count or 0, row.projection__last_event_type or None
         if (count, last) != (row.arrived, row.last):
             yield Discrepancy(
-                "projection",
+                "wrong_projection",
                 str(row.pk),
-                f"It counts {count} events, the last {last}, but of the workflow's own {row.arrived} have arrived, "
-                f"the last {row.last}.",
+                f"The projection of workflow {row.pk} has {_tally(count, last)}, "
+                f"but what has arrived of its own is {_tally(row.arrived, row.last)}.",
             )
 
 
@@ -122,8 +125,8 @@ def _missing_events() -> Iterator[Discrepancy]:
         travelling=Exists(OutboxEntry.objects.filter(on_its_way, id=OuterRef("outbox_entry_id"))),
     ):
         if not (row.arrived or row.travelling):
-            sentence = f"{row.type} of workflow {row.workflow_id} was published, but never reached its projection."
-            yield Discrepancy("order_event", row.pk, sentence)
+            sentence = f"Event {row.pk} ({row.type}) was published, but never reached workflow {row.workflow_id}."
+            yield Discrepancy("missing_event", row.pk, sentence)
 
 
 def _lags() -> list[lag.Lag]:
@@ -147,6 +150,10 @@ def _recount(workflow_id: UUID) -> None:
     for receipt in receipts:
         projection.count(receipt)
     inbox.save_projections([projection])
+
+
+def _tally(count: int, last_type: str | None) -> str:
+    return f"{count} events, ending in {last_type}" if count else "no events"
 
 
 def _receipts_of_event() -> QuerySet[Receipt]:

@@ -6,10 +6,11 @@ from itertools import islice
 
 import structlog
 
+from bunkerflow.orders import consistency
 from landing.lake import storage, writer
 from landing.models import Reconciliation
 from landing.reconcile import ledger, stores, transit
-from landing.reconcile.findings import EVERY_DATE, Dates
+from landing.reconcile.findings import EVERY_DATE, ORDERS, Dates, Finding
 from landing.reconcile.worksheet import Worksheet
 
 log = structlog.get_logger(__name__)
@@ -34,6 +35,7 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
         transit.excuse(sheet)
         sheet.judge()
         if dates == EVERY_DATE:
+            sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
             _record(sheet)
         yield sheet
 

@@ -13,6 +13,7 @@ from bunkerflow.contract.events import Event, decode_event
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.orders import consistency
 from landing import store
 from landing.lake import layout, storage, writer
 from landing.lake.folder import Folder
@@ -34,6 +35,7 @@ def mend(sheet: Worksheet) -> Repairs:
     writer.rewrite(dates)
     writer.catch_up()
     store.recount()
+    consistency.repair()
     return Repairs(published, dates, list(set_aside.values()))
 
 

@@ -1,5 +1,6 @@
 from collections import Counter
 from functools import partial
+from itertools import count
 
 import pytest
 from django.db import connection
@@ -164,3 +165,31 @@ def test_one_broken_workflow_does_not_hold_up_the_sweep(orders, carrier, sweep, 
     Step.objects.filter(workflow__correlation_id="broken", name="Dispatch").update(name="Unknown")
     sweep()
     assert [orders.of_saga(key)["status"] for key in ("broken", "sound")] == ["Processing", "Completed"]
+
+
+class Crash(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("declined", [False, True])
+def test_a_crash_before_or_after_any_step_is_made_good_by_the_sweep(orders, carrier, sweep, monkeypatch, declined):
+    perform, moments = runner._perform, 8 if declined else 4
+    for crash_at in range(moments):
+        passed = count()
+
+        def fragile(step, passed=passed, crash_at=crash_at):
+            if next(passed) == crash_at:
+                raise Crash
+            outcome = perform(step)
+            if next(passed) == crash_at:
+                raise Crash
+            return outcome
+
+        monkeypatch.setattr(runner, "_perform", fragile)
+        with pytest.raises(Crash):
+            orders.saga(f"saga-{crash_at}", simulatePaymentFailure=declined)
+        sweep()
+        assert orders.of_saga(f"saga-{crash_at}")["status"] == ("Compensated" if declined else "Completed")
+    assert carrier.states() == ["cancelled" if declined else "confirmed"] * moments
+    assert carrier.states("payments") == ([] if declined else ["confirmed"] * moments)
+    assert orders.stock() == ((100, 0, 0) if declined else (60, 0, 40))
