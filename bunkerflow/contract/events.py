@@ -1,8 +1,9 @@
 """The one event that every trade becomes, whichever way it arrived."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from enum import StrEnum
+from functools import lru_cache
 from hashlib import blake2b, sha256
 from typing import Any
 
@@ -11,6 +12,10 @@ import msgspec
 from bunkerflow.contract import jsontext
 
 SCHEMA_VERSION = 1
+
+TONNE_PLACES = Decimal("0.001")
+PRICE_PLACES = Decimal("0.0001")
+CENTS = Decimal("0.01")
 
 
 class Channel(StrEnum):
@@ -46,7 +51,7 @@ class Payload(msgspec.Struct, frozen=True, rename="camel", gc=False):
             "quantityMt": _without_trailing_zeros(self.quantity_mt),
             "priceUsdPerMt": _without_trailing_zeros(self.price_usd_per_mt),
             "counterparty": self.counterparty,
-            "tradedAtUtc": self.traded_at_utc.isoformat(),
+            "tradedAtUtc": _iso(self.traded_at_utc),
             "totalUsd": _without_trailing_zeros(self.total_usd),
         }
 
@@ -107,8 +112,8 @@ class Event(msgspec.Struct, frozen=True, rename="camel", gc=False):
             "sourceRecordId": self.source_record_id,
             "revision": self.revision,
             "channel": self.channel,
-            "occurredAtUtc": self.occurred_at_utc.isoformat(),
-            "ingestedAtUtc": self.ingested_at_utc.isoformat(),
+            "occurredAtUtc": _iso(self.occurred_at_utc),
+            "ingestedAtUtc": _iso(self.ingested_at_utc),
             "payload": self.payload and self.payload.to_json(),
             "deduplicationKey": self.deduplication_key,
         }
@@ -138,10 +143,16 @@ def content_digest(payload: Payload | None) -> bytes:
     else:
         content = (
             f"{payload.trade_reference}\n{payload.vessel_imo}\n{payload.port}\n{payload.product}\n"
-            f"{payload.quantity_mt:.3f}\n{payload.price_usd_per_mt:.4f}\n{payload.counterparty}\n"
-            f"{payload.traded_at_utc.isoformat()}\n{payload.total_usd:.2f}"
+            f"{payload.quantity_mt.quantize(TONNE_PLACES)!s}\n{payload.price_usd_per_mt.quantize(PRICE_PLACES)!s}\n"
+            f"{payload.counterparty}\n{_iso(payload.traded_at_utc)}\n{payload.total_usd.quantize(CENTS)!s}"
         )
     return blake2b(content.encode(), digest_size=16).digest()
+
+
+@lru_cache(maxsize=16_384)
+def _iso(moment: datetime) -> str:
+    """Cached, since a trade's time is written three times, and that is slow."""
+    return moment.astimezone(UTC).isoformat()
 
 
 def _without_trailing_zeros(amount: Decimal) -> msgspec.Raw:

@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
@@ -26,7 +26,7 @@ class JsonError(ValueError):
         self.problem = problem
 
 
-class Document(NamedTuple):
+class Document(msgspec.Struct, frozen=True, gc=False):
     """A JSON value with the bytes it came from.
 
     With a `flaw` the value must not be acted on. It then lacks every repeated name, and serves only to
@@ -54,6 +54,7 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 # NaN and Infinity become text, so that they spoil the one field that holds them.
 _decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=Number, parse_int=Number, parse_constant=str)
+_decode_flat = msgspec.json.Decoder(dict[str, str]).decode
 _space = re.compile(r"[ \t\r\n]*")
 
 
@@ -70,6 +71,12 @@ def parse(raw: bytes) -> Document:
 
     Bytes that are not UTF-8 become lone surrogates, which the rule for text then refuses by field.
     """
+    # Most records are flat objects of text. Four quotes to a member then prove that no name is repeated.
+    try:
+        if len(flat := _decode_flat(raw)) * 4 == raw.count(b'"'):
+            return Document(flat, raw, None)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        pass
     text = _text(raw)
     value, end = _value_at(text, _skip_space(text, 0))
     _expect_end(text, end)

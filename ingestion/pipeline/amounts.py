@@ -3,15 +3,13 @@
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
+from bunkerflow.contract.events import CENTS, TONNE_PLACES
 from bunkerflow.contract.problems import quote
 from ingestion.pipeline import numbers
 from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.names import name_key
 from ingestion.pipeline.text import read_text, spelling_key
 
-TONNE_PLACES = Decimal("0.001")
-PRICE_PLACES = Decimal("0.0001")
-CENTS = Decimal("0.01")
 ONE = Decimal(1)
 
 # Wide enough that no product of two values is rounded before the one rounding that the rules name.
@@ -41,6 +39,8 @@ _DOLLARS = {"USD", "US$", "$", "USDOLLAR", "USDOLLARS"}
 
 def read_amount(value: Any, factor: Decimal, places: Decimal, declared: str | None, settled: str | None) -> Decimal:
     """The value times `factor`, rounded. `declared` and `settled` are decimal marks, as in `Dialect`."""
+    if factor is ONE and (plain := numbers.plain(value, declared)) is not None:
+        return _EXACT.quantize(plain, places)
     readings = numbers.readings(value, declared)
     amount, *as_thousands = readings.values()
     if as_thousands and is_believable(_EXACT.multiply(as_thousands[0], factor)):
@@ -49,7 +49,7 @@ def read_amount(value: Any, factor: Decimal, places: Decimal, declared: str | No
             message = f"{quote(value)} could be {meanings}. Declare the source's decimal mark."
             raise BadValue("ambiguous_number", message)
         amount = readings[settled]
-    return _EXACT.quantize(amount if factor is ONE else _EXACT.multiply(amount, factor), places)
+    return _EXACT.quantize(_EXACT.multiply(amount, factor), places)
 
 
 def is_believable(amount: Decimal) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from bunkerflow.contract.events import PRICE_PLACES, TONNE_PLACES
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.config.source import Source
 from ingestion.pipeline import amounts, names, numbers, statuses, times
@@ -55,8 +56,8 @@ def normalize(values: dict[str, Any], source: Source, dialect: Dialect) -> Draft
     draft.vessel = read("vesselImo", read_text, "invalid_imo")
     draft.port = read("port", read_text, "invalid_locode")
     draft.product = read("product", read_text, "unknown_product")
-    draft.quantity_mt = reader.amount("quantityMt", reader.tonnes_per_unit(), amounts.TONNE_PLACES)
-    draft.price_usd_per_mt = reader.amount("priceUsdPerMt", reader.dollars_per_unit(), amounts.PRICE_PLACES)
+    draft.quantity_mt = reader.amount("quantityMt", reader.tonnes_per_unit(), TONNE_PLACES)
+    draft.price_usd_per_mt = reader.amount("priceUsdPerMt", reader.dollars_per_unit(), PRICE_PLACES)
     draft.counterparty = read("counterparty", read_text)
     draft.traded_at = read("tradedAtUtc", times.read_time, "tradedAtUtc", dialect, draft.warnings)
     return draft

@@ -13,7 +13,10 @@ _LARGEST_EXPONENT = 30
 _GROUPERS = " \xa0\u2009\u202f'\u2019"
 _OTHER_MARK = {".": ",", ",": "."}
 # No mark, or one that cannot be grouping because it is not followed by exactly three digits.
-_PLAIN = re.compile(r"[0-9]+(?:([.,])(?:[0-9]{1,2}|[0-9]{4,}))?")
+_PLAIN = {
+    declared: re.compile(rf"[0-9]{{1,15}}(?:[{marks}](?:[0-9]{{1,2}}|[0-9]{{4,15}}))?").fullmatch
+    for declared, marks in [(None, ".,"), (".", "."), (",", ",")]
+}
 _SIGNED = re.compile(r"([-+\u2212]?) ?(.*?) ?([-\u2212]?)")
 
 
@@ -26,6 +29,13 @@ def _grammar(mark: str) -> re.Pattern[str]:
 _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
 
 
+def plain(value: Any, declared_mark: str | None) -> Decimal | None:
+    """The one reading of a number as most are written, at a fifth of the cost of `readings`. None for any other."""
+    if isinstance(value, str) and _PLAIN[declared_mark](value):
+        return Decimal(value.replace(",", "."))
+    return None
+
+
 def readings(value: Any, declared_mark: str | None) -> dict[str, Decimal]:
     """What the value can mean, by the decimal mark under which it means that. Never empty.
 
@@ -34,8 +44,6 @@ def readings(value: Any, declared_mark: str | None) -> dict[str, Decimal]:
     text = read_text(value, "invalid_number")
     if isinstance(value, Number):
         return {"": _json_number(text)}
-    if (plain := _PLAIN.fullmatch(text)) and (not plain[1] or declared_mark in (None, plain[1])):
-        return {plain[1] or "": Decimal(text.replace(",", "."))}
 
     found: dict[str, Decimal] = {}
     leading, digits, trailing = _SIGNED.fullmatch(text).groups()  # type: ignore[union-attr]

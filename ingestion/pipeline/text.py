@@ -16,19 +16,19 @@ _JSON_KINDS = {bool: "true or false", dict: "an object", list: "a list"}
 
 
 def is_blank(value: Any) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip(_SPACE))
+    return value is None or (isinstance(value, str) and value[:1] in _SPACE and not value.strip(_SPACE))
 
 
 def read_text(value: Any, code: str = "invalid_text") -> str:
     """The value as trimmed text. `code` is the field's own, for a value that is neither text nor a number."""
+    if type(value) is str and len(value) <= MAX_LENGTH and value.isascii() and value.isprintable():
+        return value.strip()
     if not isinstance(value, str):
         kind = next((name for shape, name in _JSON_KINDS.items() if isinstance(value, shape)), "null")
         raise BadValue(code, f"The value must be text or a number, not {kind}.")
     text = value.strip(_SPACE)
     if len(text) > MAX_LENGTH:
         raise BadValue("invalid_text", f"The value has {len(text):,} characters; the limit is {MAX_LENGTH}.")
-    if text.isascii() and text.isprintable():
-        return text
     if control := _CONTROL.search(text):
         raise BadValue("invalid_text", f"{quote(text)} holds the control character U+{ord(control[0]):04X}.")
     if _BROKEN.search(text):
