@@ -39,14 +39,14 @@ class UndoFilter(admin.SimpleListFilter):
 
 @admin.register(Workflow)
 class WorkflowAdmin(ReadOnlyAdmin):
-    list_display = ["key", "state", "undo", "fuel", "is_saga", "created_at", "updated_at"]
+    list_display = ["key", "state", "undo", "fuel", "driven_by", "updated_at"]
     list_filter = ["status", UndoFilter, "is_saga"]
     list_select_related = ["reservation"]
     search_fields = ["correlation_id", "id__iexact", "reservation__resource__id__exact", "steps__reference__exact"]
     search_help_text = "Key, id, stock or tracking number"
     ordering = ["-created_at", "-id"]
     actions = ["cancel", "fail"]
-    fields = ["key", "id", "state", "is_saga", "fuel", "history", "counted", "content"]
+    fields = ["key", "id", "state", "driven_by", "fuel", "history", "counted", "content"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
         failing = Step.objects.filter(workflow=OuterRef("pk"), state=Step.State.UNDO_FAILING)
@@ -74,6 +74,10 @@ class WorkflowAdmin(ReadOnlyAdmin):
     @display(description="Undo", label={"Failing": "danger"})
     def undo(self, workflow: Any) -> str:
         return "Failing" if workflow.is_undo_failing else ""
+
+    @admin.display(description="Driven by", ordering="is_saga")
+    def driven_by(self, workflow: Workflow) -> str:
+        return "Saga" if workflow.is_saga else "Caller"
 
     @admin.display(description="Fuel")
     def fuel(self, workflow: Workflow) -> str:

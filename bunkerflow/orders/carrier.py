@@ -61,7 +61,20 @@ def call(step: Step) -> Outcome:
     """Tries a few times. Raises one of `NOT_CALLED` if it did not try at all."""
     if not carrier_settings.url():
         raise NoCarrier
+    if step.is_undo:
+        # It waits for the breaker but has no say in it: one that fails for good would keep all new orders out.
+        breaker.refuse_while_open()
+        return _with_retries(step)
     breaker.admit()
+    outcome = _with_retries(step)
+    if outcome.state == Step.State.FAILED:
+        breaker.note_failure()
+    else:
+        breaker.note_answer()
+    return outcome
+
+
+def _with_retries(step: Step) -> Outcome:
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(_is_worth_retrying),
         stop=tenacity.stop_after_attempt(ATTEMPTS),
@@ -69,12 +82,7 @@ def call(step: Step) -> Outcome:
         sleep=sleep,
         retry_error_callback=_last,
     )
-    outcome: Outcome = retrying(_attempt, step)
-    if outcome.state == Step.State.FAILED:
-        breaker.note_failure()
-    else:
-        breaker.note_answer()
-    return outcome._replace(attempts=retrying.statistics["attempt_number"])
+    return retrying(_attempt, step)._replace(attempts=retrying.statistics["attempt_number"])
 
 
 def _is_worth_retrying(outcome: Outcome) -> bool:

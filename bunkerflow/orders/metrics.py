@@ -20,6 +20,6 @@ def collect() -> Iterator[Metric]:
     )
     yield GaugeMetricFamily(
         "bunkerflow_carrier_circuit_open",
-        "1 from when the carrier's circuit breaker opens until a call succeeds.",
+        "1 from when the carrier's circuit breaker opens until a booking or a payment is answered.",
         breaker.is_tripped(),
     )

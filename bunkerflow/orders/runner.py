@@ -10,7 +10,7 @@ from datetime import timedelta
 from uuid import UUID
 
 import structlog
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
@@ -30,7 +30,8 @@ Name, State = Step.Name, Step.State
 WAIT_SECONDS = 20.0
 _POLL_SECONDS = 0.1
 _SWEEP_EVERY_SECONDS = 2
-_STEPS_PER_SWEEP = 200
+_SWEEP_FOR_SECONDS = 10
+_WORKFLOWS_PER_SWEEP = 500
 _PAUSE_SECONDS = 5
 
 
@@ -47,9 +48,15 @@ def jobs() -> list[Job]:
 
 
 def sweep() -> None:
-    """Takes up the steps of processes that died, and the undos that are due."""
-    due = _open_steps().filter(due_at__lte=Now()).order_by("due_at").values_list("workflow_id", flat=True)
-    for workflow_id in dict.fromkeys(due[:_STEPS_PER_SWEEP]):
+    """Takes up the steps of processes that died, and the undos that are due.
+
+    The least tried go first and a sweep is short, so that undos which keep timing out hold up nothing else for long.
+    """
+    deadline = time.monotonic() + _SWEEP_FOR_SECONDS
+    due = _open_steps().filter(due_at__lte=Now()).values_list("workflow").annotate(tried=Max("attempts"))
+    for workflow_id, _ in due.order_by("tried")[:_WORKFLOWS_PER_SWEEP]:
+        if time.monotonic() > deadline:
+            return
         try:
             _run_unless_taken(workflow_id, _open_steps().filter(workflow=workflow_id))
         except DATABASE_AWAY:
@@ -109,14 +116,13 @@ def _perform(step: Step) -> Outcome:
 
 def _record(workflow: Workflow, step: Step, outcome: Outcome) -> None:
     succeeded = outcome.state == State.DONE
-    is_undo = step.name not in (Name.DISPATCH, Name.PAY)
-    step.state = State.UNDO_FAILING if is_undo and not succeeded else outcome.state
+    step.state = State.UNDO_FAILING if step.is_undo and not succeeded else outcome.state
     step.reference, step.error, step.updated_at = outcome.reference, outcome.error, timezone.now()
     step.attempts += outcome.attempts
     step.save()
     if succeeded:
         _go_on(workflow, step)
-    elif is_undo:
+    elif step.is_undo:
         _put_off(workflow.id, loop.backoff_seconds(step.attempts))
     elif workflow.is_saga:
         _compensate(workflow, step)

@@ -72,21 +72,21 @@ def take_stock(workflow: Workflow, resource_id: str, quantity: Decimal) -> None:
     """For a locked workflow. Changes nothing if it raises."""
     transitions.require(workflow, Status.RESERVED)
     reservation = stock.hold(workflow, resource_id, quantity)
-    workflow.steps.create(name=Step.Name.RESERVE, state=Step.State.DONE)
     transitions.move(workflow, Status.RESERVED, **stock.facts(reservation))
+    workflow.steps.create(name=Step.Name.RESERVE, state=Step.State.DONE)
 
 
 def finish(workflow: Workflow, ending: Status) -> None:
     """Every ending of a locked workflow comes through here, which is why stock cannot leak."""
     completes = ending == Status.COMPLETED
     reservation = stock.settle(workflow, Reservation.State.CONSUMED if completes else Reservation.State.RELEASED)
-    transitions.move(workflow, ending, **stock.facts(reservation))
     steps.abandon_pending(workflow)
-    if completes:
-        _hand_over_trade(workflow)
-    elif reservation:
+    if reservation and not completes:
         steps.note_release(workflow)
         steps.plan_undos(workflow)
+    transitions.move(workflow, ending, **stock.facts(reservation))
+    if completes:
+        _hand_over_trade(workflow)
     letters.resolve(workflow.id, f"The workflow is {ending}.")
 
 

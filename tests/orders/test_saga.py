@@ -1,4 +1,5 @@
 from collections import Counter
+from decimal import Decimal
 from functools import partial
 from itertools import count
 
@@ -6,9 +7,9 @@ import pytest
 from django.db import connection
 
 from bunkerflow.messaging import leases
-from bunkerflow.orders import runner
+from bunkerflow.orders import breaker, runner, saga
 from bunkerflow.orders.models import Step
-from tests.support.orders import race
+from tests.support.orders import ADDRESS, STOCK, race
 from tests.support.trades import trade
 
 
@@ -65,12 +66,13 @@ def test_an_undo_that_fails_is_shown_and_tried_again(orders, carrier, sweep):
     reply = orders.saga(simulatePaymentFailure=True)
     assert (reply.status, reply.error["code"], reply.headers["Retry-After"]) == (503, "unfinished", "5")
     assert "waits for the step CancelBooking. The carrier answered 500" in reply.error["message"]
-    for _ in range(7):  # past the breaker's opening
+    for _ in range(breaker.OPENS_AFTER_FAILURES):
         sweep()
+    assert not breaker.is_tripped(), "one stuck undo must not keep other orders out"
     stuck = orders.of_saga()
     assert (stuck["status"], orders.stock()) == ("Compensating", (90, 10, 0))
     assert orders.steps(stuck["id"])[-2:] == ["CancelBooking UndoFailing", "Release Pending"]
-    assert stuck["steps"][-2]["attemptCount"] == 24
+    assert stuck["steps"][-2]["attemptCount"] == 18
     assert orders.api.metric("bunkerflow_order_undos_failing") == 1
 
     carrier.heal()
@@ -193,3 +195,14 @@ def test_a_crash_before_or_after_any_step_is_made_good_by_the_sweep(orders, carr
     assert carrier.states() == ["cancelled" if declined else "confirmed"] * moments
     assert carrier.states("payments") == ([] if declined else ["confirmed"] * moments)
     assert orders.stock() == ((100, 0, 0) if declined else (60, 0, 40))
+
+
+def test_a_saga_that_meets_an_open_breaker_waits_instead_of_failing(orders, carrier, sweep):
+    saga.start("saga", saga.Order(STOCK, Decimal(10), ADDRESS, Decimal(6000)))
+    for _ in range(breaker.OPENS_AFTER_FAILURES):
+        breaker.note_failure()
+    reply = orders.saga()
+    assert (reply.error["code"], carrier.calls()) == ("unfinished", 0)
+    assert "waits for the step Dispatch. The carrier has failed 5 times" in reply.error["message"]
+    sweep()
+    assert orders.saga().data["status"] == "Completed"

@@ -52,6 +52,10 @@ class Step(models.Model):
     def __str__(self) -> str:
         return f"{self.name}: {self.state}"
 
+    @property
+    def is_undo(self) -> bool:
+        return self.name in (self.Name.REFUND, self.Name.CANCEL_BOOKING, self.Name.RELEASE)
+
 
 class Breaker(models.Model):
     name = KeyField(primary_key=True)
