@@ -16,9 +16,13 @@ class FieldNames(msgspec.Struct):
 
     usual: set[str] = set()
     optional: set[str] = set()
-    """Names that come and go. They are never reported."""
-    departures: dict[str, list[str]] = {}
-    """By name, the latest records in a row that lack it although it is usual, or have it although it is new."""
+    """Names that come and go. That is no news once they are known."""
+    missing: dict[str, list[str]] = {}
+    """By usual name, the latest records in a row that lack it."""
+    new: dict[str, list[str]] = {}
+    """By unknown name, the records that have had it."""
+    sporadic: set[str] = set()
+    """The new names that a later record lacked."""
     first_records: list[str] = []
 
     def observe(self, stretches: Iterable[Stretch]) -> tuple[set[str], set[str]]:
@@ -27,18 +31,24 @@ class FieldNames(msgspec.Struct):
             self._learn(stretches)
             return set(), set()
 
-        appeared: set[str] = set()
         for names, ids in stretches:
-            departing = (names ^ self.usual) - self.optional
-            ended = {name: len(records) for name, records in self.departures.items() if name not in departing}
-            appeared |= {name for name, count in ended.items() if count == ENOUGH_RECORDS} - self.usual
-            self._make_optional({name for name, count in ended.items() if count > 1})
-            self.departures = {name: _joined(self.departures.get(name, []), ids) for name in departing}
+            self._make_optional({name for name, records in self.missing.items() if name in names and len(records) > 1})
+            self.missing = {name: _joined(self.missing.get(name, []), ids) for name in self.usual - names}
+            self._note_new(names, ids)
 
-        lasting = {name for name, records in self.departures.items() if len(records) == ENOUGH_RECORDS}
-        self.departures = {name: records for name, records in self.departures.items() if name not in lasting}
-        self.usual ^= lasting
-        return appeared | (lasting & self.usual), lasting - self.usual
+        appeared, disappeared = _take_proven(self.new), _take_proven(self.missing)
+        self.usual = (self.usual | appeared) - disappeared
+        self._make_optional(appeared & self.sporadic)
+        self.sporadic -= appeared
+        return appeared, disappeared
+
+    def _note_new(self, names: set[str], ids: Sequence[str]) -> None:
+        self.sporadic |= self.new.keys() - names
+        if len(self.sporadic) + len(self.optional) > _MOST_OPTIONAL_NAMES:
+            # A source that makes names up must not fill the state, or the log.
+            self.new = {name: records for name, records in self.new.items() if name not in self.sporadic}
+            self.sporadic = set()
+        self.new |= {name: _joined(self.new.get(name, []), ids) for name in names - self.usual - self.optional}
 
     def _learn(self, stretches: Iterable[Stretch]) -> None:
         for names, ids in stretches:
@@ -56,3 +66,10 @@ class FieldNames(msgspec.Struct):
 
 def _joined(known: list[str], more: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*known, *more]))[:ENOUGH_RECORDS]
+
+
+def _take_proven(records_by_name: dict[str, list[str]]) -> set[str]:
+    proven = {name for name, records in records_by_name.items() if len(records) == ENOUGH_RECORDS}
+    for name in proven:
+        del records_by_name[name]
+    return proven

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from ingestion import drift, source_status
-from ingestion.models import Drift
+from ingestion.models import Drift, KnownFields
 from ingestion.pipeline.accept import candidates
 from ingestion.pipeline.prepare import parse_record
 from tests.support.trades import trade
@@ -63,12 +63,23 @@ def test_a_new_field_on_only_the_newest_records_appears_once():
     assert noticed() == [("broker", "appeared")]
 
 
+def test_a_new_field_on_scattered_records_appears_once():
+    observe(rows(3), *(rows(1, discount="5") + rows(4) for _ in range(9)))
+    assert noticed() == [("discount", "appeared")]
+
+
+def test_made_up_names_neither_pile_up_nor_hide_a_change():
+    observe(rows(3), [rows(1, **{f"x{n}-{m}": "" for m in range(100)})[0] for n in range(50)], rows(3, broker="x"))
+    assert noticed() == [("broker", "appeared")]
+    assert KnownFields.objects.get().state.count('"x') <= 2000
+
+
 @pytest.mark.parametrize(
     "batches",
     [
         pytest.param([rows(2) + rows(1, note="x"), rows(9), rows(9, note="x"), rows(9)], id="optional from the start"),
         pytest.param([rows(3, note="x"), rows(9) + rows(1, note="x"), rows(9)], id="found to be optional"),
-        pytest.param([rows(3), (rows(1, note="x") + rows(1)) * 9], id="scattered"),
+        pytest.param([rows(3), rows(1, note="x") + rows(9) + rows(1, note="x")], id="two odd records"),
         pytest.param([rows(3), [{"dealId": f"T-{n}", "status": "void"} for n in range(9)]], id="cancellations"),
         pytest.param([rows(3), *[rows(1, port=None, odd="x")] * 9], id="one odd record, again and again"),
         pytest.param([rows(3), [dict(reversed(record.items())) for record in rows(9)]], id="another order"),

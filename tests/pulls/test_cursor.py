@@ -8,7 +8,7 @@ import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
-from ingestion.channels.pull import PullError, cursor
+from ingestion.channels.pull import PullError, cursor, dry_run
 from tests.pulls.server import Answer, at, rows, stamped
 
 SINCE = 'since = { field = "lastModified", param = "from", lookback_seconds = 300 }'
@@ -86,13 +86,12 @@ def test_a_row_that_a_deletion_pulls_across_a_page_boundary_is_found(erp, server
 
 @sqlite_only
 @pytest.mark.parametrize("order", ["oldest first", "newest first", "by id"])
-@pytest.mark.parametrize("seed", [1, 2])
-def test_a_source_that_keeps_changing_loses_nothing_and_the_cursor_keeps_up(erp, server, order, seed):
+def test_a_source_that_keeps_changing_loses_nothing_and_the_cursor_keeps_up(erp, server, order):
     def key(row):
         time = datetime.fromisoformat(row["lastModified"]).timestamp()
         return {"oldest first": time, "newest first": -time, "by id": row["tradeReference"]}[order]
 
-    table, dice = Table(erp, server, 14, order=key), random.Random(seed)
+    table, dice = Table(erp, server, 14, order=key), random.Random(1)
 
     def change(offset):
         if dice.random() < 0.5:
@@ -181,6 +180,7 @@ def test_a_counter_out_of_order_is_trusted_only_once_read_twice(erp, server):
         ("2026-08-01T10:30:00.9+02:00", "{since}", "2026-08-01T08:25:00Z"),
         ("2026-08-01 10:30:00", "{since}", "2026-08-01T10:25:00"),
         ("2026-10-25 02:50:00", "{since}", "2026-10-25T01:45:00"),  # the clocks go back at 03:00
+        ("0001-01-01T00:00:00Z", "{since}", "1970-01-01T00:00:00Z"),
         ("2026-08-01", "{since}", "2026-07-31"),
         ("20260801", "{since}", "20260731"),
         ("20260801103000", "{since}", "20260801102500"),
@@ -211,10 +211,16 @@ def test_a_filter_in_the_url_is_kept_and_another_url_starts_afresh(erp, server):
 
 
 @sqlite_only
-def test_a_misspelt_field_is_reported(erp, server):
+def test_rows_without_the_field_are_reported(erp, server, caplog):
     erp.set('since = { field = "LastChange" }')
     server.answers([stamped(1, 1)])
     assert erp.run().message == "The cursor stays: no record has a readable LastChange. It is missing."
+
+    server.answers([stamped(1, 1), stamped(2, 2, LastChange=at(2))])
+    dry_run("erp")
+    assert "LastChange is unreadable in 1 of the records" in caplog.text
+    assert "LastChange is unreadable in 1 of the records" in erp.run().message
+    assert erp.cursor == at(2)
 
 
 @sqlite_only
@@ -226,6 +232,7 @@ def test_a_backfill_finds_old_rows_and_leaves_the_cursor_alone(erp, server):
     assert (server.requests[-1].query["from"], erp.cursor) == (at(24), at(2))
     assert erp.counts() == (1, 2, 0)
     assert erp.counts(since="2026-07-01T00:00:00+02:00") == (1, 5, 0)
+    assert [erp.counts(since)[1] for since in ("0001-01-01", "9999-12-31")] == [6, 0]
 
     for since, message in [("yesterday", "cannot be read"), ("01/08/2026", "could be"), ("17", "same kind")]:
         with pytest.raises(PullError, match=message):

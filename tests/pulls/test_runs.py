@@ -85,6 +85,13 @@ def test_only_a_whole_run_is_a_success_and_pruning_keeps_the_status(erp, server,
 
 
 @sqlite_only
+def test_a_field_that_the_source_renames_between_pulls_is_drift(erp, server, api):
+    server.answers(rows(1, 2, 3, currency="USD"), rows(1, 2, 3, Waehrung="USD"))
+    assert [erp.counts() for _ in range(3)] == [(3, 0, 0), (0, 3, 0), (0, 3, 0)]
+    assert api.metric('bunkerflow_source_drift_total{source="erp"}') == 2
+
+
+@sqlite_only
 def test_a_dry_run_reads_every_page_and_stores_nothing(erp, server, capsys):
     erp.set('paging = { kind = "page" }\nsince = {}', 'fields.quantityMt = "Menge"')
     pages = [[stamped(1, 1, Menge="850,5")], [stamped(2, 2, Menge="5", vesselImo="9074720", Notiz="x")], []]

@@ -76,6 +76,10 @@ def dry_run(source: str, since: str | None = None) -> Preview:
     with closing(Preview(source, Channel.BATCH)) as preview:
         for portion in feed.portions("", looks_twice=False):
             preview.add(portion.records)
+            if feed.cursor:
+                feed.cursor.note(portion.records)
+    if feed.cursor and feed.cursor.warning:
+        log.warning("pull_rehearsed", source=source, detail=feed.cursor.warning)
     return preview
 
 

@@ -36,7 +36,7 @@ class Cursor:
         self._began_at = timezone.now()
         self._highest: dict[type, Position] = {}
         self._is_ascending = True
-        self._last_problem = ""
+        self._unreadable, self._last_problem = 0, ""
 
     def start(self, typed: str | None) -> Position | None:
         """None asks for everything."""
@@ -60,7 +60,7 @@ class Cursor:
 
     def note_clock(self, source_time: datetime | None) -> None:
         """The source's clock stamps its rows, and may be behind this one."""
-        self._began_at = min(self._began_at, source_time or self._began_at)
+        self._began_at = min(self._began_at, positions.within_calendar(source_time or self._began_at))
 
     def note(self, records: Iterable[RawRecord]) -> None:
         """Rejected records count too: they are stored, as dead letters."""
@@ -69,6 +69,7 @@ class Cursor:
             try:
                 position = positions.read(value, self._source.dialect)
             except BadValue as error:
+                self._unreadable += 1
                 self._last_problem = "It is missing." if value is None else str(error)
                 continue
             highest = self._highest.setdefault(type(position.value), position)
@@ -77,13 +78,25 @@ class Cursor:
             elif position.is_before(highest):
                 self._is_ascending = False
 
+    @property
+    def warning(self) -> str:
+        """About the records noted so far that have no place in the source's history. Blank if all have one."""
+        if not self._unreadable:
+            return ""
+        field = self._since.field or "source version"
+        if not self._highest:
+            return f"The cursor stays: no record has a readable {field}. {self._last_problem}"
+        return (
+            f"{field} is unreadable in {self._unreadable:,} of the records, "
+            f"and the source may leave such rows out when asked for changes. {self._last_problem}"
+        )
+
     def advance(self, *, pages: int, rows_moved: bool) -> str:
-        """Call it in the transaction of the run's last rows. Returns why it fell short of them, if it did."""
+        """Call it in the transaction of the run's last rows. Returns what an operator should know, if anything."""
         # A bare number among times is a stray value, such as a 0 for "never".
         reached = self._highest.get(datetime) or self._highest.get(int)
         if reached is None:
-            field = self._since.field or "source version"
-            return self._last_problem and f"The cursor stays: no record has a readable {field}. {self._last_problem}"
+            return self.warning
 
         if isinstance(reached.value, datetime):
             # A row that changed after its page was read is stamped later than this, whatever other rows say.
@@ -99,7 +112,7 @@ class Cursor:
         self._stored.read_once = versions.to_text(reached.value if rows_moved else None)
         self._stored.notation = reached.notation
         self._stored.save()
-        return _ROWS_MOVED if versions.compare(furthest, reached.value) in (None, -1) else ""
+        return _ROWS_MOVED if versions.compare(furthest, reached.value) in (None, -1) else self.warning
 
     def _position(self, text: str, like: Position | None = None) -> Position | None:
         value = versions.from_text(text)

@@ -14,6 +14,7 @@ from ingestion.pipeline.records import Dialect, Version
 from ingestion.pipeline.text import read_text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_FAR_FUTURE = datetime(9000, 1, 1, tzinfo=UTC)
 
 
 class Notation(StrEnum):
@@ -65,12 +66,18 @@ def read(value: Any, dialect: Dialect) -> Position:
     version = times.read_version(text, "", dialect)
     if isinstance(version, int):
         return Position(version, Notation.COUNTER)
+    version = within_calendar(version)
     if text.endswith("Z") or "/Date(" in text:
         return Position(version, Notation.UTC)
     _, clock = times.split(text)
     if clock is None:
         return Position(version, Notation.DATE)
     return Position(version, Notation.UTC if clock["utc"] or clock["sign"] else Notation.LOCAL)
+
+
+def within_calendar(moment: datetime) -> datetime:
+    """Systems write year 1 for "never" and 9999 for "for ever", and neither survives a change of time zone."""
+    return min(max(moment, _EPOCH), _FAR_FUTURE)
 
 
 def typed(text: str, dialect: Dialect, usual: Notation | None) -> Position:
@@ -91,7 +98,7 @@ def looking_back(position: Position, since: Since, zone: ZoneInfo) -> Position:
     local = value.astimezone(zone)
     repeated = local.replace(fold=1).astimezone(UTC) - local.replace(fold=0).astimezone(UTC)
     reach = timedelta(seconds=since.lookback_seconds) + (repeated if notation in _LOCAL_TIMES else timedelta())
-    return Position(max(value, _EPOCH + reach) - reach, notation)
+    return Position(within_calendar(value - reach), notation)
 
 
 def written(position: Position, zone: ZoneInfo, template: str = "{since}") -> str:
