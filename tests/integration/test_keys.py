@@ -16,7 +16,7 @@ from drf_spectacular.generators import EndpointEnumerator
 from bunkerflow.audit.models import AuditEntry
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.models import ApiKey
-from tests.support.trades import submission
+from tests.support.trades import submission, trade
 
 pytestmark = pytest.mark.usefixtures("db")
 sqlite_only = pytest.mark.only_on("sqlite")
@@ -87,6 +87,22 @@ def test_every_keyed_route_needs_the_one_scope_that_fits_it(api):
             assert (reply.status == 403) == (scope != fitting), (method, route, scope)
             refused += reply.status == 403 and reply.error["code"] == "scope_not_allowed"
     assert refused > 40
+
+
+@sqlite_only
+def test_the_erps_key_cannot_write_as_the_desk(api):
+    erp = holder("erp", "--scope", "ingest", "--source", "ERP, erp-test")
+    lines = json.dumps(trade()).encode()
+    for path, body, headers in [
+        ("/ingest", submission("1", "desk"), {}),
+        ("/ingest", submission("1", "desk", port="nowhere"), {}),
+        ("/ingest/batch", [submission("1", "erp"), submission("1", "desk")], {}),
+        ("/ingest/file?sourceSystem=desk", lines, {"Content-Type": "application/x-ndjson"}),
+    ]:
+        reply = api.post(path, body, erp | headers)
+        assert (reply.status, reply.verdict) == (403, "source_not_allowed"), path
+    assert api.all("/events") == api.all("/dead-letters") == []
+    assert api.post("/ingest", submission("1", " Erp "), erp).verdict == "Accepted"
 
 
 def test_racing_requests_share_one_rate(api):

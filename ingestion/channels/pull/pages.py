@@ -46,10 +46,11 @@ def parse(reply: Reply, path: str) -> Page:
     if _MARKUP.match(reply.body):
         raise PullError(f"{place} sent HTML or XML instead of JSON, perhaps a login page. Check url and auth.")
     try:
-        body, _, flaw = jsontext.parse(reply.body)
+        document = jsontext.parse(reply.body)
     except jsontext.JsonError as error:
         raise PullError(f"The reply of {place} cannot be read. {error}") from None
 
+    body, flaw = document.value, document.flaw
     match = _match(path, body)
     if match is None or not isinstance(match.obj, list | None):
         cause = flaw.message if flaw else _contents(body)
