@@ -11,7 +11,7 @@ from itertools import islice
 from bunkerflow.contract.problems import Problem
 from ingestion.channels.files.header import Header
 from ingestion.channels.files.reading import Reading
-from ingestion.channels.files.sheet import BrokenRow, Row, Sheet
+from ingestion.channels.files.sheet import BrokenRow, Row, Sheet, UnendedRow
 from ingestion.channels.files.text import Text
 from ingestion.config.source import Source
 from ingestion.pipeline.prepare import MAX_RECORD_BYTES
@@ -59,7 +59,7 @@ def _rows(text: Text, separator: str) -> Generator[Row, None, None]:
             if len(line) > MAX_RECORD_BYTES + 1:
                 yield BrokenRow(line, _TOO_LONG)
             elif '"' not in line:
-                yield line.removesuffix("\n").split(separator)
+                yield line[:-1].split(separator) if line[-1] == "\n" else UnendedRow(line.split(separator))
             else:
                 taken: list[str] = []
                 cells = _quoted(_continued(line, again, lines, taken), separator)
@@ -69,7 +69,7 @@ def _rows(text: Text, separator: str) -> Generator[Row, None, None]:
                     cells = _loosely(line, separator) if is_closed else BrokenRow(line.rstrip("\n"), _OPEN_QUOTE)
                 if '="' in line:
                     cells[:] = [_TEXT_FORMULA.sub(r"\1", cell) for cell in cells]
-                yield cells
+                yield cells if line[-1] == "\n" or isinstance(cells, BrokenRow) else UnendedRow(cells)
 
 
 def _continued(first: str, again: deque[str], lines: Iterator[str], taken: list[str]) -> Iterator[str]:

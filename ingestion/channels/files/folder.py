@@ -123,7 +123,7 @@ def _import(path: Path, source: str) -> str | None:
     """Why the file could not be imported, or None once all its rows are committed."""
     try:
         with path.open("rb") as file:
-            import_file(file, path.name, source, Options())
+            report = import_file(file, path.name, source, Options()).to_json()
     except FileRefused as refusal:
         return printable(str(refusal))
     except PermissionError as error:
@@ -134,6 +134,8 @@ def _import(path: Path, source: str) -> str | None:
         # One file must not hold up all that come after it.
         log.exception("import_failed", source=source, file=printable(path.name))
         return "The import failed, and the log says why. Some rows may be stored: it is safe to put the file back."
+    if report["notes"] or report["skipped"]:
+        log.info("file_notes", source=source, file=report["file"], notes=report["notes"], skipped=report["skippedRows"])
     return None
 
 

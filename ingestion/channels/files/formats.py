@@ -16,6 +16,7 @@ _HEAD_LENGTH = 64 * 1024
 _ARRAY = re.compile(r"\s*\[\s*(?:[{\]]|$)")
 _OBJECT = re.compile(r'\s*\{\s*["}]')
 _OBJECT_ON_A_LINE = re.compile(r'[\r\n]\{[ \t]*"')
+_JSON_NAME = re.compile(r'\{\s*"[^"\n]{1,200}"\s*:')
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 
 
@@ -41,9 +42,10 @@ def read(file: IO[bytes], reading: Reading, sheet: str | None, encoding: str | N
     if head.count("\0") > len(head) // 4:
         raise _unsupported("binary")
     sheets = [delimited.sheet(text, reading)]
-    # JSON Lines may start with a line that is broken, and a table may have JSON in a cell.
-    if _OBJECT_ON_A_LINE.search(head) and not table.has_header(sheets[0], reading.source):
-        return json_lines.read(Text(file, encoding), reading)
+    # JSON may start with a line that is broken, and a table may have JSON in a cell.
+    if _JSON_NAME.search(head) and not table.has_header(sheets[0], reading.source):
+        read_json = json_lines.read if _OBJECT_ON_A_LINE.search(head) else json_document.read
+        return read_json(Text(file, encoding), reading)
     return table.read(sheets, reading)
 
 

@@ -10,6 +10,7 @@ from ingestion.config.source import Source
 from ingestion.pipeline import names
 from ingestion.pipeline.text import is_blank
 
+_MOST_COLUMNS = 1000
 _MOST_NAMES_SHOWN = 40
 
 
@@ -18,7 +19,7 @@ class Header:
 
     def __init__(self, cells: Sequence[str], source: Source) -> None:
         self._source = source
-        self.titles = ["" if is_blank(cell) else str(cell).strip() for cell in cells]
+        self.titles = ["" if is_blank(cell) else str(cell).strip() for cell in cells[:_MOST_COLUMNS]]
         self.names = _distinct(self.titles)
         places = {name: index for index, name in enumerate(self.names) if name}
         self.columns: dict[str, list[int]] = {}
@@ -50,7 +51,7 @@ class Header:
                 raise FileRefused("repeated_name", message, [Problem(target, "repeated_name", message)])
 
     def refusal(self, place: str) -> FileRefused:
-        return _refusal(f"The file has no usable header. The nearest, {place},", self.missing, self.names, self._source)
+        return _refusal(f"The header in {place}", self.missing, self.names, self._source)
 
 
 def fed_fields(fields: Mapping[str, Any], source: Source) -> set[str]:

@@ -2,15 +2,13 @@
 
 import re
 import sys
-from collections.abc import Sequence
 
 from bunkerflow.contract.problems import quote
+from ingestion.channels.files.amount_cells import is_unscaled
 from ingestion.channels.files.header import Header
 from ingestion.channels.files.reading import FileRefused
 from ingestion.channels.files.sheet import BrokenRow, Row, Sheet
 from ingestion.config.source import Source
-from ingestion.pipeline import amounts
-from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.names import name_key
 from ingestion.pipeline.text import is_blank
 
@@ -18,7 +16,7 @@ _TOTAL_WORDS = r"(?:grand |sub-? ?)?tota(?:ls?|al|lt|le)|sum(?:me|ma)?|i alt|ges
 _TOTAL = re.compile(rf"(?:{_TOTAL_WORDS})(?:[ :].*)?|.* (?:{_TOTAL_WORDS}):?", re.IGNORECASE)
 _IMO = re.compile(r"(?<![\d.])\d{7}(?!\d)")
 _DIGIT = re.compile(r"\d")
-_UNIT = re.compile(r"\W*(?:[^\d]*|[^\d]*m3)\W*", re.IGNORECASE)
+_UNIT = re.compile(r"\D*(?:m3\D*)?", re.IGNORECASE)
 _ANNOTATION = re.compile(r"\W*|[(\[].*[)\]]")
 _DOLLARS_A_TONNE = re.compile(r"(?:usd?)?(?:(?:per)?(?:mt|t|tonne))?")
 _TELLING = ("vesselImo", "tradedAtUtc")
@@ -59,7 +57,7 @@ class Layout:
             return "repeated header"
         if self._is_total(row, filled):
             return "total"
-        if number == self.header_row + 1 and self._is_units(row, filled, number):
+        if number == self.header_row + 1 and self._is_units(row, number):
             return "units"
         return "note" if self._is_note(filled) else None
 
@@ -83,11 +81,14 @@ class Layout:
         described = sum(bool(self.cell(rest, field)) for field in _DESCRIPTIVE)
         has_id = any(index in self._ids for index in filled if index < place)
         is_dated = self.cell(rest, "tradedAtUtc") or self.cell(rest, "status")
-        return not (is_dated or has_id or described > 1 or (described and _IMO.search(self.cell(rest, "vesselImo"))))
+        has_ship = (described or place not in self._ids) and _IMO.search(self.cell(rest, "vesselImo"))
+        return not (is_dated or has_id or has_ship or described > 1)
 
-    def _is_units(self, row: Row, filled: dict[int, str], number: int) -> bool:
+    def _is_units(self, row: Row, number: int) -> bool:
+        # A title that is merged over both rows shows in both.
+        row = ["" if cell.strip() == title else cell for cell, title in zip(row, self.header.titles, strict=False)]
         quantity, price = self.cell(row, "quantityMt"), self.cell(row, "priceUsdPerMt")
-        if not (quantity or price) or any(len(cell) > 20 or not _UNIT.fullmatch(cell) for cell in filled.values()):
+        if not (quantity or price) or any(len(cell) > 20 or not _UNIT.fullmatch(cell) for cell in row):
             return False
         if not all(_ANNOTATION.fullmatch(self.cell(row, field).strip()) for field in _DESCRIPTIVE):
             return False
@@ -102,7 +103,7 @@ class Layout:
         return True
 
     def _is_note(self, filled: dict[int, str]) -> bool:
-        texts: Sequence[str] = list(filled.values())
+        texts = list(filled.values())
         if len(texts) > _FEW_CELLS or any(_IMO.search(text) or len(text) > _LONGEST_NOTE for text in texts):
             return False
         if not self._mapped & filled.keys():
@@ -125,10 +126,7 @@ def _is_amount(cell: str) -> bool:
 
 
 def _is_tonnes(unit: str) -> bool:
-    try:
-        return not name_key(unit) or amounts.tonnes_per_unit(unit) == amounts.ONE
-    except BadValue:
-        return False
+    return is_unscaled("quantityMt", name_key(unit))
 
 
 def _is_dollars_a_tonne(unit: str) -> bool:

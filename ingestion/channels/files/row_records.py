@@ -6,12 +6,14 @@ from decimal import Decimal
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
+from ingestion.channels.files.amount_cells import SCALES, bare
 from ingestion.channels.files.layout import Layout
 from ingestion.channels.files.reading import Reading
-from ingestion.channels.files.sheet import BrokenRow, Money, Row
+from ingestion.channels.files.sheet import BrokenRow, Money, Row, UnendedRow
+from ingestion.channels.files.survey import Survey
 from ingestion.pipeline import identity, names
 from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.records import Dialect, Mark, RawRecord
+from ingestion.pipeline.records import Mark, RawRecord
 from ingestion.pipeline.text import is_blank
 
 _DAY_NUMBER = re.compile(r" *([3-7]\d{4}(?:[.,]\d{1,20})?) *", re.ASCII)
@@ -23,9 +25,10 @@ _SECONDS_A_DAY = 86_400
 
 
 class RowRecords:
-    def __init__(self, layout: Layout, reading: Reading, dialect: Dialect | None, usual_width: int) -> None:
+    def __init__(self, layout: Layout, reading: Reading, survey: Survey) -> None:
         header, sheet = layout.header, layout.sheet
-        self._layout, self._reading, self._dialect = layout, reading, dialect
+        self._layout, self._reading, self._dialect = layout, reading, reading.own_dialect(survey.settled())
+        self._labelled = [(field, header.names[index]) for field in survey.labelled for index in header.columns[field]]
         self._stream = f"{reading.stream} {sheet.name}" if sheet.name else reading.stream
         self._suffix = reading.origin(sheet.place(0)).removeprefix("row 0")
         self._names = header.names
@@ -35,8 +38,9 @@ class RowRecords:
 
         # An unquoted separator moves the last cell along. If that cell is blank, only the row's length tells.
         self._spill = max(index for index, name in enumerate(header.names) if name) + 1
+        self._least_unended = min(self._spill, survey.usual_width)
         needed = {index for field in names.REQUIRED for index in header.columns.get(field, ())}
-        if self._spill - 1 not in needed and usual_width <= len(header.names):
+        if self._spill - 1 not in needed and survey.usual_width <= len(header.names):
             self._spill -= 1
 
     def of(self, row: Row, number: int) -> RawRecord:
@@ -45,8 +49,8 @@ class RowRecords:
             raw = row[0].encode("utf-8", "surrogateescape")
             return RawRecord(source, None, raw, origin, problems=[row.problem], mark=mark)
         if len(row) != len(self._names):
-            if len(row) > len(self._names) and not all(map(is_blank, row[self._spill :])):
-                return RawRecord(source, None, jsontext.dumps(row), origin, problems=[self._too_wide(row)], mark=mark)
+            if problem := self._misfit(row):
+                return RawRecord(source, None, jsontext.dumps(row), origin, problems=[problem], mark=mark)
             row = row + [""] * (len(self._names) - len(row))
 
         fields = dict(zip(self._names, row, strict=False))
@@ -56,6 +60,14 @@ class RowRecords:
         raw = jsontext.dumps(fields)
         if (b"#" in raw or b"+" in raw) and (problems := self._spoilt(row)):
             return RawRecord(source, None, raw, origin, self._record_id(row, problems), problems, mark, self._dialect)
+        self._restore(fields, row)
+        return RawRecord(source, fields, raw, origin, mark=mark, dialect=self._dialect)
+
+    def _restore(self, fields: dict[str, str], row: Row) -> None:
+        """What the cells mean, where a spreadsheet's way of showing them hides it. The raw record keeps the cells."""
+        for field, name in self._labelled:
+            scale = self._layout.cell(row, SCALES[field]) or self._reading.source.defaults.get(SCALES[field], "")
+            fields[name] = bare(field, fields[name], scale)
         for name in self._dates:
             if days := _DAY_NUMBER.fullmatch(fields[name]):
                 fields[name] = self._date(days[1])
@@ -63,14 +75,17 @@ class RowRecords:
             price = self._layout.cell(row, "priceUsdPerMt")
             if isinstance(price, Money) and not self._layout.cell(row, "currency"):
                 fields["currency"] = price.currency
-        return RawRecord(source, fields, raw, origin, mark=mark, dialect=self._dialect)
 
-    def _too_wide(self, row: Row) -> Problem:
-        message = (
-            f"The row has {len(row):,} cells, and the header {len(self._names):,}. "
-            "A value that holds the separator must be in quotation marks."
+    def _misfit(self, row: Row) -> Problem | None:
+        if len(row) > len(self._names) and not all(map(is_blank, row[self._spill :])):
+            cause = "A value that holds the separator must be in quotation marks."
+        elif isinstance(row, UnendedRow) and len(row) < self._least_unended:
+            cause = "The file seems to have been cut off in the middle of it."
+        else:
+            return None
+        return Problem(
+            "", "invalid_row", f"The row has {len(row):,} cells, and the header {len(self._names):,}. {cause}"
         )
-        return Problem("", "invalid_row", message)
 
     def _spoilt(self, row: Row) -> list[Problem]:
         """Values that would pass as text, although the spreadsheet has lost what they were."""

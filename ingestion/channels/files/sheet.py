@@ -21,6 +21,10 @@ class BrokenRow(list[str]):
         self.problem = problem
 
 
+class UnendedRow(list[str]):
+    """A last line without a line end. If it is also short, the file has been cut off."""
+
+
 class Money(Number):
     """A numeric cell whose format shows a currency other than dollars."""
 

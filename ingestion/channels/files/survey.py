@@ -1,11 +1,13 @@
 """What a table's columns show about themselves, gathered in a pass of its own before any row is stored."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
 
 from bunkerflow.contract.jsontext import Number
+from ingestion.channels.files.amount_cells import SCALES, bare, is_unscaled
 from ingestion.channels.files.layout import Layout
 from ingestion.channels.files.sheet import Row
 from ingestion.config.source import Source
@@ -17,10 +19,6 @@ from ingestion.pipeline.records import Dialect
 _SHAPE = str.maketrans("23456789", "11111111")
 _EITHER_ORDER = re.compile(r"^[^\S\n]*(\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d))(?!\d)", re.ASCII | re.MULTILINE)
 _TIME_FIELDS = ("tradedAtUtc", "sourceVersion")
-_UNSCALED: dict[str, tuple[str, Callable[[str], bool]]] = {
-    "quantityMt": ("unit", lambda unit: amounts.tonnes_per_unit(unit) == amounts.ONE),
-    "priceUsdPerMt": ("currency", amounts.is_dollars),
-}
 
 
 class Survey:
@@ -29,24 +27,35 @@ class Survey:
     def __init__(self, layout: Layout, source: Source, dialect: Dialect) -> None:
         self._layout, self._source = layout, source
         columns = layout.header.columns
-        self._marks = {field: _Marks() for field in _UNSCALED if field in columns and not dialect.decimal}
+        self.widths: Counter[int] = Counter()
+        self.labelled: set[str] = set()
+        """The amounts that have cells with more than a number in them."""
+        self._marks = {field: _Marks() for field in SCALES if field in columns}
+        self._has_mark = bool(dialect.decimal)
         self._orders = {field: _Orders() for field in _TIME_FIELDS if field in columns and not dialect.date_order}
 
+    @property
+    def usual_width(self) -> int:
+        return max(self.widths, key=self.widths.__getitem__, default=0)
+
     def add(self, rows: list[Row]) -> None:
+        self.widths.update(map(len, rows))
         for field, marks in self._marks.items():
-            scale, is_unscaled = _UNSCALED[field]
-            default = self._source.defaults.get(scale, "")
-            cells = zip(self._column(rows, field), self._column(rows, scale), strict=True)
+            default = self._source.defaults.get(SCALES[field], "")
+            cells = zip(self._column(rows, field), self._column(rows, SCALES[field]), strict=True)
             spellings = {(cell.translate(_SHAPE), unit) for cell, unit in cells if not isinstance(cell, Number)}
             for shape, unit in spellings:
+                scale = unit.strip() or default
+                if (number := bare(field, shape, scale)) is not shape:
+                    self.labelled.add(field)
                 with suppress(BadValue):
-                    marks.add(numbers.readings(shape, None), not (unit or default) or is_unscaled(unit or default))
+                    marks.add(numbers.readings(number, None), is_unscaled(field, scale))
         for field, orders in self._orders.items():
             orders.add(_EITHER_ORDER.findall("\n".join(self._column(rows, field))))
 
     def settled(self) -> dict[str, str]:
         """By field, the mark or the order, where some cell needs it."""
-        columns: dict[str, _Marks | _Orders] = {**self._marks, **self._orders}
+        columns: dict[str, _Marks | _Orders] = {**({} if self._has_mark else self._marks), **self._orders}
         return {field: verdict for field, column in columns.items() if (verdict := column.verdict())}
 
     def _column(self, rows: list[Row], target: str) -> list[str]:

@@ -1,6 +1,5 @@
 """Tables: finds each sheet's header, surveys its columns, then yields its rows as records."""
 
-from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from itertools import chain, islice
@@ -17,6 +16,7 @@ from ingestion.pipeline import statuses
 from ingestion.pipeline.records import RawRecord
 
 _HEADER_WITHIN_ROWS = 100
+_COLUMNS_OF_TRADES = 5
 _SURVEYED_AT_ONCE = 500
 _SETTINGS = {",": 'decimal = ","', ".": 'decimal = "."', "dmy": 'date_order = "dmy"', "mdy": 'date_order = "mdy"'}
 
@@ -29,6 +29,8 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord]:
         if layout and _is_usable(layout, reading.source):
             layout.header.require_distinct(sheet.place(layout.header_row))
             tables.append(_records(layout, _surveyed(layout, reading), reading.skipped))
+        elif layout and len(layout.header.columns) >= _COLUMNS_OF_TRADES and _has_ids(layout):
+            raise layout.header.refusal(sheet.place(layout.header_row))
         elif layout:
             nearest.append((layout.header, sheet.place(layout.header_row)))
             missing = ", ".join(layout.header.missing)
@@ -44,6 +46,11 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord]:
 def has_header(sheet: Sheet, source: Source) -> bool:
     layout = _best_layout(sheet, source)
     return layout is not None and _is_usable(layout, source) and not layout.header.titles[0].startswith("{")
+
+
+def _has_ids(layout: Layout) -> bool:
+    """A sheet of trades that lacks a column must not be left out like a sheet of sums."""
+    return any(target in layout.header.columns for target in layout.header.id_targets)
 
 
 def _best_layout(sheet: Sheet, source: Source) -> Layout | None:
@@ -72,17 +79,16 @@ def _is_usable(layout: Layout, source: Source) -> bool:
 
 
 def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
-    survey, widths = Survey(layout, reading.source, reading.dialect), Counter[int]()
+    survey = Survey(layout, reading.source, reading.dialect)
     with closing(_trade_rows(layout, Skipped())) as numbered:
         while rows := [row for _, row in islice(numbered, _SURVEYED_AT_ONCE)]:
-            widths.update(map(len, rows))
             survey.add(rows)
-    reading.expected_records = (reading.expected_records or 0) + widths.total()
+    reading.expected_records = (reading.expected_records or 0) + survey.widths.total()
     settled = survey.settled()
     where = f" in sheet {quote(layout.sheet.name)}" if layout.sheet.name else ""
     for field, verdict in settled.items():
         reading.notes.append(f"{field}{where} was read with {_SETTINGS[verdict]}, as its other cells show.")
-    return RowRecords(layout, reading, reading.own_dialect(settled), max(widths, key=widths.__getitem__, default=0))
+    return RowRecords(layout, reading, survey)
 
 
 def _records(layout: Layout, records: RowRecords, skipped: Skipped) -> Iterator[RawRecord]:

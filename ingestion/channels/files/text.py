@@ -13,7 +13,8 @@ from ingestion.channels.files.reading import FileRefused
 from ingestion.pipeline.prepare import MAX_RECORD_BYTES
 
 _CHUNK_LENGTH = 1024 * 1024
-_UTF8_LETTER = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
+_UTF8 = re.compile("[^\x00-\x7f\udc80-\udcff]")
 # What other code pages look like when read as Windows-1252: whole words of accents, or symbols inside words.
 _NOT_WESTERN = re.compile(r"[^\x00-\x7f]{4}|\ufffd|[A-Za-z][ƒ„†‡‰Ÿ¡-©«¬¯±³¶¹»-¿][a-z]")
 
@@ -57,8 +58,7 @@ class Text:
         """
         if self._is_settled:
             return False
-        foreign = [bool(_UTF8_LETTER.search(chunk)) for chunk in self._foreign_chunks()]
-        if not foreign or any(foreign):
+        if sum(len(_NOT_UTF8.findall(chunk)) - len(_UTF8.findall(chunk)) for chunk in self._foreign_chunks()) <= 0:
             return False
         self.encoding = "cp1252"
         for chunk in self._foreign_chunks():

@@ -20,6 +20,8 @@ from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
 from ingestion.pipeline.identity import source_name
 
+_READING_OPTIONS = ("decimal", "date_order", "timezone", "encoding")
+
 
 class Command(base.Command):
     help = "Imports a CSV or TSV file, a workbook, JSON or JSON Lines. Importing a file again changes nothing."
@@ -53,6 +55,10 @@ class Command(base.Command):
             self.print_json(report.to_json())
         else:
             self.console.print(report)
+            if report.counts.duplicate and not chosen.reread and any(options[name] for name in _READING_OPTIONS):
+                self.stdout.write(
+                    "Rows that this file gave before stay as they were read then, unless you add --reread."
+                )
 
 
 def _checked(check: Callable[[str], str]) -> Callable[[str], str]:

@@ -1,0 +1,271 @@
+import csv
+import io
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from ingestion.channels import files
+from tests.files.making import (
+    CELLS,
+    CLEAN,
+    HEADER,
+    ROWS,
+    TITLES,
+    TRADES,
+    column,
+    counts,
+    lines,
+    refusal,
+    rejected,
+    skipped,
+    trades,
+    tried,
+)
+
+pytestmark = [pytest.mark.usefixtures("db"), pytest.mark.only_on("sqlite")]
+
+DANISH = lines(
+    HEADER.replace(",", ";"),
+    "0004500123;9074729;SGSIN;VLSFO;1.250,5;612,25;Skagen Marine Fuels;01-08-2026",
+    "0004500124;9241061;DKFRC;MGO;85;815;Ærø Bunkerstation;13-08-2026",
+    "0004500125;9321483;NLRTM;HSFO;980,25;506,5;Müller, Söhne & Co;02-08-2026",
+)
+SAME = {
+    "danish excel": DANISH.replace("\n", "\r\n").encode("cp1252"),
+    "separator line": "sep=;\n" + DANISH,
+    "title in brackets": "[Confidential]\n" + CLEAN,
+    "no last line end": CLEAN.strip(),
+    "dos end of file": CLEAN + "\x1a",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "trailing separators below the header": lines(HEADER, *(row + "," for row in ROWS)),
+    "short rows": lines(HEADER + ",Notes", *ROWS),
+    "spaces around quotes": CLEAN.replace(',"Müller, Söhne & Co",', ', "Müller, Söhne & Co" ,'),
+    "ids as formulas": lines(HEADER, *(f'="{row[:10]}"{row[10:]}' for row in ROWS)),
+    "notes over two lines": lines(HEADER + ",Notes", *(row + ',"a, b\nc"' for row in ROWS)),
+    "json in a cell": lines(HEADER + ",Notes", *(row + ',{"a": 1}' for row in ROWS)),
+    "labelled amounts": CLEAN.replace("1250.5,612.25", '"1,250.5 MT",$612.25').replace(",815,", ",815 USD/mt,"),
+    "scientific": CLEAN.replace("1250.5", "1.2505E+03"),
+    "day numbers": CLEAN.replace("2026-08-01", "46235"),
+    "two files joined": lines(HEADER, ROWS[0], "\ufeff" + HEADER, *ROWS[1:]),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_a_file_as_people_save_it_gives_the_same_trades(content):
+    report = tried(content)
+    assert (trades(report), rejected(report)) == (TRADES, {})
+
+
+@settings(max_examples=60)
+@given(
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    mark=st.sampled_from(".,"),
+    day=st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%b-%y", "%d/%m/%y", "%b %d, %Y"]),
+    order=st.permutations(range(8)),
+    above=st.lists(st.sampled_from([[], ["Bunkers, August; 2026"], ["Exported", "2026-09-01"]]), max_size=3),
+)
+def test_any_mix_of_habits_gives_the_same_trades(separator, encoding, line_end, quoting, mark, day, order, above):
+    rows = [[*row[:4], *(str(x).replace(".", mark) for x in row[4:6]), row[6], f"{row[7]:{day}}"] for row in CELLS]
+    table = [TITLES, *rows, [""] * 8, ["Total", "", "", "", f"2315{mark}75", "", "", ""]]
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, lineterminator=line_end, quoting=quoting)
+    writer.writerows([*above, *([row[index] for index in order] for row in table)])
+    report = tried(text.getvalue().encode(encoding))
+    assert (trades(report), rejected(report), report["skipped"]) == (TRADES, {}, len(above) + 2)
+
+
+@settings(max_examples=150)
+@given(st.lists(st.tuples(st.integers(0, len(CLEAN)), st.sampled_from([*'",;\n\r\0{[# ', "\udcff"])), max_size=6))
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(damage):
+    text = CLEAN
+    for at, character in damage:
+        text = text[:at] + character + text[at:]
+    try:
+        report = tried(text.encode("utf-8", "surrogateescape"))
+    except files.FileRefused:
+        return
+    assert sum(counts(report)) >= 1
+
+
+@pytest.mark.parametrize(
+    ("row", "reason"),
+    [
+        (",,,,,,,", "blank"),
+        ("-----,-----", "blank"),
+        ("Total,,,,2315.75,,,", "total"),
+        (",,,Grand total:,2315.75,644.58,,", "total"),
+        ("Total,27637273,,,2315.75,,,", "total"),
+        ("Subtotal,,,VLSFO,1250.5,,,", "total"),
+        (",,,,1250.5,,Skagen Marine Fuels Total,", "total"),
+        ("Page 1 of 2", "note"),
+        ("Prepared by:,Accounts", "note"),
+        (HEADER, "repeated header"),
+    ],
+)
+def test_a_row_that_cannot_be_a_trade_is_skipped_and_reported(row, reason):
+    report = tried(lines(HEADER, ROWS[0], row, *ROWS[1:]))
+    assert trades(report) == TRADES
+    assert report["skippedRows"] == [{"reason": reason, "count": 1, "at": ["row 3"]}]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "Total,9074729,SGSIN,VLSFO,5,600,Total,2026-08-01",
+        "D-9,,,,500,,Total,",
+        ",9074729,,,500,,Total,",
+        ",,SGSIN,VLSFO,500,600,Total,",
+        "TOTAL-9,,,,500,,,",
+        "D-9",
+        ",,,,60,815,,",
+        "TBA,TBA,SGSIN,VLSFO,,,Skagen,",
+        "D-9;TBA;SGSIN;VLSFO;500;600;Skagen Marine Fuels;2026-08-01",
+        ",,,,,,,,D-9,9074729,SGSIN,VLSFO",
+    ],
+)
+def test_a_row_that_might_be_a_trade_is_never_skipped(row):
+    report = tried(lines(HEADER, row, *ROWS))
+    assert (report["skipped"], sum(counts(report))) == (0, 4)
+
+
+def test_a_trade_that_was_sorted_above_the_header_is_read():
+    assert trades(tried(lines(ROWS[0], HEADER, *ROWS[1:]))) == TRADES
+
+
+def test_a_row_of_units_is_skipped_only_if_it_changes_nothing(configure):
+    assert skipped(tried(lines(HEADER, ",,,,[mt],USD / MT,,(UTC)", *ROWS))) == {"units": 1}
+    assert "'EUR/t'" in str(refusal(lines(HEADER, ",,,,t,EUR/t,,", *ROWS)))
+    in_kg = lines(HEADER, ",,,,kg,$,,", ROWS[0])
+    assert refusal(in_kg).code == "unsupported_unit"
+    configure('sources.supplier.defaults.unit = "kg"')
+    assert column(tried(in_kg), "quantityMt") == [Decimal("1.25")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ([ROWS[0].replace("Skagen", '"Skagen'), *ROWS[1:]], {2: "invalid_row"}),
+        ([ROWS[0] + ',"', ROWS[1] + ',"', ROWS[2]], {2: "invalid_row", 3: "invalid_row"}),
+        ([ROWS[0].replace("1250.5", "1,250.5") + ",", ROWS[1] + ",", ROWS[2] + ","], {2: "invalid_row"}),
+        ([ROWS[0] + "," + "x" * 300_000, *ROWS[1:]], {2: "record_too_large"}),
+        ([ROWS[0].replace("0004500123", "4.50012E+11"), *ROWS[1:]], {2: "invalid_cell"}),
+        ([ROWS[0].replace("Skagen Marine Fuels", "#N/A"), *ROWS[1:]], {2: "invalid_cell"}),
+        ([ROWS[0].replace("612.25", "€612.25"), *ROWS[1:]], {2: "invalid_number"}),
+        ([ROWS[0].replace("1250.5", "1250.5 kg"), *ROWS[1:]], {2: "invalid_number"}),
+    ],
+)
+def test_a_broken_row_spoils_only_itself(rows, expected):
+    report = tried(lines(HEADER + ",Notes", *rows))
+    assert (rejected(report), trades(report)) == (expected, TRADES[len(expected) :])
+
+
+def test_a_last_line_that_was_cut_off_is_rejected():
+    whole = lines(HEADER + ",Unit,Currency", *(row + ",kg,USD" for row in ROWS))
+    assert rejected(tried(whole.removesuffix(",kg,USD\n"))) == {4: "invalid_row"}
+
+
+def with_column(title, cells, extra=""):
+    rows = [dict(zip(TITLES, CELLS[0], strict=True)) | {"Deal ID": n, title: cell} for n, cell in enumerate(cells)]
+    return lines(";".join(TITLES) + ";Unit", *(";".join(map(str, row.values())) + f";{extra}" for row in rows))
+
+
+@pytest.mark.parametrize(
+    ("cells", "unit", "expected"),
+    [
+        (["1,250", "850,5"], "", ["1.25", "850.5"]),
+        (["1,250", "850.5"], "", ["1250", "850.5"]),
+        (["1.250", "2.400,75"], "", ["1250", "2400.75"]),
+        (["45.250", "850.500"], "MT", ["45.25", "850.5"]),
+        (["1,250 MT", "850.5 MT"], "", ["1250", "850.5"]),
+        (["45.250", "850.500"], "kg", []),
+        (["1,250", "2,400", "85"], "", ["85"]),
+        (["1,250", "850,5", "850.5"], "", ["850.5", "850.5"]),
+    ],
+)
+def test_a_column_settles_its_decimal_mark_when_its_other_cells_agree(cells, unit, expected):
+    report = tried(with_column("Quantity (MT)", cells, unit))
+    assert column(report, "quantityMt") == list(map(Decimal, expected))
+    assert list(rejected(report).values()) == ["ambiguous_number"] * (len(cells) - len(expected))
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["01/08/2026 08:30", "13/08/2026 09:00"], ["2026-08-01", "2026-08-13"]),
+        (["8/1/2026", "8/13/2026"], ["2026-08-01", "2026-08-13"]),
+        (["01/08/26", "13/08/26"], ["2026-08-01", "2026-08-13"]),
+        (["26/08/01", "26/08/13"], []),
+        (["01/08/2026", "02/08/2026"], []),
+        (["01/08/2026", "13.08.2026"], ["2026-08-13"]),
+        (["01/08/2026", "13/08/2026", "08/14/2026"], ["2026-08-13", "2026-08-14"]),
+    ],
+)
+def test_a_column_settles_its_date_order_when_its_other_cells_agree(cells, expected):
+    report = tried(with_column("Trade Date", cells))
+    assert [moment[:10] for moment in column(report, "tradedAtUtc")] == expected
+    assert list(rejected(report).values()) == ["ambiguous_date"] * (len(cells) - len(expected))
+
+
+def test_the_last_row_of_a_long_file_settles_the_first():
+    report = tried(with_column("Trade Date", ["01/08/2026"] * 600 + ["13/08/2026"]))
+    assert (report["accepted"], column(report, "tradedAtUtc")[0][:10]) == (601, "2026-08-01")
+    assert report["notes"] == ['tradedAtUtc was read with date_order = "dmy", as its other cells show.']
+
+
+def test_ambiguous_cells_name_their_settings_and_what_is_declared_is_binding():
+    content = lines(HEADER, 'A,9074729,SGSIN,MGO,"1,250",612,Skagen,01/08/2026')
+    messages = " ".join(cause["message"] for cause in tried(content)["failures"])
+    assert 'decimal = "."' in messages
+    assert 'date_order = "dmy"' in messages
+    [trade] = trades(tried(content, decimal=".", date_order="mdy"))
+    assert (trade[4], trade[7][:10]) == (1250, "2026-01-08")
+    assert rejected(tried(DANISH, date_order="mdy")) == {3: "invalid_timestamp"}
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Газпромнефть", "cp1251"), ("伊藤忠エネクス", "cp932"), ("Müller", "mac_roman")]
+)
+def test_another_code_page_is_refused_until_it_is_declared(name, encoding):
+    content = lines(HEADER, ROWS[0].replace("Skagen Marine Fuels", name)).encode(encoding)
+    assert refusal(content).code == "unknown_encoding"
+    assert column(tried(content, encoding=encoding), "counterparty") == [name]
+
+
+def test_one_bad_byte_does_not_turn_utf8_into_windows_1252():
+    report = tried(CLEAN.encode().replace(b"Skagen", b"Sk\xe6gen"))
+    assert (rejected(report), trades(report)) == ({2: "invalid_text"}, TRADES[1:])
+
+
+def test_a_file_without_a_usable_header_names_what_is_missing_and_what_was_found():
+    refused = refusal("Purchases\n" + DANISH.replace("Price (USD/MT)", "Price (€)"))
+    assert (refused.code, [detail.field for detail in refused.details]) == ("missing_columns", ["priceUsdPerMt"])
+    assert "row 2 lacks priceUsdPerMt. It has 'Deal ID', " in str(refused)
+    assert "'Price (€)'" in str(refused)
+
+
+@pytest.mark.parametrize(
+    ("content", "code"),
+    [
+        (lines(*ROWS), "missing_columns"),
+        (lines("Deal ID,Status", "A,cancelled", "B,open"), "missing_columns"),
+        (lines(HEADER + ",Supplier", *ROWS), "repeated_name"),
+        (lines(HEADER, *ROWS, ",".join(reversed(TITLES))), "second_table"),
+        ("", "empty_file"),
+        ("\ufeff \r\n", "empty_file"),
+        (b"%PDF-1.7", "unsupported_format"),
+        ("<html><table>", "unsupported_format"),
+    ],
+)
+def test_what_cannot_be_read_is_refused_whole(content, code, api):
+    assert refusal(content).code == code
+    assert api.all("/events") == api.all("/dead-letters") == []
+
+
+def test_a_list_of_cancellations_needs_no_other_columns():
+    report = tried(lines("Deal ID,Status", "A,Cancelled", "B,void"))
+    assert [trade["outcome"] for trade in report["trades"]] == ["Cancelled", "Cancelled"]

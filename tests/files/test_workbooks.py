@@ -1,0 +1,111 @@
+import io
+import zipfile
+from datetime import datetime
+from decimal import Decimal
+
+import pytest
+
+from ingestion.channels.files import workbook as reader
+from tests.files.making import CELLS, TITLES, TRADES, column, refusal, rejected, trades, tried, workbook
+
+pytestmark = [pytest.mark.usefixtures("db"), pytest.mark.only_on("sqlite")]
+
+TABLE = [TITLES, *CELLS]
+
+
+def first_with(title, cell, **options):
+    row = dict(zip(TITLES, CELLS[0], strict=True)) | {title: cell}
+    return workbook(Trades=[list(row), list(row.values())], **options)
+
+
+SAME = {
+    "title and total": {"Trades": [["Purchases"], [], *TABLE, [], ["Total", "", "", "", "=SUM(E4:E6)"]]},
+    "later sheet": {"Empty": [], "Sums": [["Fuel Grade", "Quantity"], ["MGO", 85]], "Trades": TABLE},
+    "a sheet for each week": {"First": TABLE[:2], "Second": [TITLES[::-1], *(row[::-1] for row in CELLS[1:])]},
+    "away from the corner": {"Trades": [[], [], *(["", "", *row] for row in TABLE)]},
+    "old mac dates": {"Trades": TABLE, "options": {"date_1904": True}},
+    "zeros by format": {"Trades": [["", *TITLES], *(["", (int(row[0]), "0" * 10), *row[1:]] for row in CELLS)]},
+    "a note beside the table": {"Trades": [TITLES, [*CELLS[0], "", "check"], *CELLS[1:]]},
+}
+
+
+@pytest.mark.parametrize("sheets", SAME.values(), ids=SAME)
+def test_a_workbook_as_people_make_it_gives_the_same_trades(sheets):
+    report = tried(workbook(**sheets))
+    assert (trades(report), rejected(report)) == (TRADES, {})
+
+
+def test_a_rejected_row_has_the_number_that_excel_shows():
+    [row] = tried(workbook(August=[[], [], TITLES, CELLS[0], ["B", 1, *CELLS[0][2:]]]))["rejectedRows"]
+    assert (row["row"], row["at"]) == (5, "row 5 in sheet August")
+
+
+@pytest.mark.parametrize(
+    ("title", "cell", "field", "expected"),
+    [
+        ("Quantity (MT)", 1.125, "quantityMt", Decimal("1.125")),
+        ("Quantity (MT)", 2.0005000000000006, "quantityMt", 2),
+        ("Deal ID", 4500123, "tradeReference", "4500123"),
+        ("Deal ID", 450012345678901, "tradeReference", "450012345678901"),
+        ("Price (USD/MT)", (600, "[$$-409]#,##0.00"), "priceUsdPerMt", 600),
+        ("Trade Date", datetime.fromisoformat("2026-08-01T08:20"), "tradedAtUtc", "2026-08-01T00:20:00+00:00"),
+        ("Trade Date", 46235.3472222222, "tradedAtUtc", "2026-08-01T00:20:00+00:00"),
+        ("Trade Date", 46235, "tradedAtUtc", "2026-08-01T00:00:00+00:00"),
+    ],
+)
+def test_a_cell_is_read_as_excel_shows_it(title, cell, field, expected):
+    assert column(tried(first_with(title, cell), timezone="Asia/Singapore"), field) == [expected]
+
+
+def test_a_day_number_counts_from_its_workbooks_own_first_day():
+    assert trades(tried(first_with("Trade Date", 46235 - 1462, options={"date_1904": True}))) == TRADES[:1]
+
+
+def test_a_price_formatted_as_euros_is_not_taken_for_dollars():
+    assert rejected(tried(first_with("Price (USD/MT)", (600, "#,##0.00 [$€-407]")))) == {2: "unsupported_currency"}
+
+
+def test_an_error_in_an_optional_column_is_not_taken_for_a_blank():
+    content = first_with("Currency", "", finish=lambda sheet: sheet.write_formula("I2", "=NA()", None, "#N/A"))
+    assert rejected(tried(content)) == {2: "invalid_cell"}
+
+
+def test_merged_text_holds_for_each_row_and_a_merged_number_is_not_doubled():
+    def merge(sheet):
+        sheet.merge_range("I2:I3", "kg")
+        sheet.merge_range("E4:E5", 500)
+
+    rows = [[*TITLES, "Unit"], *CELLS, ["D", *CELLS[0][1:4], "", *CELLS[0][5:]]]
+    report = tried(workbook(Trades=rows, finish=merge))
+    assert column(report, "quantityMt") == [Decimal("1.25"), Decimal("0.085"), 500]
+    assert rejected(report) == {5: "required"}
+
+
+def test_a_hidden_sheet_is_reported_and_read_only_when_asked_for():
+    content = workbook(Now=TABLE[:2], Old=[TITLES, CELLS[1]], finish=lambda sheet: sheet.hide())
+    report = tried(content)
+    assert (trades(report), report["notes"]) == (TRADES[:1], ["Sheet 'Old' was left out: it is hidden."])
+    assert trades(tried(content, sheet="old")) == trades(tried(content, sheet="2")) == TRADES[1:2]
+    assert str(refusal(content, sheet="New")) == "The workbook has no sheet 'New'. It has 'Now', 'Old'."
+
+
+def test_a_sheet_of_trades_that_lacks_a_column_is_not_left_out():
+    refused = refusal(workbook(July=TABLE, August=[row[:-1] for row in TABLE]))
+    assert "sheet August lacks tradedAtUtc" in str(refused)
+
+
+def test_a_damaged_workbook_is_refused():
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as other:
+        other.writestr("trades.csv", "a,b")
+    whole = workbook(Trades=TABLE)
+    flipped = (whole[:at] + b"\xff" * 8 + whole[at + 8 :] for at in range(100, 1500, 300))
+    for content in (whole[:2000], archive.getvalue(), b"\xd0\xcf\x11\xe0" + bytes(600), *flipped):
+        assert refusal(content).code == "unreadable_workbook"
+
+
+def test_a_workbook_that_would_unpack_past_the_limit_is_refused(monkeypatch):
+    stray = workbook(Trades=TABLE, finish=lambda sheet: sheet.write("CA1048576", "x"))
+    assert refusal(stray).code == "workbook_too_large"
+    monkeypatch.setattr(reader, "_MAX_UNPACKED_BYTES", 1000)
+    assert refusal(workbook(Trades=TABLE)).code == "workbook_too_large"
