@@ -63,6 +63,7 @@ def pytest_configure(config):
     if "sqlite" in database["ENGINE"]:
         database.setdefault("TEST", {})["NAME"] = str(home / "tests.sqlite3")  # a file, so that threads share it
     django_settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    django_settings.WHITENOISE_AUTOREFRESH = True  # or each new test client would index every static file
 
 
 def pytest_collection_modifyitems(config, items):

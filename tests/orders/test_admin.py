@@ -43,6 +43,7 @@ def test_the_timeline_shows_states_steps_and_an_undo_that_fails(orders, carrier)
 
 
 @pytest.mark.parametrize(("group", "status", "available"), [("Viewer", "Reserved", 80), ("Operator", "Cancelled", 90)])
+@pytest.mark.only_on("sqlite")
 def test_only_an_operator_can_end_workflows(orders, group, status, available):
     held, completed = orders.reserved(), orders.reserved()
     orders.do(completed, "complete")

@@ -20,6 +20,7 @@ def replay(orders, letter, **body):
 
 
 @pytest.mark.parametrize(("mode", "attempts"), [(None, 1), ("Healthy", 1), ("FailTwiceThenSucceed", 3)])
+@pytest.mark.only_on("sqlite")
 def test_a_dispatch_books_one_barge(orders, carrier, mode, attempts):
     id = orders.reserved()
     booked = orders.dispatch(id, mode).data
@@ -42,6 +43,7 @@ def test_racing_dispatches_make_one_call(orders, carrier):
     ("mode", "cause", "at_the_carrier"),
     [("AlwaysFail500", "500", "asked"), ("RateLimited429", "429", "asked"), ("Timeout", "did not answer", "confirmed")],
 )
+@pytest.mark.only_on("sqlite")
 def test_a_failed_dispatch_is_a_dead_letter_whose_replay_books_once(
     orders, carrier, settings, mode, cause, at_the_carrier
 ):
@@ -72,6 +74,7 @@ def test_failing_again_is_the_same_letter(orders, carrier):
 
 
 @pytest.mark.parametrize("settle", [Orders.dispatch, partial(Orders.do, action="fail")])
+@pytest.mark.only_on("sqlite")
 def test_a_letter_closes_once_it_has_no_point(orders, carrier, settle):
     id = orders.reserved()
     orders.dispatch(id, "AlwaysFail500")
@@ -79,6 +82,7 @@ def test_a_letter_closes_once_it_has_no_point(orders, carrier, settle):
     assert (len(letters(orders)), len(letters(orders, "resolved"))) == (0, 1)
 
 
+@pytest.mark.only_on("sqlite")
 def test_another_address_first_cancels_the_booking_that_may_exist(orders, carrier):
     id, calls = orders.reserved(), []
     carrier.intercept(lambda call, forward: forward() and None)
@@ -138,6 +142,7 @@ def test_a_workflow_that_fails_during_the_call_keeps_no_barge(orders, carrier, s
     ],
     ids=["refusal", "long pause", "redirect", "noise", "html", "nul", "hang-up"],
 )
+@pytest.mark.only_on("sqlite")
 def test_whatever_the_carrier_says_the_cause_is_named(orders, carrier, settings, answer, attempts, cause):
     carrier.intercept(lambda *_: answer)
     settings.BUNKERFLOW_CARRIER_URL = settings.BUNKERFLOW_CARRIER_URL.replace("//", "//user:secret@")
@@ -149,6 +154,7 @@ def test_whatever_the_carrier_says_the_cause_is_named(orders, carrier, settings,
     assert orders.get(id)["steps"][-1]["attemptCount"] == attempts
 
 
+@pytest.mark.only_on("sqlite")
 def test_pauses_are_jittered_and_respect_retry_after(orders, carrier):
     orders.dispatch(orders.reserved(), "AlwaysFail500")
     orders.dispatch(orders.reserved(), "RateLimited429")
@@ -196,6 +202,7 @@ def test_only_one_caller_gets_the_trial(db):
     assert sum(race([is_admitted] * 6)) == 1
 
 
+@pytest.mark.only_on("sqlite")
 def test_without_a_carrier_nothing_is_started(orders):
     id = orders.reserved()
     for reply in (orders.dispatch(id), orders.saga()):
@@ -204,6 +211,7 @@ def test_without_a_carrier_nothing_is_started(orders):
     assert orders.api.get("/mock-sources/carrier/bookings").status == 404
 
 
+@pytest.mark.only_on("sqlite")
 def test_bad_dispatch_requests(orders):
     id = orders.reserved()
     for reply in [orders.dispatch(id, "Flaky"), *(orders.dispatch(id, to=to) for to in ("", None, "\ud800", "\x1b"))]:

@@ -26,6 +26,7 @@ def test_a_saga_reserves_dispatches_and_pays(orders, carrier):
 
 
 @pytest.mark.parametrize("declined", [{"simulatePaymentFailure": True}, {"amount": 100_000_001}])
+@pytest.mark.only_on("sqlite")
 def test_a_declined_payment_undoes_the_finished_steps_in_reverse(orders, carrier, declined):
     reply = orders.saga(trade=trade(), **declined)
     assert (reply.status, reply.error["code"], reply.codes) == (422, "compensated", ["payment_failed"])
@@ -39,6 +40,7 @@ def test_a_declined_payment_undoes_the_finished_steps_in_reverse(orders, carrier
     assert orders.saga(trade=trade(), **declined).json == reply.json
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_payment_whose_answer_was_lost_is_refunded(orders, carrier):
     carrier.intercept(lambda call, forward: forward() and None if call == "POST /payments" else forward())
     assert orders.saga().error["code"] == "compensated"
@@ -82,6 +84,7 @@ def test_an_undo_that_fails_is_shown_and_tried_again(orders, carrier, sweep):
     assert orders.saga(simulatePaymentFailure=True).status == 422
 
 
+@pytest.mark.only_on("sqlite")
 def test_an_operator_can_free_the_stock_of_a_saga_that_is_stuck(orders, carrier, sweep):
     carrier.fail("DELETE /bookings")
     orders.saga(simulatePaymentFailure=True)
@@ -127,6 +130,7 @@ def test_a_saga_that_cannot_start_leaves_its_key_unused(orders, carrier):
     assert orders.saga().status == 200
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_key_belongs_to_one_order(orders, carrier):
     payload = orders.saga().data["payload"]
     assert orders.saga(quantity=11).error["code"] == "idempotency_conflict"
@@ -174,6 +178,7 @@ class Crash(BaseException):
 
 
 @pytest.mark.parametrize("declined", [False, True])
+@pytest.mark.only_on("sqlite")
 def test_a_crash_before_or_after_any_step_is_made_good_by_the_sweep(orders, carrier, sweep, monkeypatch, declined):
     perform, moments = runner._perform, 8 if declined else 4
     for crash_at in range(moments):

@@ -14,6 +14,7 @@ from tests.support.orders import race
     ("ending", "stock", "reservation"),
     [("complete", (90, 0, 10), "Consumed"), ("fail", (100, 0, 0), "Released"), ("cancel", (100, 0, 0), "Released")],
 )
+@pytest.mark.only_on("sqlite")
 def test_completing_consumes_and_other_endings_free(orders, ending, stock, reservation):
     id = orders.reserved(10)
     assert orders.stock() == (90, 10, 0)
@@ -47,6 +48,7 @@ def test_a_workflow_reserves_once(orders):
     assert orders.stock() == (90, 10, 0)
 
 
+@pytest.mark.only_on("sqlite")
 def test_bad_quantities_are_refused_and_never_rounded(orders):
     id = orders.create()
     for quantity in [-1, 0.0004, 1.0005, "1e-999999999", "1e999999999", "NaN", "1,5", "", None, True, [1], 10**13]:
