@@ -1,4 +1,4 @@
-"""The trades that every benchmark uses: over 30 days, 85% new, 10% exact repeats and 5% invalid."""
+"""The trades that every benchmark uses: in no order over 30 days, 85% new, 10% exact repeats and 5% invalid."""
 
 import json
 import random
@@ -44,9 +44,7 @@ class Trades:
                 yield dice.choice(sound)
                 continue
             imo, quantity = dice.choice(fleet), Decimal(dice.randrange(500, 30_000)).scaleb(-1)
-            # A day's trades come in no order, and the days follow each other, as in an export.
-            day = number * 30 // self.count
-            traded_at = _START + timedelta(days=day, seconds=dice.randrange(_SECONDS // 30))
+            traded_at = _START + timedelta(seconds=dice.randrange(_SECONDS))
             record = {
                 "sourceRecordId": f"B-{number}",
                 "tradeReference": f"D-{500_000 + number}",

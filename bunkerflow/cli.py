@@ -1,5 +1,6 @@
 """The `bunkerflow` command, which is `manage.py` under another name."""
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,8 @@ def main() -> None:
     if sys.argv[1:] in (["--version"], ["version"]):
         print(f"BunkerFlow {__version__}")
         return
+    # A batch makes many objects and hardly any cycles. At Python's default, looking for them takes a tenth of the time.
+    gc.set_threshold(50_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
     try:
         django.setup()

@@ -22,6 +22,7 @@ class LandingConfig(AppConfig):
         roles.workers.add("landing.bus.roles.workers")
         roles.workers.add("landing.lake.writer.workers")
         roles.catch_ups.add("landing.lake.writer.catch_up")
+        roles.followers.add("landing.lake.writer.followers")
         roles.jobs.add("landing.housekeeping.jobs")
         checks.register(storage.check, "bunkerflow")
         metrics.collectors.add("landing.metrics.collect")

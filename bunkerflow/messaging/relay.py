@@ -1,7 +1,8 @@
 """Moves messages from the outbox to their bus, at least once."""
 
-from collections.abc import Collection
-from contextlib import closing, suppress
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
 from datetime import datetime
 
 import structlog
@@ -26,6 +27,8 @@ PUBLISH_RETRIES = "publish_retries"
 UNSENDABLE = "unsendable"
 _MESSAGES_PER_STEP = 2000
 _ENTRIES_PER_STEP = 500
+
+_is_deferred = ContextVar("is_deferred", default=False)
 
 
 class Relay:
@@ -94,11 +97,21 @@ def deliver_now(name: str, **which: Collection[int]) -> None:
     They are committed already, so a failure here only leaves them to the relay.
     """
     destination = destinations.registered[name]
-    if destination.is_loopback:
+    if destination.is_loopback and not _is_deferred.get():
         try:
             Relay(destination).deliver(outbox.waiting(name).filter(**which))
         except Exception as error:
             log.error("delivery_deferred", error=describe(error), exc_info=not isinstance(error, DATABASE_AWAY))
+
+
+@contextmanager
+def deferring_delivery() -> Iterator[None]:
+    """Within the block, `deliver_now` leaves this thread's entries to a relay."""
+    token = _is_deferred.set(True)
+    try:
+        yield
+    finally:
+        _is_deferred.reset(token)
 
 
 def resend(letter: DeadLetter, *, dry_run: bool) -> str:

@@ -1,6 +1,6 @@
 """The lake's columns and file names. Both are public, and every later version must keep them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
 from typing import Any
@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 from django.db.models import QuerySet
 
 from bunkerflow.contract.events import Event, Payload
+from bunkerflow.database import arrow
 from landing.lake.storage import Storage
 from landing.models import LandedEvent
 
@@ -60,11 +61,7 @@ def part_name(day: date, part: int) -> str:
 
 
 def table_of(events: QuerySet[LandedEvent]) -> pa.Table:
-    columns: list[Iterable[Any]] = list(zip(*events.values_list(*_COLUMNS), strict=True))
-    if not columns:
-        return SCHEMA.empty_table()
-    columns[0] = [str(event_id) for event_id in columns[0]]
-    return pa.table([pa.array(*pair) for pair in zip(columns, SCHEMA.types, strict=True)], schema=SCHEMA)
+    return arrow.table(events.values_list(*_COLUMNS), SCHEMA)
 
 
 def tables_of(events: QuerySet[LandedEvent], rows: int) -> Iterator[pa.Table]:

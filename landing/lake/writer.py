@@ -31,9 +31,11 @@ LEASE = "lake"
 UPKEEP = "lake upkeep"
 """The lease of a reconciliation, a repair or a rebuild, which would each mislead the others."""
 FULL_PART_ROWS = 20_000
-_EVENTS_PER_ROUND = 20_000
+# A round writes each date's last part anew, so fewer and larger rounds write less in all.
+_EVENTS_PER_ROUND = 60_000
 _LANDINGS_PER_ROUND = 5_000
 _SECONDS_BETWEEN_ROUNDS = 1.0
+_SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT = 2.5
 
 
 class Writer:
@@ -153,6 +155,13 @@ def as_outage() -> Iterator[None]:
 
 def workers() -> list[Worker]:
     return [Worker("lake", step, _SECONDS_BETWEEN_ROUNDS)]
+
+
+def followers() -> list[Worker]:
+    bus = destinations.registered[destinations.EVENTS]
+    if not bus.is_loopback:
+        return []
+    return [Worker("relay", relay.Relay(bus).step, 0.05), Worker("lake", step, _SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT)]
 
 
 def catch_up() -> None:
