@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -26,7 +26,7 @@ class JsonError(ValueError):
         self.problem = problem
 
 
-class Document(msgspec.Struct, frozen=True, gc=False):
+class Document(NamedTuple):
     """A JSON value with the bytes it came from.
 
     With a `flaw` the value must not be acted on. It then lacks every repeated name, and serves only to

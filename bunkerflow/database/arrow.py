@@ -26,10 +26,10 @@ def _copied(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table
     """No value becomes a Python object, which makes this ten times as fast."""
     query, parameters = rows.query.sql_with_params()
     text = bytearray()
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        with cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)", parameters) as copy:
-            for line in copy:
-                text += line
+    statement = f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement, parameters) as lines:
+        for line in lines:
+            text += line
     return csv.read_csv(
         pa.BufferReader(text),
         csv.ReadOptions(use_threads=False, column_names=schema.names, skip_rows=1),

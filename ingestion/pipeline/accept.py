@@ -1,11 +1,15 @@
 """The transaction: revisions, raw input, dead letters and outbox messages commit together, or not at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import accumulate, repeat
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
+from msgspec.structs import astuple
 
 from bunkerflow.contract.events import Channel, Event
 from bunkerflow.database import blobs, sql
@@ -41,25 +45,36 @@ def ingest(
 
     It raises only if the database fails, and the whole batch may then be sent again.
     """
-    try:
+    with counting_failures(channel, len(records)):
         return accept(candidates(records, sightings), channel, origin, reread=reread)
+
+
+@contextmanager
+def counting_failures(channel: Channel, records: int) -> Iterator[None]:
+    try:
+        yield
     except DATABASE_AWAY:
-        totals.note_failed(channel, len(records))
+        totals.note_failed(channel, records)
         raise
 
 
 def candidates(records: Iterable[RawRecord], sightings: Sightings | None = None) -> list[Candidate]:
     """Normalizes and validates by the configuration and the aliases now in force. Stores nothing."""
+    prepared = preparer()(records)
+    if sightings:
+        sightings.flag_repeats(prepared)
+    return prepared
+
+
+def preparer() -> Callable[[Iterable[RawRecord]], list[Candidate]]:
+    """`prepare`, bound to what is now in force. It needs no database, so any thread may call it."""
     current = config.current()
     aliases = {
         (field, source, spelling_key(spelling)): value
         for field, source, spelling, value in Alias.objects.values_list("field", "source", "spelling", "value")
     }
     validator = Validator(current.rules, config.port_list(), aliases, timezone.now())
-    prepared = prepare(records, current, validator)
-    if sightings:
-        sightings.flag_repeats(prepared)
-    return prepared
+    return partial(prepare, config=current, validator=validator)
 
 
 def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread: bool = False) -> list[Result]:
@@ -74,7 +89,8 @@ def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread:
         now = timezone.now()
         ledger = Ledger(batch, channel, config.current(), reread)
         # A tick apart, so that "older" means the same within a batch as between batches.
-        results = [ledger.enter(candidate, now + _TICK * index) for index, candidate in enumerate(batch)]
+        arrivals: Iterable[Any] = accumulate(repeat(_TICK), initial=now)
+        results = list(map(ledger.enter, batch, arrivals))
 
         stored = _store_batch(results, ledger, channel, origin, now)
         _store_revisions(stored, ledger, channel)
@@ -88,7 +104,8 @@ def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread:
         )
         letters.resolve_superseded(ledger.revised)
         totals.add(results, channel)
-        drift.observe(batch, channel, origin)
+        if not ledger.is_rereading:  # last month's file says nothing of what the source sends now
+            drift.observe(batch, channel, origin)
         # A duplicate's original may still be on its way, and its sender too expects to find it.
         transaction.on_commit(partial(relay.deliver_now, EVENTS, batch_id__among=[stored.pk, *ledger.earlier_batches]))
     return results
@@ -113,7 +130,7 @@ def _store_batch(results: list[Result], ledger: Ledger, channel: Channel, origin
 
 def _store_revisions(batch: Batch, ledger: Ledger, channel: Channel) -> None:
     rows, bodies = [], []
-    for position, (candidate, number, version, arrived_at) in enumerate(ledger.new_revisions):
+    for position, (candidate, number, version, arrived_at) in enumerate(map(astuple, ledger.new_revisions)):
         source, record_id = candidate.key
         event = Event.of(source, record_id, number, candidate.payload, channel, batch.received_at)
         bodies.append(event.encode())

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple
+
+import msgspec
 
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
@@ -13,7 +14,7 @@ from ingestion.pipeline.records import Candidate, Mark, Outcome, Result, TradeKe
 from ingestion.pipeline.revise import Trade
 
 
-class NewRevision(NamedTuple):
+class NewRevision(msgspec.Struct, gc=False):
     candidate: Candidate
     number: int
     version: Version | None
@@ -44,15 +45,17 @@ class Ledger:
         self._receipts = receipts.load(mark for each in candidates if (mark := each.record.mark))
         self._trusts_receipts = not reread
 
+        self.is_rereading = False
         self.new_revisions: list[NewRevision] = []
         self.revised: dict[TradeKey, Trade] = {}
         self.raised_versions: dict[tuple[str, str, int], Version] = {}
         self.new_receipts: list[Mark] = []
 
     def enter(self, candidate: Candidate, arrived_at: datetime) -> Result:
-        record, trade = candidate.record, self.trades.get(candidate.key)
+        record = candidate.record
+        trade = self.trades.get((record.source, candidate.record_id))
         current = trade.revision if trade else 0
-        has_receipt = record.mark in self._receipts
+        has_receipt = bool(self._receipts) and record.mark in self._receipts
         if not record.replay and ((has_receipt and self._trusts_receipts) or self._repairs.cover(candidate, current)):
             result = Result(candidate, Outcome.DUPLICATE, current)
         elif candidate.problems:
@@ -67,21 +70,23 @@ class Ledger:
             elif verdict is not Outcome.STALE:
                 current = self._revise(trade, candidate, record.replay.arrived_at if record.replay else arrived_at)
             result = Result(candidate, verdict, current)
-        if record.mark and not has_receipt:
+        if has_receipt:
+            self.is_rereading = True
+        elif record.mark:
             self.new_receipts.append(record.mark)
         return result
 
     def _revise(self, trade: Trade | None, change: Candidate, arrived_at: datetime) -> int:
+        key = change.key
         if trade is None:
-            trade = Trade(1, change.digest, change.version, arrived_at, {change.digest})
-            self.trades[change.key] = trade
+            trade = self.trades[key] = Trade(1, change.digest, change.version, arrived_at, {change.digest})
         else:
             trade.revision += 1
             trade.digest, trade.arrived_at = change.digest, arrived_at
             trade.all_digests.add(change.digest)
             if change.version is not None:
                 trade.version = change.version
-        self.revised[change.key] = trade
+        self.revised[key] = trade
         self.new_revisions.append(NewRevision(change, trade.revision, trade.version, arrived_at))
         return trade.revision
 

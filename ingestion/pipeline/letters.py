@@ -60,7 +60,7 @@ class Repairs:
 
     def cover(self, candidate: Candidate, current_revision: int) -> bool:
         """A repair holds until the trade's next revision."""
-        repairs, record = self._revisions.get(candidate.key), candidate.record
+        repairs, record = self._revisions and self._revisions.get(candidate.key), candidate.record
         if not repairs:
             return False
         fingerprint = dead_letters.fingerprint(KIND, *candidate.key, record.fields, record.raw)

@@ -1,9 +1,10 @@
+import os
 import shutil
 import sys
 import tempfile
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
@@ -13,7 +14,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from bunkerflow.management import base
-from bunkerflow.messaging import roles
+from bunkerflow.messaging import follower, roles
 from ingestion.causes import printable
 from ingestion.channels import files
 from ingestion.channels.files.options import known_timezone
@@ -21,6 +22,7 @@ from ingestion.config.source import known_encoding
 from ingestion.pipeline.identity import source_name
 
 _READING_OPTIONS = ("decimal", "date_order", "timezone", "encoding")
+_WORTH_A_FOLLOWER_BYTES = 2 * 1024 * 1024
 
 
 class Command(base.Command):
@@ -43,7 +45,7 @@ class Command(base.Command):
         path: Path = options["path"]
         chosen = files.Options(**{field.name: options[field.name] for field in fields(files.Options)})
         try:
-            with _seekable(path) as file, _progress_bar() as progress:
+            with _seekable(path) as file, _second_core(file, chosen), _progress_bar() as progress:
                 report = files.import_file(file, path.name, options["source"], chosen, progress)
         except OSError as error:
             raise CommandError(f"Cannot read {printable(str(path))}: {error.strerror}.") from error
@@ -59,6 +61,11 @@ class Command(base.Command):
                 self.stdout.write(
                     "Rows that this file gave before stay as they were read then, unless you add --reread."
                 )
+
+
+def _second_core(file: IO[bytes], options: files.Options) -> AbstractContextManager[None]:
+    is_long = file.seek(0, os.SEEK_END) > _WORTH_A_FOLLOWER_BYTES
+    return follower.following() if is_long and not options.dry_run else nullcontext()
 
 
 def _checked(check: Callable[[str], str]) -> Callable[[str], str]:
