@@ -1,58 +1,45 @@
-"""Django settings, driven by the environment. docs/settings.md describes each variable."""
+"""Django settings, driven by the environment. variables.py describes each variable."""
 
 from pathlib import Path
 
-import environ
-
 from bunkerflow import __version__, environment, logs
 from bunkerflow.admin_settings import *  # noqa: F403
+from bunkerflow.variables import items, text
 
-env = environ.Env()
-
-
-def _text(name: str, default: str = "") -> str:
-    """An empty variable counts as unset, since that is how Compose passes one that has no value."""
-    return str(env.ENVIRON.get(name, "")).strip() or default
-
-
-def _list(name: str, default: str = "") -> list[str]:
-    return [item.strip() for item in _text(name, default).split(",") if item.strip()]
-
-
-BUNKERFLOW_HOME = Path(_text("BUNKERFLOW_HOME", "data")).expanduser().absolute()
-BUNKERFLOW_CONFIG = _text("BUNKERFLOW_CONFIG")
-BUNKERFLOW_PORTS = _text("BUNKERFLOW_PORTS")
-BUNKERFLOW_LAKE = _text("BUNKERFLOW_LAKE", str(BUNKERFLOW_HOME / "lake"))
-BUNKERFLOW_RETENTION_DAYS = environment.days("BUNKERFLOW_RETENTION_DAYS", _text("BUNKERFLOW_RETENTION_DAYS", "30"))
-BUNKERFLOW_API_KEYS = _list("BUNKERFLOW_API_KEYS")
-BUNKERFLOW_ADMIN_PASSWORD = _text("BUNKERFLOW_ADMIN_PASSWORD")
-BUNKERFLOW_DEMO_URL = _text("BUNKERFLOW_DEMO_URL").rstrip("/")
+BUNKERFLOW_HOME = Path(text("BUNKERFLOW_HOME")).expanduser().absolute()
+BUNKERFLOW_CONFIG = text("BUNKERFLOW_CONFIG")
+BUNKERFLOW_PORTS = text("BUNKERFLOW_PORTS")
+BUNKERFLOW_LAKE = text("BUNKERFLOW_LAKE") or str(BUNKERFLOW_HOME / "lake")
+BUNKERFLOW_RETENTION_DAYS = environment.days("BUNKERFLOW_RETENTION_DAYS", text("BUNKERFLOW_RETENTION_DAYS"))
+BUNKERFLOW_API_KEYS = items("BUNKERFLOW_API_KEYS")
+BUNKERFLOW_ADMIN_PASSWORD = text("BUNKERFLOW_ADMIN_PASSWORD")
+BUNKERFLOW_DEMO_URL = text("BUNKERFLOW_DEMO_URL").rstrip("/")
 BUNKERFLOW_DEMO_CONFIG = Path(__file__).parent.parent / "sources" / "demo.toml"
 # Only `serve` sets this, and only on a loopback address. No variable can.
 BUNKERFLOW_OPEN_WITHOUT_KEYS = False
 
-BUNKERFLOW_CARRIER_URL = _text("BUNKERFLOW_CARRIER_URL").rstrip("/")
-BUNKERFLOW_CARRIER_TIMEOUT = _text("BUNKERFLOW_CARRIER_TIMEOUT", "5")
+BUNKERFLOW_CARRIER_URL = text("BUNKERFLOW_CARRIER_URL").rstrip("/")
+BUNKERFLOW_CARRIER_TIMEOUT = text("BUNKERFLOW_CARRIER_TIMEOUT")
 
-SERVICEBUS_SEND = _text("SERVICEBUS_SEND")
-SERVICEBUS_LISTEN = _text("SERVICEBUS_LISTEN", SERVICEBUS_SEND)
-SERVICEBUS_DEADLETTER = _text("SERVICEBUS_DEADLETTER", SERVICEBUS_SEND)
-KAFKA_BOOTSTRAP_SERVERS = _list("KAFKA_BOOTSTRAP_SERVERS")
-KAFKA_SECURITY_PROTOCOL = _text("KAFKA_SECURITY_PROTOCOL", "PLAINTEXT").upper()
-KAFKA_SASL_MECHANISM = _text("KAFKA_SASL_MECHANISM", "PLAIN").upper()
-KAFKA_SASL_USERNAME = _text("KAFKA_SASL_USERNAME")
-KAFKA_SASL_PASSWORD = _text("KAFKA_SASL_PASSWORD")
-KAFKA_SSL_CA_FILE = _text("KAFKA_SSL_CA_FILE")
-KAFKA_SSL_CERT_FILE = _text("KAFKA_SSL_CERT_FILE")
-KAFKA_SSL_KEY_FILE = _text("KAFKA_SSL_KEY_FILE")
-KAFKA_SSL_KEY_PASSWORD = _text("KAFKA_SSL_KEY_PASSWORD")
-KAFKA_API_VERSION = _text("KAFKA_API_VERSION")
-REDIS_URL = _text("REDIS_URL")
+SERVICEBUS_SEND = text("SERVICEBUS_SEND")
+SERVICEBUS_LISTEN = text("SERVICEBUS_LISTEN") or SERVICEBUS_SEND
+SERVICEBUS_DEADLETTER = text("SERVICEBUS_DEADLETTER") or SERVICEBUS_SEND
+KAFKA_BOOTSTRAP_SERVERS = items("KAFKA_BOOTSTRAP_SERVERS")
+KAFKA_SECURITY_PROTOCOL = text("KAFKA_SECURITY_PROTOCOL").upper()
+KAFKA_SASL_MECHANISM = text("KAFKA_SASL_MECHANISM").upper()
+KAFKA_SASL_USERNAME = text("KAFKA_SASL_USERNAME")
+KAFKA_SASL_PASSWORD = text("KAFKA_SASL_PASSWORD")
+KAFKA_SSL_CA_FILE = text("KAFKA_SSL_CA_FILE")
+KAFKA_SSL_CERT_FILE = text("KAFKA_SSL_CERT_FILE")
+KAFKA_SSL_KEY_FILE = text("KAFKA_SSL_KEY_FILE")
+KAFKA_SSL_KEY_PASSWORD = text("KAFKA_SSL_KEY_PASSWORD")
+KAFKA_API_VERSION = text("KAFKA_API_VERSION")
+REDIS_URL = text("REDIS_URL")
 
-SECRET_KEY = _text("BUNKERFLOW_SECRET_KEY") or environment.stored_secret_key(BUNKERFLOW_HOME)
-ALLOWED_HOSTS = _list("BUNKERFLOW_ALLOWED_HOSTS", "*")
+SECRET_KEY = text("BUNKERFLOW_SECRET_KEY") or environment.stored_secret_key(BUNKERFLOW_HOME)
+ALLOWED_HOSTS = items("BUNKERFLOW_ALLOWED_HOSTS")
 
-if environment.switch("BUNKERFLOW_HTTPS", _text("BUNKERFLOW_HTTPS")):
+if environment.switch("BUNKERFLOW_HTTPS", text("BUNKERFLOW_HTTPS")):
     # TLS ends at a proxy, which must set this header itself. Probes and scrapers come straight to the port.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_REDIRECT_EXEMPT = [r"^health/", r"^metrics/?$"]
@@ -63,8 +50,8 @@ if environment.switch("BUNKERFLOW_HTTPS", _text("BUNKERFLOW_HTTPS")):
 DATABASES = {
     "default": {
         **(
-            environment.postgres_database(_text("DATABASE_URL"))
-            if _text("DATABASE_URL")
+            environment.postgres_database(text("DATABASE_URL"))
+            if text("DATABASE_URL")
             else environment.sqlite_database(BUNKERFLOW_HOME)
         ),
         "CONN_MAX_AGE": 600,
@@ -159,4 +146,4 @@ SPECTACULAR_SETTINGS = {
     "SORT_OPERATIONS": False,
 }
 
-LOGGING = logs.configure(_text("BUNKERFLOW_LOG_LEVEL", "info"), _text("BUNKERFLOW_LOG_FORMAT"))
+LOGGING = logs.configure(text("BUNKERFLOW_LOG_LEVEL"), text("BUNKERFLOW_LOG_FORMAT"))

@@ -21,10 +21,14 @@ def collect() -> Iterator[Metric]:
         "How long the oldest of them has waited.",
         (timezone.now() - backlog["since"]).total_seconds() if backlog["since"] else 0,
     )
-    if last := Reconciliation.last():
-        yield GaugeMetricFamily(
-            "bunkerflow_reconcile_discrepancies", "What the last full reconciliation found.", last.discrepancies
-        )
-        yield GaugeMetricFamily(
-            "bunkerflow_reconcile_last_run_timestamp_seconds", "When it ended.", last.finished_at.timestamp()
-        )
+    last = Reconciliation.last()
+    yield GaugeMetricFamily(
+        "bunkerflow_reconcile_discrepancies",
+        "What the last full reconciliation found.",
+        last.discrepancies if last else None,
+    )
+    yield GaugeMetricFamily(
+        "bunkerflow_reconcile_last_run_timestamp_seconds",
+        "When the last full reconciliation ended.",
+        last.finished_at.timestamp() if last else None,
+    )

@@ -16,4 +16,5 @@ ruff format --check .
 mypy
 lint-imports
 python manage.py makemigrations --check --dry-run
+python -m scripts.reference | diff docs/reference.md -
 python manage.py spectacular --validate --fail-on-warn --file "$BUNKERFLOW_HOME/openapi.yaml"

@@ -13,6 +13,7 @@ from bunkerflow.hooks import Hook
 log = structlog.get_logger(__name__)
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+DATABASE_UP = "1 if the database answered this scrape."
 
 collectors: Hook[Callable[[], Iterable[Metric]]] = Hook()
 
@@ -24,7 +25,7 @@ class _FromDatabase(Collector):
         except DATABASE_AWAY as error:
             log.error("database_unavailable", error=describe(error))
             metrics, reachable = [], False
-        yield GaugeMetricFamily("bunkerflow_database_up", "1 if the database answered this scrape.", reachable)
+        yield GaugeMetricFamily("bunkerflow_database_up", DATABASE_UP, reachable)
         yield from metrics
 
 
