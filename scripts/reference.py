@@ -18,7 +18,9 @@ from bunkerflow.web import metrics
 
 _ROOT = Path(__file__).parent.parent
 _PACKAGES = ("bunkerflow", "ingestion", "landing", "sources")
-_RAISED_CODE = re.compile(r'\b(?:(?:ApiError|Problem|Refusal)\(\s*[^,()]+,|BadValue\(|FileRefused\()\s*"([a-z_]+)"')
+_RAISED_CODE = re.compile(
+    r'\b(?:(?:ApiError|Problem|Refusal|__init__)\(\s*[^,()]+,|BadValue\(|FileRefused\()\s*"([a-z_]+)"'
+)
 
 
 def main() -> None:
