@@ -40,7 +40,7 @@ class FileQuerySerializer(Shape):
     decimal = serializers.ChoiceField([".", ","], required=False)
     dateOrder = serializers.ChoiceField(["dmy", "mdy"], source="date_order", required=False)
     timezone = _Checked(known_timezone, required=False, help_text="Of times without an offset.")
-    encoding = _Checked(known_encoding, required=False, help_text="If neither Unicode nor Windows-1252.")
+    encoding = _Checked(known_encoding, required=False, help_text="Such as cp1250 or shift_jis.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         """A misspelt dryRun must not store the file."""

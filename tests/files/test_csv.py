@@ -227,17 +227,24 @@ def test_ambiguous_cells_name_their_settings_and_what_is_declared_is_binding():
     assert rejected(tried(DANISH, date_order="mdy")) == {3: "invalid_timestamp"}
 
 
-@pytest.mark.parametrize(
-    ("name", "encoding"), [("Газпромнефть", "cp1251"), ("伊藤忠エネクス", "cp932"), ("Müller", "mac_roman")]
-)
-def test_another_code_page_is_refused_until_it_is_declared(name, encoding):
-    content = lines(HEADER, ROWS[0].replace("Skagen Marine Fuels", name)).encode(encoding)
-    assert refusal(content).code == "unknown_encoding"
-    assert column(tried(content, encoding=encoding), "counterparty") == [name]
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("name", ["Mærsk", "Città", "KØGE", "Compañía", "€"])
+def test_the_encoding_is_told_from_one_accent_late_in_a_file(name, encoding):
+    content = lines(HEADER, *[" " * 1000] * 300, ROWS[0].replace("Skagen Marine Fuels", name))
+    report = tried(content.encode(encoding))
+    assert column(report, "counterparty") == [name]
+    assert len(report["notes"]) == (encoding == "cp1252")
 
 
-def test_one_bad_byte_does_not_turn_utf8_into_windows_1252():
-    report = tried(CLEAN.encode().replace(b"Skagen", b"Sk\xe6gen"))
+def test_another_code_page_shows_in_a_note_and_can_be_declared():
+    content = lines(HEADER, ROWS[0].replace("Skagen Marine Fuels", "Лукойл")).encode("cp1251")
+    assert "If 'Ëóêîéë' is wrong, declare its encoding" in tried(content)["notes"][0]
+    report = tried(content, encoding="cp1251")
+    assert (column(report, "counterparty"), report["notes"]) == (["Лукойл"], [])
+
+
+def test_a_bad_byte_in_a_file_marked_as_utf8_spoils_only_its_row():
+    report = tried(CLEAN.encode("utf-8-sig").replace(b"Skagen", b"Sk\xe6gen"))
     assert (rejected(report), trades(report)) == ({2: "invalid_text"}, TRADES[1:])
 
 

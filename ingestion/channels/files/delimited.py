@@ -10,7 +10,6 @@ from itertools import islice
 
 from bunkerflow.contract.problems import Problem
 from ingestion.channels.files.header import Header
-from ingestion.channels.files.reading import Reading
 from ingestion.channels.files.sheet import BrokenRow, Row, Sheet, UnendedRow
 from ingestion.channels.files.text import Text
 from ingestion.config.source import Source
@@ -30,12 +29,10 @@ _TOO_LONG = Problem("", "record_too_large", "The row is longer than a record's l
 csv.field_size_limit(2 * MAX_RECORD_BYTES)
 
 
-def sheet(text: Text, reading: Reading) -> Sheet:
-    if text.allow_windows_1252():
-        reading.notes.append("The file is not UTF-8, and was read as Windows-1252.")
+def sheet(text: Text, source: Source) -> Sheet:
     with closing(text.lines()) as lines:
         sample = list(islice(filter(str.strip, lines), _SAMPLED_LINES))
-    separator = max(_SEPARATORS, key=partial(_fit, sample, reading.source))
+    separator = max(_SEPARATORS, key=partial(_fit, sample, source))
     return Sheet(partial(_rows, text, separator))
 
 

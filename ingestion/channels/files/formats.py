@@ -1,10 +1,14 @@
 """Tells a file's format from its first bytes. An upload has no name, and names often lie."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import filterfalse
 from typing import IO
 
-from ingestion.channels.files import delimited, json_document, json_lines, table, workbook
+from bunkerflow.contract.problems import quote
+from ingestion.channels.files import delimited, encoding, json_document, json_lines, table, workbook
 from ingestion.channels.files.reading import FileRefused, Reading
 from ingestion.channels.files.text import Text
 from ingestion.pipeline.records import RawRecord
@@ -20,7 +24,7 @@ _JSON_NAME = re.compile(r'\{\s*"[^"\n]{1,200}"\s*:')
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 
 
-def read(file: IO[bytes], reading: Reading, sheet: str | None, encoding: str | None) -> Iterator[RawRecord]:
+def read(file: IO[bytes], reading: Reading, sheet: str | None, declared: str | None) -> Iterator[RawRecord]:
     file.seek(0)
     start = file.read(4)
     if start.startswith(_WORKBOOKS):
@@ -28,7 +32,8 @@ def read(file: IO[bytes], reading: Reading, sheet: str | None, encoding: str | N
     if kind := next((kind for magic, kind in _OTHERS.items() if start.startswith(magic)), None):
         raise _unsupported(kind)
 
-    text = Text(file, encoding)
+    unicode = json.detect_encoding(start)
+    text = Text(file, declared or unicode)
     with text.opened() as stream:
         head = stream.read(_HEAD_LENGTH)
     if not head.strip() and len(head) < _HEAD_LENGTH:
@@ -41,12 +46,23 @@ def read(file: IO[bytes], reading: Reading, sheet: str | None, encoding: str | N
         raise _unsupported("HTML or XML")
     if head.count("\0") > len(head) // 4:
         raise _unsupported("binary")
-    sheets = [delimited.sheet(text, reading)]
+    chosen = declared or (encoding.of(file) if unicode == "utf-8" else unicode)
+    sheets = [delimited.sheet(Text(file, chosen), reading.source)]
     # JSON may start with a line that is broken, and a table may have JSON in a cell.
     if _JSON_NAME.search(head) and not table.has_header(sheets[0], reading.source):
         read_json = json_lines.read if _OBJECT_ON_A_LINE.search(head) else json_document.read
-        return read_json(Text(file, encoding), reading)
+        return read_json(text, reading)
+    if not (declared or chosen.startswith("utf")):
+        reading.notes.append(_encoding_note(Text(file, chosen)))
     return table.read(sheets, reading)
+
+
+def _encoding_note(text: Text) -> str:
+    """With an example, in which a person sees at once if it is another code page."""
+    with closing(text.lines()) as lines:
+        words = (word for line in lines if not line.isascii() for word in re.split(r'[\s",;|]', line))
+        example = quote(next(filterfalse(str.isascii, words), ""))
+    return f"The file is not UTF-8, and was read as Windows-1252. If {example} is wrong, declare its encoding."
 
 
 def _unsupported(kind: str) -> FileRefused:

@@ -28,6 +28,7 @@ _OTHER_CURRENCY = re.compile(r"[€£¥₩₹₽₺]|\b(?:EUR|GBP|SGD|DKK|NOK|SE
 class Xlsx:
     def __init__(self, archive: ZipFile) -> None:
         self._archive = archive
+        self._cells = 0
         self._members = {name.lower(): name for name in archive.namelist()}
         book = self._parse("xl/workbook.xml")
         targets = {link.get("Id"): link.get("Target", "") for link in self._parse("xl/_rels/workbook.xml.rels")}
@@ -48,7 +49,8 @@ class Xlsx:
         parser.StartElementHandler = scan.element
         with self._archive.open(self._members[self._paths[sheet].lower()]) as part:
             parser.ParseFile(part)
-        if scan.height * scan.width > _MOST_CELLS:
+        self._cells += scan.height * scan.width
+        if self._cells > _MOST_CELLS:
             raise FileRefused(
                 "workbook_too_large",
                 f"Sheet {quote(sheet)} spans {scan.height:,} rows and {scan.width:,} columns, which unpack to more "

@@ -38,7 +38,7 @@ class Command(base.Command):
         add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
         add("--date-order", choices=["dmy", "mdy"], help="how to read 01/08/2026")
         add("--timezone", type=_checked(known_timezone), help="of times without an offset, such as Asia/Singapore")
-        add("--encoding", type=_checked(known_encoding), help="of text that is neither Unicode nor Windows-1252")
+        add("--encoding", type=_checked(known_encoding), help="of a text file, such as cp1250 or shift_jis")
         add("--reread", action="store_true", help="judge the rows again although this file was imported before")
 
     def run(self, **options: Any) -> None:
