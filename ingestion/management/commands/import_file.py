@@ -95,4 +95,10 @@ def _progress_bar() -> Iterator[Callable[[files.Report, float], None]]:
     columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
         task = bar.add_task("reading", total=None)
-        yield lambda report, share: bar.update(task, total=1, completed=share, description=str(report.counts))
+
+        def advance(report: files.Report, share: float) -> None:
+            bar.update(task, total=1, completed=share, description=str(report.counts))
+            if share >= 1:
+                bar.stop()  # the closing log line would otherwise be written into the bar
+
+        yield advance
