@@ -9,13 +9,14 @@ from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+import pyarrow.parquet as pq
 import pytest
 
-from landing.lake import writer
+from landing.lake import layout, writer
 from tests.support.docs import code_blocks
 from tests.support.programs import MissingProgram
 from tests.support.site import ROOT
-from tests.support.trades import submission
+from tests.support.trades import lake_rows, submission
 
 pytestmark = pytest.mark.only_on("sqlite")
 
@@ -100,3 +101,12 @@ def test_the_documented_query_gives_the_current_trades(busy_lake, api):
     current = {trade["eventId"]: trade["payload"]["totalUsd"] for trade in api.all("/trades")}
     rows = query_from_the_docs(busy_lake)
     assert (len(rows), {row["EventId"]: row["TotalUsd"] for row in rows}) == (len(current), current)
+
+
+def test_the_sample_lake_is_as_its_readme_says():
+    lake = ROOT / "samples/lake"
+    assert all(pq.read_schema(path).equals(layout.SCHEMA) for path in lake.glob("*/*"))
+    rows, current = lake_rows(lake), {row["SourceRecordId"]: row for row in query_from_the_docs(lake)}
+    assert {row["Channel"] for row in rows} == {"Api", "Batch", "File"}
+    assert [row["OccurredAtUtc"].day for row in rows if row["SourceRecordId"] == "D-1"] == [5, 6]
+    assert {row["SourceRecordId"] for row in rows} - current.keys() == {"D-700103"}

@@ -1,0 +1,48 @@
+"""The README and the general pages. Each how-to's examples are run beside the tests of its subject."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.docs import code_blocks
+from tests.support.site import ROOT
+
+pytestmark = pytest.mark.only_on("sqlite")
+
+
+def test_the_readme_and_the_http_page_can_be_followed(site):
+    del site.env["BUNKERFLOW_API_KEYS"]
+    site.serve("--demo")
+    (site.folder / "samples").symlink_to(ROOT / "samples")
+    steps = code_blocks("README.md", "sh")[1].removeprefix("source .venv/bin/activate\n")
+    script = "".join([steps, *code_blocks("docs/http.md", "bash")]).replace("8080", str(site.port))
+    command = f'bunkerflow() {{ "{sys.executable}" "{ROOT}/manage.py" "$@"; }}\n{script}'
+    done = subprocess.run(["bash", "-ec", command], cwd=site.folder, env=site.env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "Nothing is missing, doubled or different." in done.stdout
+    assert (done.stdout.count('{"ok":true'), '"outcome":"Accepted"' in done.stdout) == (3, True)
+
+
+def test_the_settings_and_the_event_of_the_records_page_are_real(api, configure):
+    configure(code_blocks("docs/records.md", "toml")[0])
+    example = json.loads(code_blocks("docs/records.md", "json")[0])
+    assert api.push("other", product="Renewable Diesel", quantityMt=25_000).verdict == "Accepted"
+    api.post("/ingest", {"sourceSystem": "erp", "sourceRecordId": "ERP-0-1", "fields": example["payload"]})
+    [event] = json.loads(api.get("/events", sourceSystem="erp").content)["data"]["items"]
+    assert event | {name: example[name] for name in ("channel", "ingestedAtUtc")} == example
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "samples/README.md", *sorted(f"docs/{each.name}" for each in ROOT.glob("docs/*.md"))]
+)
+def test_every_link_leads_somewhere(page):
+    page = ROOT / page
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)$", path.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
