@@ -57,5 +57,7 @@ UNFOLD = {
     "SITE_FAVICONS": [{"rel": "icon", "type": "image/svg+xml", "href": "/static/console/icon.svg"}],
     "COLORS": {"primary": _SEA_BLUE},
     "STYLES": ["/static/console/console.css"],
+    "SCRIPTS": ["/static/console/console.js"],
+    "SHOW_HISTORY": False,
     "SIDEBAR": {"navigation": "landing.console.navigation.sidebar"},
 }

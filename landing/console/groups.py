@@ -1,4 +1,4 @@
-"""The groups that exist from the start, and the permissions that the console's actions need."""
+"""The groups that exist from the start."""
 
 from typing import Any
 
@@ -16,13 +16,14 @@ _OWN_PACKAGES = ("bunkerflow", "ingestion", "landing")
 def create(using: str, **migrated: Any) -> None:
     """Runs after each migration, and only ever adds.
 
-    A viewer sees every page but those of users. An operator also edits aliases, and has every permission that
-    a model declares beyond Django's four: that is how an app offers an action.
+    A viewer sees every page but those of users and keys. An operator also edits aliases, and has every permission
+    that a model declares beyond Django's four: that is how an app offers an action.
     """
     own = [app for app in apps.get_app_configs() if app.name.startswith(_OWN_PACKAGES)]
     for app in own:
         create_permissions(app, verbosity=0, using=using)
     permissions = Permission.objects.using(using).filter(content_type__app_label__in=[app.label for app in own])
+    permissions = permissions.exclude(content_type__model="apikey")  # whoever can make a key can do anything
     actions = [name for app in own for model in app.get_models() for name, _ in model._meta.permissions]
     viewing = Q(codename__startswith="view_")
     operating = viewing | Q(codename__in=actions) | Q(content_type__model="alias")

@@ -1,13 +1,8 @@
-"""Following a trade: finding it, and what became of each of its revisions."""
+"""What became of each revision of a trade."""
 
-import re
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
-from uuid import UUID
-
-from django.db.models import Q
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Event, Payload, decode_event
@@ -16,10 +11,7 @@ from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Revision
 from ingestion.pipeline import identity
 from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.records import TradeKey
 from landing.models import LandedEvent
-
-_IMO = re.compile(r"(?:IMO\s*)?([0-9]{7})", re.IGNORECASE)
 
 
 class Difference(NamedTuple):
@@ -50,20 +42,22 @@ class Trade(NamedTuple):
     letters: list[DeadLetter]
 
 
-def of(source: str, record_id: str) -> Trade | None:
+def of(source: str, record_id: str, newest: int | None = None) -> Trade | None:
     """None if nothing has arrived under this name, or nothing could."""
     try:
         key = identity.source_name(source), identity.record_id(record_id)
     except BadValue:
         return None
     letters = DeadLetter.objects.filter(source=key[0], record_id=key[1]).defer("raw", "fields_json")
-    trade = Trade(*key, revisions(*key), list(letters.order_by("id")))
+    trade = Trade(*key, revisions(*key, newest), list(letters.order_by("-id")[:newest])[::-1])
     return trade if trade.steps or trade.letters else None
 
 
-def revisions(source: str, record_id: str) -> list[Step]:
-    """Oldest first."""
-    stored = list(Revision.objects.filter(source=source, record_id=record_id).order_by("number"))
+def revisions(source: str, record_id: str, newest: int | None = None) -> list[Step]:
+    """Oldest first. `newest` keeps only so many."""
+    latest_first = Revision.objects.filter(source=source, record_id=record_id).order_by("-number")
+    # One more, to tell what the oldest of them changed.
+    stored = list(latest_first[: newest and newest + 1])[::-1]
     rows = LandedEvent.objects.filter(event_id__among=[each.event_id for each in stored]).select_related("landing")
     landed = {row.revision: row for row in rows}
     steps: list[Step] = []
@@ -74,7 +68,7 @@ def revisions(source: str, record_id: str) -> list[Step]:
         step.changes = differences(previous, payload) if steps else []
         steps.append(step)
         previous = payload
-    return steps
+    return steps[-newest:] if newest else steps
 
 
 def differences(before: Payload | None, after: Payload | None) -> list[Difference]:
@@ -84,33 +78,6 @@ def differences(before: Payload | None, after: Payload | None) -> list[Differenc
 
 def values(payload: Payload | None) -> dict[str, Any]:
     return jsontext.loads(jsontext.dumps(payload.to_json())) if payload else {}
-
-
-def search(text: str, limit: int) -> dict[TradeKey, LandedEvent | None]:
-    """The trades with this record id, event id, reference or vessel, each with its latest landed event."""
-    keys: list[TradeKey] = []
-    with suppress(ValueError):
-        keys += LandedEvent.objects.filter(event_id=UUID(text)).values_list("source_system", "source_record_id")
-    if not keys:
-        spellings = {text, text.upper()}
-        for model in (Revision, DeadLetter):
-            keys += model.objects.filter(record_id__in=spellings).values_list("source", "record_id").distinct()[:limit]
-        match = Q(trade_reference__in=spellings)
-        if imo := _IMO.fullmatch(text):
-            match |= Q(vessel_imo=imo[1])
-        # Sorting by a column without an index makes this one pass over the table, not a walk of the date index.
-        found = LandedEvent.objects.filter(match).order_by("-traded_at_utc")
-        keys += found.values_list("source_system", "source_record_id")[:limit]
-    return _latest_events(list(dict.fromkeys(keys))[:limit])
-
-
-def _latest_events(keys: list[TradeKey]) -> dict[TradeKey, LandedEvent | None]:
-    trades: dict[TradeKey, LandedEvent | None] = dict.fromkeys(keys)
-    stored = Revision.objects.filter(record_id__among=[record_id for _, record_id in keys])
-    ids = [each.event_id for each in stored if (each.source, each.record_id) in trades]
-    for row in LandedEvent.objects.filter(event_id__among=ids).order_by("revision"):
-        trades[row.source_system, row.source_record_id] = row
-    return trades
 
 
 def _step(revision: Revision, landed: LandedEvent | None) -> Step:

@@ -15,6 +15,7 @@ class KeptEdit(models.Model):
             ("replay_letters", "Can edit and replay dead letters"),
             ("discard_letters", "Can discard dead letters"),
             ("pull_sources", "Can pull a source now"),
+            ("acknowledge_drift", "Can acknowledge a change in a source's fields"),
             ("upload_files", "Can upload a file of trades"),
         ]
 

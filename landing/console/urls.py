@@ -1,4 +1,4 @@
-from django.urls import path
+from django.urls import include, path
 
 from landing.console.api import aliases, history, letters
 
@@ -12,4 +12,5 @@ urlpatterns = [
     path("aliases", aliases.AliasesView.as_view()),
     path("aliases/<int:id>", aliases.AliasView.as_view()),
     path("audit", history.AuditView.as_view()),
+    path("admin/", include("landing.console.pages.urls")),
 ]

@@ -42,7 +42,10 @@ class AliasesView(ApiView):
     )
     def get(self, request: Request) -> Response:
         """Every alias, oldest first."""
-        return ok(page(Alias.objects.order_by("id"), validated(PageQuery, request.query_params), aliases.to_json))
+        known = Alias.objects.order_by("id")
+        if self.caller.sources:
+            known = known.filter(source__in=["", *self.caller.sources])
+        return ok(page(known, validated(PageQuery, request.query_params), aliases.to_json))
 
     @extend_schema(
         operation_id="addAlias",

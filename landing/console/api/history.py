@@ -25,6 +25,7 @@ class TradeView(ApiView):
     @extend_schema(operation_id="followTrade", tags=["trades"], responses=success(shapes.HistorySerializer))
     def get(self, request: Request, sourceSystem: str, sourceRecordId: str) -> Response:
         """Each revision with its raw input, what changed and how far it has come, and the trade's dead letters."""
+        self.caller.require_source(sourceSystem.strip().lower())
         trade = history.of(sourceSystem, sourceRecordId)
         if trade is None:
             raise ApiError(404, "not_found", "No record with this source and id has arrived.")
@@ -43,6 +44,7 @@ class AuditView(ApiView):
     )
     def get(self, request: Request) -> Response:
         """Who did what, in the admin or over the API, newest first."""
+        self.caller.require_source("")  # the log covers every source
         query = validated(shapes.AuditQuery, request.query_params)
         entries = AuditEntry.objects.filter(**{name: query[name] for name in ("subject", "actor") if name in query})
         return ok(page(entries.order_by("-id"), query, _entry_json))

@@ -121,9 +121,9 @@ class GroupsView(ApiView):
                 "code": group.code,
                 "letters": group.letters,
                 "lastSeenAt": group.last_seen_at.isoformat(),
-                "advice": advice.on(group.kind, group.code),
+                "advice": advice.on(group.kind, group.code).sentence,
             }
-            for group in groups(Selection())
+            for group in groups(Selection(allowed_sources=self.caller.sources))
         ]
         return ok({"items": items})
 

@@ -51,12 +51,12 @@ class SelectionSerializer(Strict):
     sourceSystem = _text(required=False)
     kind = _text(required=False)
     code = _text(required=False, help_text="The letter's code, or that of any of its details.")
-    field = serializers.ChoiceField(list(names.FIELDS), required=False, help_text="The field that a detail is about.")
+    field = _text(required=False, help_text="The field that a detail is about.")
     value = _text(required=False, help_text="What the record has in that field. Case and spaces do not count.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if "value" in attrs and "field" not in attrs:
-            raise serializers.ValidationError("value needs a field.", "required")
+        if "value" in attrs and attrs.get("field") not in names.FIELDS:
+            raise serializers.ValidationError(f"value needs a field, one of {', '.join(names.FIELDS)}.", "required")
         return attrs
 
 

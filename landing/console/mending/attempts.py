@@ -1,7 +1,7 @@
 """What came of replaying one letter, and of replaying many."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -72,6 +72,13 @@ class Reasons:
             self.counts[problem.field, problem.code] += 1
             self.messages.setdefault((problem.field, problem.code), problem.message)
 
+    @classmethod
+    def of(cls, listed: Sequence[Mapping[str, Any]]) -> "Reasons":
+        """The reverse of `to_json`."""
+        by_cause = {(each["field"], each["code"]): each for each in listed}
+        counts = Counter({cause: each["count"] for cause, each in by_cause.items()})
+        return cls(counts, {cause: each["message"] for cause, each in by_cause.items()})
+
     def to_json(self) -> list[dict[str, Any]]:
         return [
             {"field": name, "code": code, "message": self.messages[name, code], "count": count}
@@ -87,6 +94,12 @@ class Tally:
     causes: Reasons = field(default_factory=Reasons)
     warnings: Reasons = field(default_factory=Reasons)
     examples: list[Attempt] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, told: Mapping[str, Any]) -> "Tally":
+        """The reverse of `to_json`, which leaves out the examples."""
+        causes, warnings = Reasons.of(told["causes"]), Reasons.of(told["warnings"])
+        return cls(told["resolved"], told["stillFailing"], Counter(told["outcomes"]), causes, warnings)
 
     @property
     def matched(self) -> int:

@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Count, Max, Q, QuerySet
+from django.db.models import BinaryField, Count, F, Func, IntegerField, Max, Q, QuerySet, Value
+from django.db.models.lookups import GreaterThan
 
 from bunkerflow.contract import jsontext
 from bunkerflow.messaging import dead_letters
@@ -16,6 +17,7 @@ from ingestion import config
 from ingestion.pipeline.text import spelling_key
 
 _SEARCHED = ["record_id", "source", "code", "details", "origin"]
+_LETTERS_PER_READ = 1000
 
 
 class Pick(NamedTuple):
@@ -40,7 +42,7 @@ class Selection:
     value: str = ""
     """What the record has in `field`. Case and spaces do not count."""
     search: str = ""
-    ids: Collection[int] = ()
+    ids: tuple[int, ...] = ()
     after: int = 0
     through: int = 0
     allowed_sources: Collection[str] = ()
@@ -49,17 +51,22 @@ class Selection:
         """Oldest first."""
         if not self.value:
             return [Pick(*row) for row in self.letters().values_list(*Pick._fields)[:limit]]
-        wanted = spelling_key(self.value)
-        return list(islice((pick for pick, value in self._with_values() if spelling_key(value) == wanted), limit))
+        return [pick for pick, _ in self._with_values(limit)]
 
-    def spellings(self, limit: int) -> Counter[str]:
-        """The values that the oldest letters have in `field`, each under its first spelling."""
+    def count(self) -> int:
+        return len(self.picks()) if self.value else self.letters().count()
+
+    def spellings(self, field: str, limit: int) -> Counter[str]:
+        """The values that the oldest letters have in a field, each under its first spelling."""
         first: dict[str, str] = {}
-        values = (value for _, value in islice(self._with_values(), limit) if value)
-        return Counter(first.setdefault(spelling_key(value), value) for value in values)
+        values = (_text(values.get(field)) for _, values in self._with_values(limit))
+        return Counter(first.setdefault(spelling_key(value), value) for value in values if value)
 
     def letters(self) -> QuerySet[DeadLetter]:
         """The open letters that match everything but `value`, which no column holds."""
+        return DeadLetter.objects.filter(self.condition(), state=DeadLetter.State.OPEN).order_by("id")
+
+    def condition(self) -> Q:
         conditions = [
             (self.source, Q(source=self.source.lower())),
             (self.kind, Q(kind=self.kind)),
@@ -70,8 +77,7 @@ class Selection:
             (self.through, Q(id__lte=self.through)),
             (self.allowed_sources, Q(source__in=self.allowed_sources)),
         ]
-        narrowing = [condition for is_given, condition in conditions if is_given]
-        return DeadLetter.objects.filter(*narrowing, state=DeadLetter.State.OPEN).order_by("id")
+        return Q(*(condition for is_given, condition in conditions if is_given))
 
     def _cause(self) -> Q:
         code = self.code.lower()
@@ -79,17 +85,48 @@ class Selection:
             return dead_letters.has_code(code)
         return Q(causes__contains=f"|{self.field}:{code}|" if code else f"|{self.field}:")
 
-    def _with_values(self) -> Iterator[tuple[Pick, str]]:
-        sources = config.current()
-        for *columns, stored in self.letters().values_list(*Pick._fields, "fields_json").iterator(500):
-            pick = Pick(*columns)
-            fields = jsontext.loads(bytes(stored)) if stored else {}
-            value = sources.source(pick.source).field_map.values(fields).get(self.field)
-            yield pick, value.strip() if isinstance(value, str) else ""
+    def _with_values(self, limit: int | None) -> Iterator[tuple[Pick, dict[str, Any]]]:
+        wanted = spelling_key(self.value)
+        read = self._read()
+        return islice(
+            (row for row in read if not wanted or spelling_key(_text(row[1].get(self.field))) == wanted), limit
+        )
+
+    def _read(self) -> Iterator[tuple[Pick, dict[str, Any]]]:
+        """A page at a time: outside a transaction, PostgreSQL would compute all of a cursor's rows first."""
+        sources, last = config.current(), 0
+        rows = self.letters().values_list(*Pick._fields, "fields_json")
+        while page := list(rows.filter(id__gt=last)[:_LETTERS_PER_READ]):
+            for *columns, stored in page:
+                pick = Pick(*columns)
+                yield (
+                    pick,
+                    sources.source(pick.source).field_map.values(jsontext.loads(bytes(stored)) if stored else {}),
+                )
+            last = page[-1][0]
+
+
+def _text(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else ""
 
 
 def containing(text: str) -> Q:
-    return Q(*((f"{column}__icontains", text) for column in _SEARCHED), _connector=Q.OR)
+    return Q(*((f"{column}__icontains", text) for column in _SEARCHED), _connector=Q.OR) | holding(text)
+
+
+def holding(text: str) -> Q:
+    """Letters whose raw input has this text, in this case."""
+    return Q(GreaterThan(_Position(F("raw"), Value(text.encode(), BinaryField())), 0))
+
+
+class _Position(Func):
+    """Django's StrIndex, for bytes."""
+
+    function = "INSTR"
+    output_field = IntegerField()
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        return self.as_sql(compiler, connection, function="pg_catalog.position")
 
 
 class Group(NamedTuple):

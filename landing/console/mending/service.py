@@ -43,9 +43,16 @@ def replay(letter: DeadLetter, order: Order, *, dry_run: bool = False) -> Attemp
     return attempts[0]
 
 
-def replay_many(picks: Sequence[Pick], order: Order, *, alias: Alias | None = None, dry_run: bool = False) -> Tally:
+def replay_many(
+    picks: Sequence[Pick],
+    order: Order,
+    *,
+    alias: Alias | None = None,
+    dry_run: bool = False,
+    tally: Tally | None = None,
+) -> Tally:
     """Adds the alias, if there is one, and replays the letters. A dry run does the same and undoes each step."""
-    order, tally = replace(order, is_bulk=True), Tally()
+    order, tally = replace(order, is_bulk=True), tally or Tally()
     if alias and not dry_run:
         aliases.save(alias, order.by)
     for step in _steps([pick for pick in picks if pick.kind == KIND]):

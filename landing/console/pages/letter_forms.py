@@ -1,0 +1,74 @@
+"""What an operator can enter about one dead letter."""
+
+from typing import Any
+
+from django import forms
+
+from bunkerflow.contract import jsontext
+from ingestion.pipeline import names
+from ingestion.pipeline.prepare import size_problem
+from landing.console import text
+from landing.console.inspection import Inspection
+from landing.console.mending.edits import RECORD_ID, Edit
+
+DECIMAL_MARKS = [(",", "Comma: 1,250 is one and a quarter"), (".", "Point: 1.250 is one and a quarter")]
+DATE_ORDERS = [("dmy", "Day first: 01/08 is 1 August"), ("mdy", "Month first: 01/08 is 8 January")]
+
+_AS_CONFIGURED = [("", "As the source is configured")]
+_LARGEST_EDITED_BYTES = 512 * 1024
+
+
+class ReplayForm(forms.Form):
+    """An input for each value. A record that could not be read is edited whole instead, as JSON."""
+
+    seen_code = forms.CharField(widget=forms.HiddenInput, max_length=200)
+    decimal = forms.ChoiceField(label="Decimal mark", choices=_AS_CONFIGURED + DECIMAL_MARKS, required=False)
+    date_order = forms.ChoiceField(label="Order of dates", choices=_AS_CONFIGURED + DATE_ORDERS, required=False)
+    overwrite = forms.BooleanField(label="Replace the record that came first with this id", required=False)
+
+    def __init__(self, inspection: Inspection, data: Any = None) -> None:
+        letter = inspection.letter
+        super().__init__(data, initial={"seen_code": letter.code}, label_suffix="")
+        self._values = inspection.values
+        for value in self._values:
+            self.fields[value.field] = forms.CharField(label=value.field, initial=value.text, required=False)
+        if inspection.is_record and (not self._values or size_problem(bytes(letter.raw))):
+            self._values = []
+            raw = text.of_bytes(bytes(letter.raw)) if len(letter.raw) <= _LARGEST_EDITED_BYTES else ""
+            self.fields["json"] = forms.CharField(
+                label="The record, as a JSON object", initial=raw, widget=forms.Textarea({"rows": 12})
+            )
+
+    def rows(self) -> dict[str, list[Any]]:
+        """The values with their inputs: those that matter to this record, and the optional ones that it lacks."""
+        rows: dict[str, list[Any]] = {"usual": [], "more": []}
+        for value in self._values:
+            entered = self[value.field]
+            matters = value.field in (*names.REQUIRED, RECORD_ID) or value.causes or value.text or entered.value()
+            rows["usual" if matters else "more"].append((value, entered))
+        return rows
+
+    def clean_json(self) -> dict[str, Any]:
+        try:
+            fields = jsontext.loads(self.cleaned_data["json"].encode())
+        except jsontext.JsonError as error:
+            raise forms.ValidationError(str(error)) from None
+        if not isinstance(fields, dict):
+            raise forms.ValidationError("A record must be a JSON object.")
+        return fields
+
+    def edit(self) -> Edit:
+        """Only what was changed: an untouched JSON number must not turn into text, which may be ambiguous."""
+        entered = self.cleaned_data
+        patch = {
+            value.field: entered[value.field]
+            for value in self._values
+            if value.field in self.data and entered[value.field] != value.text.strip()
+        }
+        return Edit(patch, entered.get("json"), entered["decimal"] or None, entered["date_order"] or None)
+
+
+class DiscardForm(forms.Form):
+    reason = forms.CharField(
+        label_suffix="", max_length=1000, error_messages={"required": "Give a reason for discarding."}
+    )

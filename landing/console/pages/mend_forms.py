@@ -1,0 +1,93 @@
+"""Which letters a bulk repair is about, and what it does to them."""
+
+from typing import Any
+
+from django import forms
+from django.core.exceptions import ValidationError
+from django.core.validators import RegexValidator
+
+from ingestion.models import Alias
+from ingestion.pipeline import names
+from landing.console import aliases
+from landing.console.advice import Fix
+from landing.console.mending.edits import NO_EDIT, RECORD_ID, Edit
+from landing.console.mending.selection import Selection
+from landing.console.pages.letter_forms import DATE_ORDERS, DECIMAL_MARKS
+
+_SETTABLE = [name for name in names.FIELDS if name != RECORD_ID]
+_MEANINGS = {"port": "A UN/LOCODE", "product": "A grade"}
+
+
+def _text(label: str | None = None, **options: Any) -> forms.CharField:
+    return forms.CharField(label=label, required=False, max_length=200, **options)
+
+
+class SelectionForm(forms.Form):
+    """Read from the query, under the names that the list of dead letters uses."""
+
+    source = _text()
+    kind = _text()
+    field = _text()
+    code = _text()
+    value = _text()
+    q = _text()
+    ids = forms.CharField(required=False, validators=[RegexValidator(r"\A[0-9]{1,18}(,[0-9]{1,18})*\Z")])
+    through = forms.IntegerField(required=False)
+
+    def selection(self) -> Selection:
+        given = self.cleaned_data
+        return Selection(
+            **{name: given[name] for name in ("source", "kind", "field", "code", "value")},
+            search=given["q"],
+            ids=tuple(map(int, filter(None, given["ids"].split(",")))),
+            through=given["through"] or 0,
+        )
+
+
+class FixForm(forms.Form):
+    """Holds the inputs of every fix. Only those of the chosen one count."""
+
+    fix = forms.ChoiceField(choices=[(fix, fix) for fix in Fix if fix is not Fix.REVIEW])
+    spelling = _text("The source writes")
+    meaning = _text("It stands for")
+    everywhere = forms.BooleanField(label="For every source", required=False)
+    target = forms.ChoiceField(label="Field", choices=[(name, name) for name in _SETTABLE], required=False)
+    new_value = _text("New value")
+    decimal = forms.ChoiceField(label="Decimal mark", choices=[("", ""), *DECIMAL_MARKS], required=False)
+    date_order = forms.ChoiceField(label="Order of dates", choices=[("", ""), *DATE_ORDERS], required=False)
+
+    def __init__(self, selection: Selection, data: Any, initial: dict[str, str]) -> None:
+        super().__init__(data, initial=initial, label_suffix="")
+        self._selection = selection
+        self.offers_alias = selection.field in Alias.Field.values
+        self.fields["meaning"].widget.attrs["placeholder"] = _MEANINGS.get(selection.field, "")
+        self.edit = NO_EDIT
+        self.alias: Alias | None = None
+
+    def clean(self) -> None:
+        if self.errors:
+            return
+        match self.cleaned_data["fix"]:
+            case Fix.ALIAS if self.offers_alias:
+                self.alias = self._alias()
+            case Fix.ALIAS:
+                raise ValidationError("Only ports and grades have aliases.")
+            case Fix.SET:
+                self.edit = Edit({self._needed("target"): self._needed("new_value")})
+            case Fix.DECIMAL:
+                self.edit = Edit(decimal=self._needed("decimal"))
+            case Fix.DATE_ORDER:
+                self.edit = Edit(date_order=self._needed("date_order"))
+
+    def _needed(self, name: str) -> Any:
+        if not (value := self.cleaned_data[name]):
+            raise ValidationError({name: "This is needed."})
+        return value
+
+    def _alias(self) -> Alias:
+        spelling, meaning = self._needed("spelling"), self._needed("meaning")
+        source = "" if self.cleaned_data["everywhere"] else self._selection.source
+        try:
+            return aliases.checked(self._selection.field, spelling, meaning, source)
+        except ValidationError as error:
+            raise ValidationError({"meaning" if "value" in error.error_dict else "spelling": error.messages}) from None

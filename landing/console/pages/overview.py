@@ -1,0 +1,68 @@
+"""The admin's first page: what is wrong, and what will mend it."""
+
+from typing import Any, NamedTuple
+
+from django.http import HttpRequest, HttpResponse
+from django.template.response import TemplateResponse
+
+from ingestion import source_status
+from landing import store
+from landing.console import advice, backlog, charts, permissions
+from landing.console.advice import Advice, Fix
+from landing.console.mending.selection import Group, Selection, groups
+from landing.console.pages import links
+from landing.console.pages.base import page, render
+from landing.models import Reconciliation
+
+_MOST_GROUPS = 12
+# The charts add up every trade. Past this many the page does not wait for them, and fetches them once it shows.
+_MOST_EVENTS_CHARTED_AT_ONCE = 50_000
+
+
+class Trouble(NamedTuple):
+    group: Group
+    advice: Advice
+    letters_link: str
+    fix_link: str
+
+
+@page(permissions.VIEW_OVERVIEW)
+def overview(request: HttpRequest) -> HttpResponse:
+    landed, found = store.landed_count(), groups(Selection())
+    shown = found if "groups" in request.GET else found[:_MOST_GROUPS]
+    return render(
+        request,
+        "overview",
+        "Overview",
+        landed=landed,
+        open_letters=Selection().count(),
+        troubles=[_trouble(group) for group in shown],
+        hidden_groups=len(found) - len(shown),
+        outbox=backlog.outbox(),
+        kafka=backlog.kafka(),
+        lake=backlog.lake(),
+        sources=source_status.of_all_sources(),
+        reconciliation=Reconciliation.last(),
+        **(_charts(request) if landed <= _MOST_EVENTS_CHARTED_AT_ONCE else {}),
+    )
+
+
+@page(permissions.VIEW_OVERVIEW)
+def charts_alone(request: HttpRequest) -> HttpResponse:
+    return TemplateResponse(request, "console/parts/charts.html", _charts(request))
+
+
+def _charts(request: HttpRequest) -> dict[str, Any]:
+    period = charts.PERIODS.get(request.GET.get("period", ""), charts.PERIODS["day"])
+    return {
+        "periods": charts.PERIODS,
+        "period": period,
+        "outcomes": charts.records_by_outcome(period),
+        "tonnes": charts.tonnes_by_port(),
+    }
+
+
+def _trouble(group: Group) -> Trouble:
+    query = {"source": group.source, "kind": group.kind, "field": group.field, "code": group.code}
+    advised, letters = advice.on(group.kind, group.code), links.letters(state="open", **query)
+    return Trouble(group, advised, letters, letters if advised.fix is Fix.REVIEW else links.mend(**query))

@@ -1,0 +1,49 @@
+"""The sources, how each is doing, and what an operator can do about it."""
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from bunkerflow.audit import trail
+from ingestion import drift, source_status
+from ingestion.models import PullRun
+from landing.console import permissions
+from landing.console.pages.base import actor, page, render
+
+_MOST_DRIFTS = 200
+
+
+class DriftForm(forms.Form):
+    source = forms.CharField(max_length=64)
+    through = forms.IntegerField(min_value=1, help_text="The last change that the page showed.")
+
+
+@page(permissions.VIEW_SOURCES)
+def sources(request: HttpRequest) -> HttpResponse:
+    drifts = list(drift.unacknowledged().order_by("id")[:_MOST_DRIFTS])
+    running = {str(run.source): run for run in PullRun.objects.filter(outcome=PullRun.Outcome.RUNNING)}
+    cards = [
+        (status, running.get(status.name), [each for each in drifts if each.source == status.name])
+        for status in source_status.of_all_sources()
+    ]
+    return render(request, "sources", "Sources", cards=cards, is_pulling=bool(running))
+
+
+@page(permissions.ACKNOWLEDGE_DRIFT)
+@require_POST
+def acknowledge(request: HttpRequest) -> HttpResponse:
+    form = DriftForm(request.POST)
+    if form.is_valid():
+        source = form.cleaned_data["source"]
+        seen = drift.unacknowledged().filter(source=source, id__lte=form.cleaned_data["through"])
+        with transaction.atomic():
+            changes = list(seen.select_for_update().values("field", "change"))
+            if drift.acknowledge(seen):
+                trail.record(
+                    actor(request), "acknowledge", f"source {source}", before={"drift": changes}, after={"drift": []}
+                )
+        messages.success(request, f"The changes in {source} are acknowledged.")
+    return redirect("console:sources")

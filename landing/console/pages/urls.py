@@ -1,0 +1,19 @@
+"""The pages that are not a model's list. They come before the admin's own routes."""
+
+from django.urls import path
+
+from landing.console.pages import mend, overview, sources, trades
+
+app_name = "console"
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("charts/", overview.charts_alone, name="charts"),
+    path("mend/", mend.choose, name="mend"),
+    path("mend/run/", mend.run, name="mend_run"),
+    path("mend/discard/", mend.discard, name="mend_discard"),
+    path("trades/", trades.find, name="trades"),
+    path("trades/history/", trades.follow, name="trade"),
+    path("sources/", sources.sources, name="sources"),
+    path("sources/acknowledge/", sources.acknowledge, name="acknowledge"),
+]

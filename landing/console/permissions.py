@@ -1,0 +1,13 @@
+"""What each page and action needs. `groups` gives these out."""
+
+VIEW_LETTERS = ["messaging.view_deadletter"]
+VIEW_TRADES = ["landing.view_landedevent", *VIEW_LETTERS]
+VIEW_SOURCES = ["ingestion.view_pullrun"]
+VIEW_OVERVIEW = [*VIEW_TRADES, *VIEW_SOURCES]
+
+REPLAY = ["console.replay_letters"]
+DISCARD = ["console.discard_letters"]
+ADD_ALIAS = ["ingestion.add_alias"]
+PULL = ["console.pull_sources"]
+ACKNOWLEDGE_DRIFT = ["console.acknowledge_drift"]
+UPLOAD = ["console.upload_files"]

@@ -1,0 +1,90 @@
+"""Finding a trade by whatever a person knows of it, also one that was only ever rejected."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Count, Q
+
+from bunkerflow.contract.events import EventType
+from bunkerflow.messaging.models import DeadLetter
+from ingestion import config
+from ingestion.models import Revision
+from ingestion.pipeline.records import TradeKey
+from ingestion.pipeline.text import spelling_key
+from landing import queries
+from landing.console.mending.selection import holding
+from landing.models import LandedEvent
+
+_IMO = re.compile(r"(?:IMO\s*(?:No\.?)?\s*)?([0-9]{7})", re.IGNORECASE)
+_MOST_LETTERS_READ = 2000
+
+
+class Found(NamedTuple):
+    source: str
+    record_id: str
+    revision: int
+    """The current one, or 0 if no record of it has been accepted."""
+    event: LandedEvent | None
+    """The latest that has landed."""
+    open_letters: int
+
+    @property
+    def state(self) -> str:
+        if not self.revision:
+            return "Rejected"
+        if self.event is None or self.event.revision < self.revision:
+            return "On its way"
+        if self.event.event_type == EventType.CANCELLED:
+            return "Cancelled"
+        return "Amended" if self.revision > 1 else "Accepted"
+
+
+def trades(text: str, limit: int) -> list[Found]:
+    """Those with this event id, record id, reference or vessel."""
+    return _described(list(dict.fromkeys(_keys(text, limit)))[:limit])
+
+
+def latest(limit: int) -> list[Found]:
+    return _described(list(queries.current_trades({}).values_list("source_system", "source_record_id")[:limit]))
+
+
+def _keys(text: str, limit: int) -> list[TradeKey]:
+    landed = LandedEvent.objects.values_list("source_system", "source_record_id")
+    with suppress(ValueError):
+        if by_event := list(landed.filter(event_id=UUID(text))):
+            return by_event
+    spellings, imo = {text, text.upper()}, _IMO.fullmatch(text)
+    keys: list[TradeKey] = []
+    for model in (Revision, DeadLetter):
+        keys += model.objects.filter(record_id__in=spellings).values_list("source", "record_id").distinct()[:limit]
+    keys += islice(_rejected(imo[1] if imo else text), limit // 2)
+    match = Q(trade_reference__in=spellings) | (Q(vessel_imo=imo[1]) if imo else Q())
+    # Sorting by a column without an index makes this one pass over the table, not a walk of the date index.
+    return [*keys, *landed.filter(match).order_by("-traded_at_utc")[:limit]]
+
+
+def _rejected(text: str) -> Iterator[TradeKey]:
+    """No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read."""
+    letters = DeadLetter.objects.filter(holding(text) | holding(text.upper())).exclude(record_id="")
+    for letter in letters.only("source", "record_id", "fields_json").order_by("-last_seen_at")[:_MOST_LETTERS_READ]:
+        values = config.current().source(letter.source).field_map.values(letter.record_fields or {})
+        reference, vessel = (spelling_key(str(values.get(field, ""))) for field in ("tradeReference", "vesselImo"))
+        if spelling_key(text) in (reference, (imo := _IMO.match(vessel)) and imo[1]):
+            yield letter.source, letter.record_id
+
+
+def _described(keys: list[TradeKey]) -> list[Found]:
+    record_ids, wanted = [record_id for _, record_id in keys], set(keys)
+    stored = Revision.objects.filter(record_id__among=record_ids).only("source", "record_id", "number")
+    revisions = [each for each in stored.order_by("number") if (each.source, each.record_id) in wanted]
+    numbers = {(each.source, each.record_id): each.number for each in revisions}
+    landed = LandedEvent.objects.filter(event_id__among=[each.event_id for each in revisions]).order_by("revision")
+    events = {(str(row.source_system), str(row.source_record_id)): row for row in landed}
+    letters = DeadLetter.objects.filter(record_id__among=record_ids).values_list("source", "record_id")
+    counted = letters.annotate(open=Count("id", filter=Q(state=DeadLetter.State.OPEN)))
+    open_letters = {(source, record_id): count for source, record_id, count in counted}
+    return [Found(*key, numbers.get(key, 0), events.get(key), open_letters.get(key, 0)) for key in keys]
