@@ -15,7 +15,7 @@ class AuditEntry(models.Model):
     after = models.TextField()
 
     class Meta:
-        verbose_name_plural = "audit log"
+        verbose_name_plural = "audit entries"
         default_permissions = ["view"]
 
     def __str__(self) -> str:

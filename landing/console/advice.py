@@ -38,6 +38,7 @@ class Advice(NamedTuple):
 _APPLY = "Compare it with the current revision, then apply or discard it."
 _DECLARE = "that the source uses, and declare it in the configuration."
 _REWRITE = Advice(Fix.REVIEW, "Correct the JSON and replay it, or discard it and have the source send it again.")
+_FOREIGN = Advice(Fix.REVIEW, "Something else wrote this to the topic. Have it sent correctly, and discard this.")
 
 FOR_RECORDS = {
     "invalid_locode": Advice(Fix.ALIAS, "Add an alias from this spelling to the port's UN/LOCODE."),
@@ -57,6 +58,8 @@ FOR_RECORDS = {
     "possible_replay": Advice(Fix.REVIEW, f"This is a late retry or a true change back. {_APPLY}"),
     "change_held": Advice(Fix.REVIEW, f"This source's changes wait for a person. {_APPLY}"),
     "repeated_id": Advice(Fix.REVIEW, "This is probably a second line of the deal. Give it a record id of its own."),
+    "invalid_cell": Advice(Fix.SET, "The spreadsheet holds no usable value here. Set it, or mend the file."),
+    "invalid_row": Advice(Fix.REVIEW, "The row's cells cannot be told apart. Mend the file and import it again."),
     "invalid_json": _REWRITE,
     "invalid_record": _REWRITE,
     "repeated_name": _REWRITE,
@@ -68,7 +71,11 @@ FOR_MESSAGES = {
     "message_too_large": Advice(Fix.REPLAY, "Raise the broker's limit on the size of a message, then replay it."),
     "dead_lettered_on_bus": Advice(Fix.REPLAY, "The event is sound. Read why it was set aside, then replay it."),
     "unknown_schema_version": Advice(Fix.REPLAY, "Upgrade to the release that wrote it, then replay it."),
-    "invalid_event": Advice(Fix.REVIEW, "Something else wrote to the topic. Find the sender, and discard this."),
+    "carrier_failed": Advice(Fix.REPLAY, "Replay it once the carrier is back. A replay never books twice."),
+    "carrier_refused": Advice(Fix.REVIEW, "Dispatch the order to another address, or fail its workflow."),
+    "message_unencodable": Advice(Fix.REVIEW, "The stored message is damaged. Discard it, and reconcile."),
+    **dict.fromkeys(["invalid_event", "invalid_event_id", "event_conflict"], _FOREIGN),
+    **dict.fromkeys(["invalid_json", "repeated_name", "nesting_too_deep"], _FOREIGN),
 }
 
 

@@ -19,6 +19,7 @@ _PAGES = {
     "Intake": [
         ("Sources", "hub", "console:sources", permissions.VIEW_SOURCES),
         ("Pull runs", "sync", "admin:ingestion_pullrun_changelist", permissions.VIEW_SOURCES),
+        ("Upload a file", "upload_file", "console:upload", permissions.UPLOAD),
     ],
 }
 _APPS = {"Orders": ["orders"], "Access": ["auth", "web"]}

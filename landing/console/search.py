@@ -13,6 +13,7 @@ from bunkerflow.contract.events import EventType
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.models import Revision
+from ingestion.pipeline.letters import KIND
 from ingestion.pipeline.records import TradeKey
 from ingestion.pipeline.text import spelling_key
 from landing import queries
@@ -21,6 +22,7 @@ from landing.models import LandedEvent
 
 _IMO = re.compile(r"(?:IMO\s*(?:No\.?)?\s*)?([0-9]{7})", re.IGNORECASE)
 _MOST_LETTERS_READ = 2000
+_RECORD_LETTERS = DeadLetter.objects.filter(kind=KIND)
 
 
 class Found(NamedTuple):
@@ -59,8 +61,8 @@ def _keys(text: str, limit: int) -> list[TradeKey]:
             return by_event
     spellings, imo = {text, text.upper()}, _IMO.fullmatch(text)
     keys: list[TradeKey] = []
-    for model in (Revision, DeadLetter):
-        keys += model.objects.filter(record_id__in=spellings).values_list("source", "record_id").distinct()[:limit]
+    for stored in (Revision.objects, _RECORD_LETTERS):
+        keys += stored.filter(record_id__in=spellings).values_list("source", "record_id").distinct()[:limit]
     keys += islice(_rejected(imo[1] if imo else text), limit // 2)
     match = Q(trade_reference__in=spellings) | (Q(vessel_imo=imo[1]) if imo else Q())
     # Sorting by a column without an index makes this one pass over the table, not a walk of the date index.
@@ -69,7 +71,7 @@ def _keys(text: str, limit: int) -> list[TradeKey]:
 
 def _rejected(text: str) -> Iterator[TradeKey]:
     """No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read."""
-    letters = DeadLetter.objects.filter(holding(text) | holding(text.upper())).exclude(record_id="")
+    letters = _RECORD_LETTERS.filter(holding(text) | holding(text.upper())).exclude(record_id="")
     for letter in letters.only("source", "record_id", "fields_json").order_by("-last_seen_at")[:_MOST_LETTERS_READ]:
         values = config.current().source(letter.source).field_map.values(letter.record_fields or {})
         reference, vessel = (spelling_key(str(values.get(field, ""))) for field in ("tradeReference", "vesselImo"))
@@ -81,10 +83,10 @@ def _described(keys: list[TradeKey]) -> list[Found]:
     record_ids, wanted = [record_id for _, record_id in keys], set(keys)
     stored = Revision.objects.filter(record_id__among=record_ids).only("source", "record_id", "number")
     revisions = [each for each in stored.order_by("number") if (each.source, each.record_id) in wanted]
-    numbers = {(each.source, each.record_id): each.number for each in revisions}
+    numbers = {(str(each.source), str(each.record_id)): each.number for each in revisions}
     landed = LandedEvent.objects.filter(event_id__among=[each.event_id for each in revisions]).order_by("revision")
     events = {(str(row.source_system), str(row.source_record_id)): row for row in landed}
-    letters = DeadLetter.objects.filter(record_id__among=record_ids).values_list("source", "record_id")
+    letters = _RECORD_LETTERS.filter(record_id__among=record_ids).values_list("source", "record_id")
     counted = letters.annotate(open=Count("id", filter=Q(state=DeadLetter.State.OPEN)))
-    open_letters = {(source, record_id): count for source, record_id, count in counted}
+    open_letters = {(str(source), str(record_id)): count for source, record_id, count in counted}
     return [Found(*key, numbers.get(key, 0), events.get(key), open_letters.get(key, 0)) for key in keys]

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
                 ('after', models.TextField()),
             ],
             options={
-                'verbose_name_plural': 'audit log',
+                'verbose_name_plural': 'audit entries',
                 'default_permissions': ['view'],
             },
         ),

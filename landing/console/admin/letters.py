@@ -8,6 +8,7 @@ from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
 from django.utils.html import format_html_join
+from django.utils.text import Truncator
 
 from bunkerflow.messaging import replays
 from bunkerflow.messaging.models import DeadLetter
@@ -117,7 +118,7 @@ class DeadLetterAdmin(ReadOnlyAdmin):
 
     @admin.display(description="Record", ordering="record_id")
     def record(self, row: DeadLetter) -> str:
-        return str(row.record_id or row.origin)
+        return Truncator(row.record_id or row.origin).chars(40)
 
     @admin.display(description="Causes")
     def why(self, row: DeadLetter) -> str:

@@ -83,7 +83,10 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
     if record.fields is None:
         if not edit.patch:
             return replace(record, problems=[Problem(**detail) for detail in letter.details])
-        record.fields, record.raw = {}, jsontext.dumps(edit.patch)
+        if _sets_each_spoilt_cell(letter, edit.patch, source.field_map):
+            record.fields = jsontext.loads(record.raw)
+        else:
+            record.fields, record.raw = {}, jsontext.dumps(edit.patch)
     if not edit.patch:
         return record
     if problem := size_problem(jsontext.dumps(edit.patch)) or _unread(edit.patch, source.field_map):
@@ -96,6 +99,12 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
     if blanks := [name for name, value in edit.patch.items() if is_blank(value)]:
         record.fields = _without(record.fields, blanks, source.field_map)
     return record
+
+
+def _sets_each_spoilt_cell(letter: DeadLetter, patch: dict[str, Any], field_map: names.FieldMap) -> bool:
+    """Such a row has no fields on record, so that nothing reads #REF! as text. Its raw input holds the others."""
+    patched = field_map.values(patch)
+    return all(cause["code"] == "invalid_cell" and cause["field"] in patched for cause in letter.details)
 
 
 def _dialect(stored: Dialect, configured: Dialect, edit: Edit) -> Dialect:

@@ -37,7 +37,7 @@ def replay(letter: DeadLetter, order: Order, *, dry_run: bool = False) -> Attemp
     if letter.kind == KIND:
         attempts = _replay_records({letter.pk: letter.code}, order, dry_run)
     else:
-        attempts = _replay_message(letter.pk, order, dry_run)
+        attempts = _replay_message(letter.pk, order, dry_run, outages={})
     if not attempts:
         raise NotOpen(letter.pk)
     return attempts[0]
@@ -58,9 +58,10 @@ def replay_many(
     for step in _steps([pick for pick in picks if pick.kind == KIND]):
         for attempt in _replay_records(step, order, dry_run, alias if dry_run else None):
             tally.add(attempt)
+    outages: dict[str, Problem] = {}
     for pick in picks:
         if pick.kind != KIND:
-            for attempt in _replay_message(pick.id, order, dry_run):
+            for attempt in _replay_message(pick.id, order, dry_run, outages):
                 tally.add(attempt)
     return tally
 
@@ -104,19 +105,27 @@ def _replay_records(step: dict[int, str], order: Order, dry_run: bool, trial: Al
     return attempts
 
 
-def _replay_message(letter_id: int, order: Order, dry_run: bool) -> list[Attempt]:
-    """A letter that is not a rejected record goes to the handler that its maker registered."""
+def _replay_message(letter_id: int, order: Order, dry_run: bool, outages: dict[str, Problem]) -> list[Attempt]:
+    """A letter that is not a rejected record goes to the handler that its maker registered.
+
+    `outages` remembers, by destination, a bus that did not answer: each further letter would wait as long again.
+    """
     still_open = DeadLetter.objects.filter(id=letter_id, state=State.OPEN)
     letter = still_open.first()
     if letter is None:
         return []
+    destination = letter.context.get("destination", "")
     try:
         if order.edit and order.is_bulk:
             raise replays.StillFailing(_NOT_EDITABLE)
+        if destination in outages:
+            raise replays.StillFailing(outages[destination])
         attempt = Attempt(letter, import_string(replays.handlers[letter.kind])(letter, dry_run=dry_run))
         attempt.warnings = [_NOT_EDITABLE] if order.edit else []
     except replays.StillFailing as failure:
         attempt = Attempt(letter, code=failure.problems[0].code, problems=failure.problems)
+        if destination and attempt.code == "bus_unavailable":
+            outages[destination] = failure.problems[0]
     if not dry_run:
         with transaction.atomic():
             if attempt.resolution and not dead_letters.close(still_open, State.RESOLVED, attempt.resolution, order.by):

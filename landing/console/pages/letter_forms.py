@@ -14,7 +14,7 @@ from landing.console.mending.edits import RECORD_ID, Edit
 DECIMAL_MARKS = [(",", "Comma: 1,250 is one and a quarter"), (".", "Point: 1.250 is one and a quarter")]
 DATE_ORDERS = [("dmy", "Day first: 01/08 is 1 August"), ("mdy", "Month first: 01/08 is 8 January")]
 
-_AS_CONFIGURED = [("", "As the source is configured")]
+AS_CONFIGURED = [("", "As the source is configured")]
 _LARGEST_EDITED_BYTES = 512 * 1024
 
 
@@ -22,8 +22,8 @@ class ReplayForm(forms.Form):
     """An input for each value. A record that could not be read is edited whole instead, as JSON."""
 
     seen_code = forms.CharField(widget=forms.HiddenInput, max_length=200)
-    decimal = forms.ChoiceField(label="Decimal mark", choices=_AS_CONFIGURED + DECIMAL_MARKS, required=False)
-    date_order = forms.ChoiceField(label="Order of dates", choices=_AS_CONFIGURED + DATE_ORDERS, required=False)
+    decimal = forms.ChoiceField(label="Decimal mark", choices=AS_CONFIGURED + DECIMAL_MARKS, required=False)
+    date_order = forms.ChoiceField(label="Order of dates", choices=AS_CONFIGURED + DATE_ORDERS, required=False)
     overwrite = forms.BooleanField(label="Replace the record that came first with this id", required=False)
 
     def __init__(self, inspection: Inspection, data: Any = None) -> None:
@@ -48,7 +48,10 @@ class ReplayForm(forms.Form):
             rows["usual" if matters else "more"].append((value, entered))
         return rows
 
-    def clean_json(self) -> dict[str, Any]:
+    def clean_json(self) -> dict[str, Any] | None:
+        """Text that nobody changed is no edit. As one, it would get past what its file's reader had refused."""
+        if self.cleaned_data["json"].split() == self.fields["json"].initial.split():
+            return None
         try:
             fields = jsontext.loads(self.cleaned_data["json"].encode())
         except jsontext.JsonError as error:

@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 
 from bunkerflow.audit import trail
 from ingestion import drift, source_status
+from ingestion.channels import pull
 from ingestion.models import PullRun
 from landing.console import permissions
 from landing.console.pages.base import actor, page, render
@@ -30,6 +31,19 @@ def sources(request: HttpRequest) -> HttpResponse:
         for status in source_status.of_all_sources()
     ]
     return render(request, "sources", "Sources", cards=cards, is_pulling=bool(running))
+
+
+@page(permissions.PULL)
+@require_POST
+def pull_now(request: HttpRequest) -> HttpResponse:
+    try:
+        run = pull.start(request.POST.get("source", ""), actor(request))
+    except pull.PullError as error:
+        messages.error(request, str(error))
+    else:
+        trail.record(actor(request), "pull", f"source {run.source}", after={"run": run.pk})
+        messages.success(request, f"A pull of {run.source} has begun.")
+    return redirect("console:sources")
 
 
 @page(permissions.ACKNOWLEDGE_DRIFT)

@@ -2,7 +2,7 @@
 
 from django.urls import path
 
-from landing.console.pages import mend, overview, sources, trades
+from landing.console.pages import mend, overview, sources, trades, upload
 
 app_name = "console"
 
@@ -16,4 +16,6 @@ urlpatterns = [
     path("trades/history/", trades.follow, name="trade"),
     path("sources/", sources.sources, name="sources"),
     path("sources/acknowledge/", sources.acknowledge, name="acknowledge"),
+    path("sources/pull/", sources.pull_now, name="pull"),
+    path("upload/", upload.upload, name="upload"),
 ]

@@ -23,7 +23,7 @@ register.simple_tag(links.mend, name="mend_url")
 register.simple_tag(links.trade, name="trade_url")
 
 _TONES = {
-    "good": {"resolved", "succeeded", "accepted", "amended", "healthy"},
+    "good": {"resolved", "succeeded", "accepted", "amended", "active"},
     "bad": {"open", "failed", "rejected", "failing", "silent"},
     "warn": {"interrupted", "drifted", "stale"},
 }

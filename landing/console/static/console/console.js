@@ -6,3 +6,19 @@ document.addEventListener("input", (event) => {
 
 // A long repair goes on round by round, for as long as its page is open.
 document.addEventListener("DOMContentLoaded", () => document.querySelector("form[data-continues]")?.submit());
+
+// htmx is silent when a request fails, and would put the login page in a part's place once the session has ended.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (new URL(detail.xhr.responseURL).pathname === "/admin/login/") {
+    detail.shouldSwap = false;
+    location.reload();
+  }
+});
+
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  if (detail.successful) return;
+  const note = Object.assign(document.createElement("p"), { className: "bf-note bf-bad", role: "alert" });
+  note.textContent = `The request failed (${detail.xhr.status || "no answer"}). It is safe to try again.`;
+  detail.target.replaceChildren(note);
+  detail.target.hidden = false;
+});
