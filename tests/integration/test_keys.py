@@ -14,6 +14,7 @@ from django.test import Client
 from drf_spectacular.generators import EndpointEnumerator
 
 from bunkerflow.audit.models import AuditEntry
+from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.models import ApiKey
 from tests.support.trades import submission, trade
@@ -103,6 +104,31 @@ def test_the_erps_key_cannot_write_as_the_desk(api):
         assert (reply.status, reply.verdict) == (403, "source_not_allowed"), path
     assert api.all("/events") == api.all("/dead-letters") == []
     assert api.post("/ingest", submission("1", " Erp "), erp).verdict == "Accepted"
+
+
+def test_a_bound_key_sees_and_mends_only_its_own_source(api):
+    for source in "erp", "desk":
+        api.push("good", source, port={"erp": "SGSIN", "desk": "NLRTM"}[source])
+        api.push("bad", source, product="tar")
+        api.post("/aliases", {"field": "port", "spelling": "x", "value": "SGSIN", "sourceSystem": source})
+    erp = holder("erp", "--scope", "read,operate", "--source", "erp")
+    desks = DeadLetter.objects.get(source="desk").pk
+
+    for path in "/events", "/trades", "/trades?format=csv", "/dead-letters", "/dead-letters/groups", "/aliases":
+        assert b"desk" in api.get(path).content
+        content = api.request("GET", path, headers=erp).content
+        assert (b"erp" in content, b"desk" in content) == (True, False), path
+    assert [row["port"] for row in api.request("GET", "/trades/summary", headers=erp).data["items"]] == ["SGSIN"]
+
+    for request in [
+        *(f"GET /{path}?sourceSystem=desk" for path in ("events", "trades", "trades/summary", "dead-letters")),
+        *["GET /trades/desk/good", "GET /trades/desk/absent", "GET /audit", f"GET /dead-letters/{desks}"],
+        *[f"POST /dead-letters/{desks}/replay", f"POST /dead-letters/{desks}/discard"],
+    ]:
+        assert api.request(*request.split(), headers=erp).status == 403, request
+    assert api.post("/dead-letters/replay", {"patch": {"product": "MGO"}}, erp).data["resolved"] == 1
+    assert DeadLetter.objects.get(state="open").source == "desk"
+    assert audit()[-1][:2] == ("key erp", "replay")
 
 
 def test_racing_requests_share_one_rate(api):
