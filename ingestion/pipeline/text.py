@@ -11,7 +11,9 @@ MAX_LENGTH = 200
 # str.strip() alone would also take away control characters, which must be reported instead.
 _SPACE = " \t\r\n\xa0\u1680\u200b\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_BROKEN = re.compile("[\ud800-\udfff\ufffd\ufffe\uffff]")
+# What a failed decoding leaves behind, and UTF-8 that was read as Windows-1252: Ã© for é.
+_SECOND_BYTES = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")
+_BROKEN = re.compile(f"[\ud800-\udfff\ufffd\ufffe\uffff]|[ÂÃ][{_SECOND_BYTES}]")
 _JSON_KINDS = {bool: "true or false", dict: "an object", list: "a list"}
 
 

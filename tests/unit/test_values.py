@@ -312,3 +312,9 @@ def test_no_value_makes_the_pipeline_raise_or_say_something_unstorable(changes):
     candidate = prepared(parse_record("s", json.dumps(BASE | changes).encode(), "test"))
     assert candidate.problems or candidate.record_id
     assert all(problem.message.isprintable() for problem in candidate.problems)
+
+
+@pytest.mark.parametrize("name", ["Ærø Bunkerstation", "SÃO SEBASTIÃO", "Müller & Söhne"])
+def test_utf8_that_was_read_as_windows_1252_is_broken_unicode(name):
+    assert value_or_code(read(counterparty=name), "counterparty") == name
+    assert value_or_code(read(counterparty=name.encode().decode("cp1252")), "counterparty") == "invalid_text"
