@@ -5,6 +5,7 @@ Celery only wakes the jobs up. Their state is in the database, so a task that is
 
 import os
 import sys
+import threading
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -20,6 +21,8 @@ from bunkerflow.messaging import roles
 os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
 app = Celery("bunkerflow")
 
+_STOP_WITHIN_SECONDS = 5
+
 
 @app.task(name="bunkerflow.run_job")
 def run_job(name: str) -> None:
@@ -33,6 +36,7 @@ def configuration() -> dict[str, Any]:
         raise ImproperlyConfigured(
             "Celery needs REDIS_URL, such as redis://localhost:6379/0. Without Redis, `serve` runs the schedule."
         )
+    jobs = roles.all_jobs()
     return {
         "broker_url": settings.REDIS_URL,
         "broker_connection_retry_on_startup": True,
@@ -43,9 +47,12 @@ def configuration() -> dict[str, Any]:
         # A late acknowledgement would start a long pull again once Redis's visibility timeout had passed.
         "task_acks_late": False,
         "worker_prefetch_multiplier": 1,
+        # Jobs mostly wait. Each has a thread, and one for a turn that finds its lease held, so none delays another.
+        "worker_pool": "threads",
+        "worker_concurrency": 2 * len(jobs),
         # The default scheduler keeps a state file in the working directory.
         "beat_scheduler": "celery.beat:Scheduler",
-        "beat_schedule": {job.name: _entry(job) for job in roles.all_jobs()},
+        "beat_schedule": {job.name: _entry(job) for job in jobs},
     }
 
 
@@ -73,3 +80,11 @@ def _checked_configuration() -> dict[str, Any]:
 @signals.setup_logging.connect
 def _keep_logging(**kwargs: Any) -> None:
     """Having a receiver stops Celery from taking over the root logger."""
+
+
+@signals.worker_shutting_down.connect
+def _stop_in_time(**kwargs: Any) -> None:
+    """Celery would wait for a job however long it took. Abandoning one is as safe as a crash."""
+    timer = threading.Timer(_STOP_WITHIN_SECONDS, os._exit, [0])
+    timer.daemon = True
+    timer.start()

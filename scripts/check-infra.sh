@@ -23,9 +23,7 @@ terraform -chdir="$copy" init -backend=false -input=false \
 terraform -chdir="$copy" validate
 terraform -chdir="$copy" test
 
-if [[ -f "$root/docker-compose.yml" ]]; then
-    compose=(docker-compose)
-    command -v docker-compose >/dev/null || compose=(docker compose)
-    "${compose[@]}" -f "$root/docker-compose.yml" config -q
-    echo "docker-compose.yml is valid."
-fi
+compose=(docker-compose)
+command -v docker-compose >/dev/null || compose=(docker compose)
+"${compose[@]}" -f "$root/docker-compose.yml" config -q
+echo "docker-compose.yml is valid."

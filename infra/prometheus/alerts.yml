@@ -83,3 +83,11 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "Events found missing, doubled or different: {{ $value }}. Run bunkerflow reconcile."
+
+      # It runs every hour, in the Celery worker.
+      - alert: BunkerFlowNotReconciled
+        expr: time() - max(bunkerflow_reconcile_last_run_timestamp_seconds) > 3 * 3600
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The stores have not been compared for three hours.

@@ -22,7 +22,7 @@ output "lake_uri" {
 }
 
 output "lake_account_key" {
-  description = "The storage account's key, for the lake writer."
+  description = "AZURE_STORAGE_ACCOUNT_KEY: for the lake writer, and the Celery worker that reconciles."
   value       = azurerm_storage_account.lake.primary_access_key
   sensitive   = true
 }

@@ -1,9 +1,14 @@
-"""Running workers a step at a time, in the test's own thread."""
+"""Running workers a step at a time, in the test's own thread, and events to send."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
+from decimal import Decimal
 
+from bunkerflow.contract.events import Channel, Event, Payload
 from bunkerflow.messaging.loop import Outage
 from tests.support.programs import eventually
+
+_MOMENT = datetime(2026, 8, 1, 8, 30, tzinfo=UTC)
 
 
 def step_until(condition, *workers):
@@ -16,3 +21,10 @@ def step_until(condition, *workers):
         return condition()
 
     return eventually(turn)
+
+
+def event(record_id="1", revision=1, counterparty="Skagen Marine Fuels"):
+    """Its quantity is its revision."""
+    amounts = Decimal(revision), Decimal(600)
+    payload = Payload("T-1", "9074729", "SGSIN", "VLSFO", *amounts, counterparty, _MOMENT, Decimal(600 * revision))
+    return Event.of("desk", str(record_id), revision, payload, Channel.API, _MOMENT)

@@ -76,6 +76,9 @@ class Commands:
     def expire_locks(self) -> None:
         self._namespace.expire_locks(due=math.inf)
 
+    def end_duplicate_windows(self, topic: str) -> None:
+        self._namespace.entities[topic].end_duplicate_windows()
+
     def set_latency(self, seconds: float) -> None:
         self._namespace.latency_seconds = seconds
 

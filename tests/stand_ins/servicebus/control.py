@@ -156,6 +156,10 @@ class ServiceBusStandIn(StandIn):
         """End every lock now. Each counts as a delivery, and its holder learns of it on settling."""
         self._call("expire_locks")
 
+    def end_duplicate_windows(self) -> None:
+        """Forget the id of every message so far, as if the window had passed."""
+        self._call("end_duplicate_windows", TOPIC)
+
     def set_latency(self, seconds: float) -> None:
         """Delay everything the namespace says, which adds this much to a round trip. `up` leaves it set."""
         self._call("set_latency", seconds)

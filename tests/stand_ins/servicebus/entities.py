@@ -125,3 +125,6 @@ class Topic:
             if subscription.admits(message):
                 subscription.queue.publish(message)
         return True
+
+    def end_duplicate_windows(self) -> None:
+        self._window_ends.clear()

@@ -101,11 +101,11 @@ class Consumer:
             metrics_enabled=False,
         )
         client.bootstrap(clients.CONNECT_WITHIN_MS)
-        # Asked first, since metadata that arrives in the middle of a join can stall kafka-python.
         if not (topics := self._existing_topics(client)):
             raise Outage(f"Kafka has no topic {' or '.join(self._subscription.topics)} that this user may read.")
         self._rebalance = _Rebalance()
         client.subscribe(list(topics), listener=self._rebalance)
+        client.topics()  # the first metadata after subscribing counts as a change, which would cost a second rebalance
         return client
 
     def _await_partitions(self, client: KafkaConsumer) -> None:
