@@ -4,6 +4,7 @@ Celery only wakes the jobs up. Their state is in the database, so a task that is
 """
 
 import os
+import ssl
 import sys
 import threading
 from datetime import UTC, datetime, timedelta
@@ -39,6 +40,8 @@ def configuration() -> dict[str, Any]:
     jobs = roles.all_jobs()
     return {
         "broker_url": settings.REDIS_URL,
+        # Given no TLS option, Celery would accept any certificate. Those in the URL take the place of this one.
+        "broker_use_ssl": settings.REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
         # Celery's own queue name would mix these tasks with those of any other application on the same Redis.

@@ -37,11 +37,7 @@ def put(name: str, values: Mapping[Labels, int]) -> None:
         for labels, value in sorted(values.items())
     ]
     Counter.objects.bulk_create(
-        rows,
-        batch_size=1,
-        update_conflicts=True,
-        unique_fields=["name", "labels", "shard"],
-        update_fields=["value", "updated_at"],
+        rows, update_conflicts=True, unique_fields=["name", "labels", "shard"], update_fields=["value", "updated_at"]
     )
 
 

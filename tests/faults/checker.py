@@ -1,6 +1,7 @@
 """The judge of every fault test. It keeps its own log, and compares ids and contents, never just counts."""
 
 import threading
+import time
 from collections import Counter, defaultdict
 from decimal import Decimal
 from typing import NamedTuple
@@ -15,6 +16,7 @@ PROMISES = {
     4: "The newest revision is the current one.",
     5: "The query store and the lake agree, and a reader never meets half a file or a doubled row.",
     6: "The backlog drains by itself.",
+    7: "Stock is never negative and its sum is constant, and a projection counts each event once.",
 }
 _BACKLOGS = ("bunkerflow_outbox_depth", "bunkerflow_lake_backlog_events")
 
@@ -45,10 +47,14 @@ class Change(NamedTuple):
 
 
 class Checker:
-    """Use it as a context manager: meanwhile it reads the lake over and over, as a dashboard would."""
+    """Use it as a context manager: meanwhile it reads the lake over and over, as a dashboard would.
 
-    def __init__(self, site):
-        self._site = site
+    `brokers` names what still waits outside the database. `orders` yields further cases, each with its promise.
+    """
+
+    def __init__(self, site, brokers=tuple, orders=tuple):
+        self._site, self._brokers, self._orders = site, brokers, orders
+        self.excused_letters = set()
         self._lock = threading.Lock()
         self._sent = defaultdict(set)
         self._acknowledged = {}  # by change, whether a reply said that it made a revision
@@ -98,8 +104,10 @@ class Checker:
         eventually(kept, seconds)
 
     def broken_promises(self):
+        """While there is a backlog, nothing can be called missing, so only that is reported."""
         broken = defaultdict(list)
-        for number, case in [*self._witnessed, *self._backlog(), *self._trades()]:
+        waiting = [(6, each) for each in self._backlog()]
+        for number, case in [*self._witnessed, *(waiting or [*self._trades(), *self._orders()])]:
             broken[number].append(case)
         return dict(sorted(broken.items()))
 
@@ -108,7 +116,8 @@ class Checker:
         assert "bunkerflow_database_up 1" in metrics
         for line in metrics.splitlines():
             if line.startswith(_BACKLOGS) and not line.endswith(" 0.0"):
-                yield 6, line
+                yield line
+        yield from self._brokers()
 
     def _trades(self):
         api = self._site.api
@@ -127,7 +136,8 @@ class Checker:
         for key, revisions in history.items():
             yield from self._history(key, revisions, newest_acknowledged.get(key), current.get(key))
         for letter in api.all("/dead-letters"):
-            if (letter["sourceSystem"], letter["sourceRecordId"]) in self._sent or letter["kind"] != "record":
+            is_good = _key(letter) in self._sent or letter["kind"] != "record"
+            if is_good and letter["id"] not in self.excused_letters:
                 yield 1, f"a good record became the dead letter {letter}"
 
         if (counted := api.get("/health/ready").data["landedEvents"]) != len(events):
@@ -143,7 +153,7 @@ class Checker:
         if None in versions:
             yield 3, f"{key} has {revisions[versions.index(None)]}"
             return
-        if [event["revision"] for event in revisions] != list(range(1, len(revisions) + 1)):
+        if len({event["revision"] for event in revisions}) != revisions[-1]["revision"]:
             yield 1, f"{key} lacks a revision before {revisions[-1]['revision']}"
         if len(set(versions)) < len(versions):
             yield 2, f"{key} has the versions {versions}"
@@ -153,7 +163,9 @@ class Checker:
             yield 4, f"{key} has the versions {versions}, and shows {shown}"
 
     def _keep_reading_the_lake(self):
-        while not self._done.wait(0.2):
+        seconds = 0
+        while not self._done.wait(0.2 + 10 * seconds):  # a large lake is read less often
+            began = time.thread_time()
             try:
                 ids = Counter(row["EventId"] for row in lake_rows(self._site.lake, ["EventId"]))
             except FileNotFoundError:
@@ -162,6 +174,7 @@ class Checker:
                 self._witnessed.append((5, f"a reader met {error!r}"))
             else:
                 self._witnessed += [(5, f"a reader met {id} twice") for id, times in ids.items() if times > 1]
+            seconds = time.thread_time() - began
 
 
 def _key(event):

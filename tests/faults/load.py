@@ -1,5 +1,6 @@
 """Senders that behave as real ones do: they amend, cancel, repeat themselves and try again after a failure."""
 
+import json
 import random
 import threading
 
@@ -90,5 +91,29 @@ def over_http(api):
         receipts = reply.data.get("results", [reply.data])
         assert all(receipt["outcome"] != "Rejected" for receipt in receipts), receipts
         return receipts
+
+    return "desk", send
+
+
+def over_kafka(kafka, topic):
+    producer = kafka.producer(**{"message.timeout.ms": 2000})
+
+    def send(batch):
+        errors = []
+        for change in batch:
+            value = json.dumps(change.fields)
+            producer.produce(topic, value, change.record_id, on_delivery=lambda error, _: errors.append(error))
+        producer.flush()
+        return None if any(errors) else [None] * len(batch)
+
+    return "desk", send
+
+
+def over_feed(feed):
+    """What a source shows is as good as acknowledged: it must be pulled sooner or later."""
+
+    def send(batch):
+        feed.show(batch)
+        return [None] * len(batch)
 
     return "desk", send

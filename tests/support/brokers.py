@@ -90,6 +90,11 @@ class Kafka(_Broker):
         with closing(self._consumer(group)) as consumer:
             return [max(0, each.offset) for each in consumer.committed(self._all_of(topic), _PATIENCE)]
 
+    def ends(self, topic):
+        """The offset that each partition's next record will have."""
+        with closing(self._consumer("tests")) as consumer:
+            return [consumer.get_watermark_offsets(each, _PATIENCE)[1] for each in self._all_of(topic)]
+
     def _all_of(self, topic, *offset):
         return [confluent_kafka.TopicPartition(topic, number, *offset) for number in range(self._partitions[topic])]
 

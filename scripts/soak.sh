@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# Kills the roles of a deployment at random under load, stages other faults around the kills, and then checks
+# every promise. It goes on until both the kills and the minutes that were asked for are reached.
+set -euo pipefail
+source "$(dirname "$0")/environment.sh"
+cd "$root"
+
+usage() {
+    echo "Usage: scripts/soak.sh [--kills N] [--minutes N] [--seed N]   (200 kills and a new seed by default)" >&2
+    exit 2
+}
+
+kills='' minutes=0 seed=$RANDOM
+while [ $# -gt 0 ]; do
+    [[ ${2:-} =~ ^(0|[1-9][0-9]*)$ ]] || usage
+    case $1 in
+        --kills) kills=$2 ;;
+        --minutes) minutes=$2 ;;
+        --seed) seed=$2 ;;
+        *) usage ;;
+    esac
+    shift 2
+done
+
+use_environment .venv-dev requirements-dev.txt
+export SOAK_KILLS=${kills:-$((minutes ? 0 : 200))} SOAK_SECONDS=$((minutes * 60)) SOAK_SEED=$seed
+echo "Seed $seed." >&2
+exec python -m pytest --quiet --no-skips --database postgres -rP --show-capture stdout tests/faults/deployed/test_mix.py

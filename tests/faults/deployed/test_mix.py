@@ -1,0 +1,94 @@
+"""Faults at random, several at a time. scripts/soak.sh runs this for longer."""
+
+import os
+import random
+import signal
+import time
+from collections import Counter
+from contextlib import ExitStack
+from itertools import count
+
+import pytest
+
+from tests.faults.deployed.deployment import ROLES
+from tests.stand_ins.servicebus import Role
+
+pytestmark = pytest.mark.only_on("postgres")
+
+SEED = int(os.environ.get("SOAK_SEED", "1"))
+SECONDS = float(os.environ.get("SOAK_SECONDS", "0"))
+KILLS = int(os.environ.get("SOAK_KILLS", "0" if SECONDS else "7"))
+
+_BUS_FAULTS = ["down", "server_busy", "entity_full", "silent", "remove_entity", "lose_replies"]
+
+
+class Saboteur:
+    """Each round kills one role, and may stage another fault around that. Every role has its turn."""
+
+    def __init__(self, deployment, seed):
+        self._deployment, self._dice = deployment, random.Random(seed)
+        self._turns = []
+        self.staged = Counter()
+
+    def round(self):
+        deployment, dice = self._deployment, self._dice
+        self._turns = self._turns or dice.sample(ROLES, len(ROLES))
+        role = self._turns.pop()
+        fault = dice.choice([self._bus, self._kafka, self._postgres, self._redis, self._pause, self._time, None])
+        with ExitStack() as healing:
+            if fault:
+                fault(healing, role)
+                self.staged[fault.__name__.strip("_")] += 1
+            time.sleep(dice.uniform(0.5, 3))
+            deployment.kill(role)
+            self.staged["kills"] += 1
+            time.sleep(dice.uniform(0, 1))
+        deployment.start(role)
+        if not self._turns:
+            deployment.keeps_landing()
+
+    def _bus(self, healing, role):
+        bus = self._deployment.bus
+        fault = self._dice.choice([*_BUS_FAULTS, Role.SEND, Role.LISTEN])
+        bus.revoke_key(fault) if isinstance(fault, Role) else getattr(bus, fault)()
+        healing.callback(bus.up)
+
+    def _kafka(self, healing, role):
+        broker = self._deployment.kafka.faults
+        self._dice.choice([broker.down, broker.reset])()
+        healing.callback(broker.up)
+
+    def _postgres(self, healing, role):
+        self._deployment.database.crash()
+        healing.callback(self._deployment.database.start)
+
+    def _redis(self, healing, role):
+        self._deployment.redis.flush()
+
+    def _pause(self, healing, role):
+        other = self._deployment.processes[self._dice.choice([name for name in ROLES[1:] if name != role])]
+        other.send_signal(signal.SIGSTOP)
+        healing.callback(other.send_signal, signal.SIGCONT)
+
+    def _time(self, healing, role):
+        self._deployment.bus.expire_locks()
+        healing.callback(self._deployment.bus.end_duplicate_windows)
+
+
+@pytest.mark.timeout(600 + 2 * SECONDS + 30 * KILLS)
+def test_a_seeded_mix_of_faults(deployment):
+    print(f"Seed {SEED}. To stage these faults again: scripts/soak.sh --seed {SEED}")
+    saboteur, deadline = Saboteur(deployment, SEED), time.monotonic() + SECONDS
+    with deployment.load(SEED) as load:
+        load.flows()
+        for kills in count():
+            if kills >= KILLS and time.monotonic() >= deadline:
+                break
+            saboteur.round()
+    deployment.verify(seconds=300)
+
+    report = deployment.site.run_json("reconcile")
+    assert report["findings"] == []
+    changes, events, orders = deployment.checker.acknowledgements, deployment.landed(), deployment.buyer.orders
+    print(f"Staged: {dict(saboteur.staged)}.")
+    print(f"All seven promises held for {changes:,} acknowledged changes, {events:,} events and {orders:,} orders.")
