@@ -40,7 +40,7 @@ def test_beat_pulls_beside_a_silent_source_and_the_worker_stops_without_waiting_
             assert process.wait(timeout=10) == 0
         for call in calls:
             call.close()
-    assert '"source": "desk", "accepted": 1' in worker.output
+    assert site.run_json("report")["items"][0]["trades"] == 1
     assert not list(site.folder.glob("celerybeat*"))
 
 

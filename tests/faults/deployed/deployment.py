@@ -63,7 +63,7 @@ class Deployment:
             self.processes[name] = self.site.spawn(list(map(str, command)), PGAPPNAME=name)
             if executable == "bunkerflow":
                 self.probes[name] = Api.at(f"http://127.0.0.1:{port}")
-        for name in self.probes.keys() & set(names):
+        for name in names:
             eventually(partial(self._is_live, name), seconds=180)
 
     def kill(self, name):
@@ -125,7 +125,7 @@ class Deployment:
     def _is_live(self, name):
         if (process := self.processes[name]).poll() is not None:
             raise RuntimeError(f"{name} did not start:\n{process.output}")
-        return _answers(self.probes[name])
+        return _answers(self.probes[name]) if name in self.probes else "redis://" in process.output  # Celery's banner
 
     def _in_the_brokers(self):
         if waiting := [path for path, depth in self.bus.depths().items() if depth.total and path != DEAD_LETTER_QUEUE]:

@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from tests.faults.deployed.database import BATCHES, LANDINGS
@@ -33,15 +35,18 @@ def test_the_database_fails_in_the_middle_of_a_polled_batch(deployment):
 
 
 def test_a_second_consumer_joins_in_the_middle_of_a_batch(deployment):
-    first = deployment.processes["kafka-consumer"]
-    rebalances = first.output.count("rebalancing")
+    def second_has_logged(event):
+        return f'"{event}", "worker": "kafka {GROUP}"' in deployment.processes["kafka-consumer 2"].output
+
     with deployment.database.gate("kafka-consumer", BATCHES) as held:
         deployment.produce(*deployment.new(30))
         held()
         deployment.start("kafka-consumer 2")
-        eventually(lambda: first.output.count("rebalancing") > rebalances)
+        eventually(lambda: second_has_logged("kafka_joining"))
     deployment.produce(*deployment.new(30))
-    deployment.checker.verify()
+    eventually(lambda: second_has_logged("kafka_joined"))
+    deployment.produce(*deployment.new(30))
+    eventually(lambda: second_has_logged("consumed"))
 
     assert deployment.stop("kafka-consumer 2") == [0]
     deployment.produce(*deployment.new(30))
@@ -70,23 +75,20 @@ def test_a_bus_lock_is_lost_while_its_messages_land(deployment):
 
 
 def test_postgresql_is_killed_and_stays_away_for_longer_than_all_deliveries(deployment):
-    api, bus = deployment.api, deployment.bus
-    deployment.kill("landing")
+    api, bus, landing = deployment.api, deployment.bus, deployment.processes["landing"]
     with deployment.load() as load:
-        eventually(lambda: bus.depth().total > 20)
-        bus.set_latency(0.2)  # so that much is still on the bus when the database goes
-        deployment.start("landing")
-        deployment.keeps_landing()
+        landing.send_signal(signal.SIGSTOP)  # so that there are messages on the bus when the database goes
+        eventually(lambda: bus.depth().total > 100)
         deployment.database.crash()
-        bus.set_latency(0)
+        landing.send_signal(signal.SIGCONT)
 
         refusal = api.push()
         assert (refusal.status, "Retry-After" in refusal.headers, api.get("/health/ready").status) == (503, True, 503)
         assert all(probe.get("/health/live").status == 200 for probe in deployment.probes.values())
         for _ in range(12):
-            failures = deployment.processes["landing"].output.count("worker_failed")
+            failures = landing.output.count("worker_failed")
             bus.expire_locks()
-            eventually(lambda: deployment.processes["landing"].output.count("worker_failed") > failures)  # noqa: B023
+            eventually(lambda: landing.output.count("worker_failed") > failures)  # noqa: B023
         assert max(message.delivery_count for message in bus.peek()) <= 3
 
         deployment.database.start()

@@ -114,9 +114,11 @@ class Consumer:
         Left to short polls, it starts over whenever the reply comes between two of them. And if only a change of
         metadata began the join, it forgets it halfway, and stays without partitions.
         """
+        log.info("kafka_joining")
         client._coordinator.request_rejoin()
         if not client._coordinator.ensure_active_group(REBALANCE_WITHIN_MS):
             raise Outage(f"Kafka has given the group {self._subscription.group} no partitions. Joining again.")
+        log.info("kafka_joined", partitions=sorted(f"{each.topic} {each.partition}" for each in client.assignment()))
 
     def _existing_topics(self, client: KafkaConsumer) -> set[str]:
         return {topic for topic in self._subscription.topics if client.partitions_for_topic(topic)}
