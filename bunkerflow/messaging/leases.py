@@ -69,7 +69,7 @@ def hold(name: str) -> Iterator[HeldLease | None]:
     finally:
         released.set()
         with suppress(*DATABASE_AWAY):  # it then runs out by itself
-            lease._mine.update(holder="", expires_at=Now())
+            lease._mine.delete()
 
 
 @contextmanager

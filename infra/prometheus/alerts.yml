@@ -91,3 +91,17 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: The stores have not been compared for three hours.
+
+      - alert: BunkerFlowCarrierUnreachable
+        expr: max(bunkerflow_carrier_circuit_open) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The carrier keeps failing, so no order is dispatched.
+
+      - alert: BunkerFlowUndosFailing
+        expr: max(bunkerflow_order_undos_failing) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "Bookings or payments that could not be undone: {{ $value }}."

@@ -43,7 +43,6 @@ class Deployment:
         self.site = stack.enter_context(Site(folder / "site", self.database.url))
         self.api = self.site.api
         self.site.env |= self.redis.environment | self.bus.environment | self.kafka.environment
-        self.site.env["BUNKERFLOW_CARRIER_URL"] = f"{self.api.url}/mock-sources/carrier"
         self.site.configure(f'[sources.desk]\nkafka.topic = "{TOPIC}"\npull = {self.feed.pull_settings}')
         self.processes, self.probes, self._names = {}, {}, count(1)
         self.start(*ROLES)
@@ -60,7 +59,8 @@ class Deployment:
             port = self.site.port if name == "api" else free_port()
             here = {"0.0.0.0": "127.0.0.1", "8080": port, "8081": port}
             command = [*(program or _PROGRAMS[executable]), *(here.get(each, each) for each in arguments)]
-            self.processes[name] = self.site.spawn(list(map(str, command)), PGAPPNAME=name)
+            carrier = "" if name == "api" else f"{self.api.url}/mock-sources/carrier"
+            self.processes[name] = self.site.spawn([*map(str, command)], PGAPPNAME=name, BUNKERFLOW_CARRIER_URL=carrier)
             if executable == "bunkerflow":
                 self.probes[name] = Api.at(f"http://127.0.0.1:{port}")
         for name in names:
