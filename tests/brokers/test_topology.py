@@ -11,6 +11,7 @@ from bunkerflow.contract.events import SCHEMA_VERSION
 from bunkerflow.messaging import streams
 from bunkerflow.messaging.transports import Message, servicebus
 from bunkerflow.messaging.transports.servicebus import envelopes
+from ingestion.channels import kafka
 from landing import housekeeping
 from tests.brokers.support import event
 from tests.support.site import ROOT
@@ -84,3 +85,12 @@ def test_the_alerts_use_only_metrics_that_exist(api):
     [group] = yaml.safe_load((INFRA / "prometheus" / "alerts.yml").read_text())["groups"]
     used = {name for rule in group["rules"] for name in re.findall(r"bunkerflow_\w+", rule["expr"])}
     assert used <= set(re.findall(r"# TYPE (\w+)", api.get("/metrics").content.decode()))
+
+
+def test_the_manual_shows_the_default_feed_and_names_terraform_s_outputs(configure):
+    manual, default = (ROOT / "docs" / "deployment.md").read_text("utf-8"), kafka.feeds()
+    configure(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
+    assert kafka.feeds() is not default
+    assert kafka.feeds() == default
+    outputs = re.findall(r'output "(\w+)"', (INFRA / "terraform" / "outputs.tf").read_text())
+    assert re.findall(r"terraform output -raw (\w+)", manual) == outputs

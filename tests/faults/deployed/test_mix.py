@@ -6,7 +6,6 @@ import signal
 import time
 from collections import Counter
 from contextlib import ExitStack
-from itertools import count
 
 import pytest
 
@@ -23,7 +22,7 @@ _BUS_FAULTS = ["down", "server_busy", "entity_full", "silent", "remove_entity", 
 
 
 class Saboteur:
-    """Each round kills one role, and may stage another fault around that. Every role has its turn."""
+    """Each round kills one to four roles, and may stage another fault around that. Every role has its turn."""
 
     def __init__(self, deployment, seed):
         self._deployment, self._dice = deployment, random.Random(seed)
@@ -33,44 +32,45 @@ class Saboteur:
     def round(self):
         deployment, dice = self._deployment, self._dice
         self._turns = self._turns or dice.sample(ROLES, len(ROLES))
-        role = self._turns.pop()
+        victims = [self._turns.pop() for _ in range(min(dice.randint(1, 4), len(self._turns)))]
         fault = dice.choice([self._bus, self._kafka, self._postgres, self._redis, self._pause, self._time, None])
         with ExitStack() as healing:
             if fault:
-                fault(healing, role)
+                fault(healing, victims)
                 self.staged[fault.__name__.strip("_")] += 1
-            time.sleep(dice.uniform(0.5, 3))
-            deployment.kill(role)
-            self.staged["kills"] += 1
-            time.sleep(dice.uniform(0, 1))
-        deployment.start(role)
+            time.sleep(dice.uniform(0, 2))
+            for role in victims:
+                deployment.kill(role)
+                self.staged["kills"] += 1
+                time.sleep(dice.uniform(0, 0.5))
+        deployment.start(*victims)
         if not self._turns:
             deployment.keeps_landing()
 
-    def _bus(self, healing, role):
+    def _bus(self, healing, victims):
         bus = self._deployment.bus
         fault = self._dice.choice([*_BUS_FAULTS, Role.SEND, Role.LISTEN])
         bus.revoke_key(fault) if isinstance(fault, Role) else getattr(bus, fault)()
         healing.callback(bus.up)
 
-    def _kafka(self, healing, role):
+    def _kafka(self, healing, victims):
         broker = self._deployment.kafka.faults
         self._dice.choice([broker.down, broker.reset])()
         healing.callback(broker.up)
 
-    def _postgres(self, healing, role):
+    def _postgres(self, healing, victims):
         self._deployment.database.crash()
         healing.callback(self._deployment.database.start)
 
-    def _redis(self, healing, role):
+    def _redis(self, healing, victims):
         self._deployment.redis.flush()
 
-    def _pause(self, healing, role):
-        other = self._deployment.processes[self._dice.choice([name for name in ROLES[1:] if name != role])]
+    def _pause(self, healing, victims):
+        other = self._deployment.processes[self._dice.choice([name for name in ROLES[1:] if name not in victims])]
         other.send_signal(signal.SIGSTOP)
         healing.callback(other.send_signal, signal.SIGCONT)
 
-    def _time(self, healing, role):
+    def _time(self, healing, victims):
         self._deployment.bus.expire_locks()
         healing.callback(self._deployment.bus.end_duplicate_windows)
 
@@ -81,9 +81,7 @@ def test_a_seeded_mix_of_faults(deployment):
     saboteur, deadline = Saboteur(deployment, SEED), time.monotonic() + SECONDS
     with deployment.load(SEED) as load:
         load.flows()
-        for kills in count():
-            if kills >= KILLS and time.monotonic() >= deadline:
-                break
+        while saboteur.staged["kills"] < KILLS or time.monotonic() < deadline:
             saboteur.round()
     deployment.verify(seconds=300)
 
