@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Kills the roles of a deployment at random under load, stages other faults around the kills, and then checks
-# every promise. It goes on until both the kills and the minutes that were asked for are reached.
+# every promise. It stops after the kills or the minutes, whichever come first.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$root"
@@ -10,9 +10,9 @@ usage() {
     exit 2
 }
 
-kills='' minutes=0 seed=$RANDOM
+kills='' minutes='' seed=$RANDOM
 while [ $# -gt 0 ]; do
-    [[ ${2:-} =~ ^(0|[1-9][0-9]*)$ ]] || usage
+    [[ ${2:-} =~ ^[1-9][0-9]*$ ]] || usage
     case $1 in
         --kills) kills=$2 ;;
         --minutes) minutes=$2 ;;
@@ -23,6 +23,8 @@ while [ $# -gt 0 ]; do
 done
 
 use_environment .venv-dev requirements-dev.txt
-export SOAK_KILLS=${kills:-$((minutes ? 0 : 200))} SOAK_SECONDS=$((minutes * 60)) SOAK_SEED=$seed
+[ -n "$kills$minutes" ] || kills=200
+seconds=${minutes:+$((minutes * 60))}
+export SOAK_KILLS=${kills:-inf} SOAK_SECONDS=${seconds:-inf} SOAK_SEED=$seed
 echo "Seed $seed." >&2
 exec python -m pytest --quiet --no-skips --database postgres -rP --show-capture stdout tests/faults/deployed/test_mix.py

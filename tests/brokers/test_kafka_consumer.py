@@ -157,12 +157,16 @@ def test_a_refused_commit_is_made_later_without_a_new_message(kafka, topic, join
 
 
 @once
-def test_a_join_is_not_lost_between_two_polls(kafka, topic, join, quick_rejoin, monkeypatch):
+@pytest.mark.parametrize("cause", ["the group", "metadata"])
+def test_a_join_is_not_lost_between_two_polls(kafka, topic, join, quick_rejoin, monkeypatch, cause):
     monkeypatch.setattr(consumer, "_POLL_MS", 1)
     handled = []
     reader = join(handled.extend)
     reader.step()
-    kafka.faults.inject_error(Api.HEARTBEAT, RebalanceInProgressError.errno)
+    if cause == "metadata":
+        reader._client._coordinator._assignment_snapshot = {}  # as if the topic had gained its partitions just now
+    else:
+        kafka.faults.inject_error(Api.HEARTBEAT, RebalanceInProgressError.errno)
     step_until(lambda: reader._rebalance.is_under_way, reader)
     kafka.produce(TOPIC, b"a")
 

@@ -1,4 +1,5 @@
 import json
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
@@ -59,6 +60,13 @@ def test_a_batch_lands_in_one_transaction_and_is_completed_only_after_it(service
     assert depths == [(0, 30)]
     assert [landing.event_count for landing in Landing.objects.all()] == [30]
     assert servicebus.faults.depth().total == 0
+
+
+def test_no_thread_of_the_sdk_reads_a_receiver_s_link_beside_the_consumer(servicebus):
+    threads = set(threading.enumerate())
+    with closing(receiver.Receiver()) as opened:
+        opened.receive()
+        eventually(lambda: set(threading.enumerate()) <= threads, seconds=10)
 
 
 def test_what_cannot_be_read_reaches_the_operator_and_holds_up_nothing(servicebus, workers, api):

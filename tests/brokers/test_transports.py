@@ -41,6 +41,7 @@ def landed():
 
 def test_events_arrive_as_they_left(deliver):
     events = [event(f"{number:03}", counterparty="Ærø 燃料 'A\"S\\") for number in range(250)]
+    events.append(event("燃" * 200))
     deliver(*events)
     assert landed() == events
     assert not outbox.waiting(EVENTS).exists()

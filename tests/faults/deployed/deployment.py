@@ -1,10 +1,12 @@
 """The roles of docker-compose.yml as processes, on PostgreSQL, Redis and the brokers' stand-ins."""
 
 import shlex
+import socket
 import sys
 from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
+from urllib.parse import urlsplit
 
 import yaml
 
@@ -135,5 +137,5 @@ class Deployment:
 
 
 def _answers(api):
-    with suppress(OSError):
+    with suppress(OSError), socket.create_connection(("127.0.0.1", urlsplit(api.url).port)):  # cheaper than a request
         return api.get("/health/live")

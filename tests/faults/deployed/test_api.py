@@ -16,6 +16,7 @@ def test_without_a_fault_every_channel_crosses_the_bus_and_reaches_the_lake(depl
 
     assert {row["Channel"] for row in deployment.site.lake_rows()} == {"Api", "Stream", "Batch"}
     assert deployment.bus.traffic().messages >= deployment.landed()
+    assert {probe.metric("bunkerflow_landed_events") for probe in deployment.probes.values()} == {deployment.landed()}
 
 
 @pytest.mark.parametrize(("at_commit", "resend"), [(False, "Accepted"), (True, "Duplicate")])

@@ -15,8 +15,8 @@ from tests.stand_ins.servicebus import Role
 pytestmark = pytest.mark.only_on("postgres")
 
 SEED = int(os.environ.get("SOAK_SEED", "1"))
-SECONDS = float(os.environ.get("SOAK_SECONDS", "0"))
-KILLS = int(os.environ.get("SOAK_KILLS", "0" if SECONDS else "7"))
+SECONDS = float(os.environ.get("SOAK_SECONDS", "inf"))
+KILLS = float(os.environ.get("SOAK_KILLS", len(ROLES)))
 
 _BUS_FAULTS = ["down", "server_busy", "entity_full", "silent", "remove_entity", "lose_replies"]
 
@@ -75,13 +75,13 @@ class Saboteur:
         healing.callback(self._deployment.bus.end_duplicate_windows)
 
 
-@pytest.mark.timeout(600 + 2 * SECONDS + 30 * KILLS)
+@pytest.mark.timeout(600 + min(SECONDS, 60 * KILLS))
 def test_a_seeded_mix_of_faults(deployment):
     print(f"Seed {SEED}. To stage these faults again: scripts/soak.sh --seed {SEED}")
     saboteur, deadline = Saboteur(deployment, SEED), time.monotonic() + SECONDS
-    with deployment.load(SEED) as load:
+    with deployment.load(SEED, pause=0.8) as load:
         load.flows()
-        while saboteur.staged["kills"] < KILLS or time.monotonic() < deadline:
+        while saboteur.staged["kills"] < KILLS and time.monotonic() < deadline:
             saboteur.round()
     deployment.verify(seconds=300)
 

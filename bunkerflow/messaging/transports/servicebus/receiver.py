@@ -30,7 +30,7 @@ class Receiver:
         sub_queue = ServiceBusSubQueue.DEAD_LETTER if dead_letters else None
         self._link = Link(
             access.read(access.LISTEN),
-            lambda client: client.get_subscription_receiver(TOPIC, SUBSCRIPTION, sub_queue=sub_queue),
+            lambda client: _sole_reader(client.get_subscription_receiver(TOPIC, SUBSCRIPTION, sub_queue=sub_queue)),
         )
         self._heard_at = time.monotonic()
 
@@ -57,6 +57,21 @@ class Receiver:
     def close(self) -> None:
         """What was not settled comes again when its lock runs out. The next `receive` reconnects."""
         self._link.close()
+
+
+def _sole_reader(receiver: Any) -> Any:
+    """Stops the SDK from starting a thread that reads the same link every five seconds, under no lock.
+
+    When the two reads meet, a message can get its neighbour's lock token. A consumer that never stops receiving has
+    no need of that thread, and there is no public way to do without it.
+    """
+
+    def create_handler(*arguments: Any) -> None:
+        type(receiver)._create_handler(receiver, *arguments)
+        receiver._handler._keep_alive_interval = 0
+
+    receiver._create_handler = create_handler
+    return receiver
 
 
 def _settle(
