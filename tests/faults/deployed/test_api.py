@@ -51,13 +51,14 @@ def test_a_lower_id_commits_after_a_higher_one_has_reached_the_lake(deployment, 
     def reach_the_lake(trades):
         return {row["SourceRecordId"] for row in deployment.site.lake_rows()} & {each.record_id for each in trades}
 
-    [early], later = deployment.new(), []
+    early, *later = deployment.new(8)
     with ThreadPoolExecutor() as pool, deployment.database.gate(role, table) as held:
         pool.submit(deployment.push, early)
         held()
         # Several, since one may share a lock with the early trade, or go to the receiver that is held.
-        for trade in deployment.new(6):
-            later.append(trade)
+        deployment.produce(later[0])
+        deployment.feed.show([later[1]])
+        for trade in later[2:]:
             pool.submit(deployment.push, trade)
         eventually(lambda: reach_the_lake(later))
         assert not reach_the_lake([early])
