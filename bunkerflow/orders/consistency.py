@@ -1,11 +1,12 @@
 """Checks stock against reservations, and projections against events.
 
 Each comparison is one statement, so both of its sides are from one moment however busy the system is. Tables are
-read a page at a time.
+read a page at a time, and no subquery joins: with stale statistics PostgreSQL can plan that as a scan for every row.
 """
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import chain
 from typing import Any, NamedTuple
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
+from bunkerflow.contract.problems import quote
 from bunkerflow.messaging import lag
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.orders import inbox, states, tonnes, topics, transitions
@@ -46,12 +48,13 @@ def discrepancies() -> Iterator[tuple[str, str, str]]:
     yield from _stock()
     yield from _workflows()
     yield from _projections()
+    yield from _foreign_events()
     yield from _missing_events()
 
 
 def repair() -> None:
     """Counts wrong projections afresh and sends missing events again. Stock and workflows are a person's to judge."""
-    for found in _projections():
+    for found in chain(_projections(), _foreign_events()):
         _recount(UUID(found.id))
     for found in _missing_events():
         with transaction.atomic():
@@ -94,22 +97,30 @@ def _workflows() -> Iterator[Discrepancy]:
 
 
 def _projections() -> Iterator[Discrepancy]:
-    arrived = Event.objects.filter(Exists(_receipts_of_event()))
-    latest = arrived.filter(workflow=OuterRef("pk")).order_by("-version")
+    latest = _receipts().filter(workflow=OuterRef("pk")).order_by("-version", "-event_type")
     for row in _paged(
         Workflow.objects.all(),
         *["projection__event_count", "projection__last_event_type"],
-        arrived=_aggregate(arrived, "workflow", Count("pk")),
-        last=Subquery(latest.values("type")[:1]),
+        received=_aggregate(_receipts(), "workflow", Count("pk")),
+        last=Subquery(latest.values("event_type")[:1]),
     ):
-        count, last = row.projection__event_count or 0, row.projection__last_event_type or None
-        if (count, last) != (row.arrived, row.last):
-            yield Discrepancy(
-                "wrong_projection",
-                str(row.pk),
-                f"The projection of workflow {row.pk} has {_tally(count, last)}, "
-                f"but what has arrived of its own is {_tally(row.arrived, row.last)}.",
-            )
+        shown = _tally(row.projection__event_count or 0, row.projection__last_event_type)
+        if shown != (due := _tally(row.received, row.last)):
+            sentence = f"The projection of workflow {row.pk} has {shown}, but its receipts are for {due}."
+            yield Discrepancy("wrong_projection", str(row.pk), sentence)
+
+
+def _foreign_events() -> Iterator[Discrepancy]:
+    """Another system's workflows may share the topics, and are none of this check's business."""
+    for row in _paged(
+        _receipts(),
+        *["event_id", "workflow_id"],
+        is_our_workflow=Exists(Workflow.objects.filter(id=OuterRef("workflow_id"))),
+        is_our_event=Exists(Event.objects.filter(id=OuterRef("event_id"))),
+    ):
+        if row.is_our_workflow and not row.is_our_event:
+            sentence = f"The projection of workflow {row.workflow_id} counts {quote(row.event_id)}, not its own event."
+            yield Discrepancy("wrong_projection", str(row.workflow_id), sentence)
 
 
 def _missing_events() -> Iterator[Discrepancy]:
@@ -121,7 +132,7 @@ def _missing_events() -> Iterator[Discrepancy]:
     for row in _paged(
         Event.objects.all(),
         *["type", "workflow_id"],
-        arrived=Exists(_receipts_of_event()),
+        arrived=Exists(_receipts().filter(event_id=OuterRef("pk"))),
         travelling=Exists(OutboxEntry.objects.filter(on_its_way, id=OuterRef("outbox_entry_id"))),
     ):
         if not (row.arrived or row.travelling):
@@ -144,7 +155,7 @@ def _read_up_to(lags: list[lag.Lag]) -> datetime | None:
 def _recount(workflow_id: UUID) -> None:
     """An event that the workflow never emitted keeps its receipt, so that it is not counted if it comes again."""
     inbox.lock_projections([workflow_id])
-    receipts = Receipt.objects.filter(consumer=topics.CONSUMER_GROUP, workflow=workflow_id)
+    receipts = _receipts().filter(workflow=workflow_id)
     receipts.exclude(event_id__in=Event.objects.filter(workflow=workflow_id).values("id")).update(workflow=None)
     projection = Projection(workflow_id=workflow_id)
     for receipt in receipts:
@@ -156,8 +167,8 @@ def _tally(count: int, last_type: str | None) -> str:
     return f"{count} events, ending in {last_type}" if count else "no events"
 
 
-def _receipts_of_event() -> QuerySet[Receipt]:
-    return Receipt.objects.filter(consumer=topics.CONSUMER_GROUP, event_id=OuterRef("pk"))
+def _receipts() -> QuerySet[Receipt]:
+    return Receipt.objects.filter(consumer=topics.CONSUMER_GROUP)
 
 
 def _aggregate(rows: QuerySet[Any], owner: str, total: Count | Sum) -> Coalesce:

@@ -54,9 +54,9 @@ def test_the_same_event_at_a_new_offset_has_no_second_effect(orders, in_transit)
 
 
 def test_consumers_that_overlap_count_each_event_once(orders, in_transit):
-    id, events = in_transit
-    race([partial(consume, *order) for order in permutations(events, 2)])
-    assert orders.get(id)["projection"] == {"eventCount": 3, "lastEventType": "ResourceReserved.v1"}
+    for id in [in_transit[0], orders.reserved(), orders.reserved()]:
+        race([partial(consume, event) for event in emitted(id) * 2])
+        assert orders.get(id)["projection"] == {"eventCount": 3, "lastEventType": "ResourceReserved.v1"}
 
 
 def test_a_receipt_never_commits_without_its_projection(in_transit, monkeypatch):
