@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from bunkerflow.contract.problems import quote
@@ -115,8 +115,8 @@ def _foreign_events() -> Iterator[Discrepancy]:
     for row in _paged(
         _receipts(),
         *["event_id", "workflow_id"],
-        is_our_workflow=Exists(Workflow.objects.filter(id=OuterRef("workflow_id"))),
-        is_our_event=Exists(Event.objects.filter(id=OuterRef("event_id"))),
+        is_our_workflow=_any(Workflow.objects.filter(id=OuterRef("workflow_id"))),
+        is_our_event=_any(Event.objects.filter(id=OuterRef("event_id"))),
     ):
         if row.is_our_workflow and not row.is_our_event:
             sentence = f"The projection of workflow {row.workflow_id} counts {quote(row.event_id)}, not its own event."
@@ -132,8 +132,8 @@ def _missing_events() -> Iterator[Discrepancy]:
     for row in _paged(
         Event.objects.all(),
         *["type", "workflow_id"],
-        arrived=Exists(_receipts().filter(event_id=OuterRef("pk"))),
-        travelling=Exists(OutboxEntry.objects.filter(on_its_way, id=OuterRef("outbox_entry_id"))),
+        arrived=_any(_receipts().filter(event_id=OuterRef("pk"))),
+        travelling=_any(OutboxEntry.objects.filter(on_its_way, id=OuterRef("outbox_entry_id"))),
     ):
         if not (row.arrived or row.travelling):
             sentence = f"Event {row.pk} ({row.type}) was published, but never reached workflow {row.workflow_id}."
@@ -169,6 +169,11 @@ def _tally(count: int, last_type: str | None) -> str:
 
 def _receipts() -> QuerySet[Receipt]:
     return Receipt.objects.filter(consumer=topics.CONSUMER_GROUP)
+
+
+def _any(rows: QuerySet[Any]) -> Subquery:
+    """A key, or None. Given `Exists`, PostgreSQL would hash the whole table for every page."""
+    return Subquery(rows.order_by().values("pk")[:1])
 
 
 def _aggregate(rows: QuerySet[Any], owner: str, total: Count | Sum) -> Coalesce:
