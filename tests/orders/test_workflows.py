@@ -204,3 +204,13 @@ def test_unfinished_workflows_are_counted(orders):
     orders.reserved()
     assert orders.api.metric('bunkerflow_workflows_unfinished{status="Reserved"}') == 1
     assert orders.api.metric('bunkerflow_workflows_unfinished{status="Created"}') == 0
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_key_that_is_bound_to_other_sources_cannot_order_a_trade(orders, command):
+    key = json.loads(command("keys", "create", "erp", "--scope", "orders", "--source", "erp", "--json")[1])["key"]
+    replies = [
+        orders.api.post("/api/v1/workflows", {"correlationId": "a", "payload": payload}, {"X-Api-Key": key})
+        for payload in ({"trade": trade()}, {})
+    ]
+    assert [reply.status for reply in replies] == [403, 200]
