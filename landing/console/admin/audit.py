@@ -23,6 +23,7 @@ class AuditEntryAdmin(ReadOnlyAdmin):
     list_display = ["when", "actor", "action", "about", "result"]
     list_filter = ["action", "actor"]
     ordering = ["-id"]
+    list_per_page = 50
     sortable_by = ()
     search_fields = ["subject"]
     search_help_text = "A user, or a subject such as: dead letter 7"

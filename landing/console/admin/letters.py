@@ -81,6 +81,7 @@ class DeadLetterAdmin(ReadOnlyAdmin):
     list_filter = [StateFilter, SourceFilter, KindFilter, CodeFilter, FieldFilter]
     list_before_template = "console/parts/letters_bar.html"
     ordering = ["-id"]
+    list_per_page = 50
     search_fields = ["record_id"]
     search_help_text = "Record id, source, cause or any text of the input"
     actions = ["mend"]

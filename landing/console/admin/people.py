@@ -8,7 +8,7 @@ from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
-from unfold.widgets import UnfoldAdminCheckboxSelectMultiple
+from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from bunkerflow.audit import trail
 from landing.console.pages.base import actor
@@ -43,7 +43,10 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[type-arg]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "groups":
-            kwargs |= {"widget": UnfoldAdminCheckboxSelectMultiple, "help_text": "A viewer reads; an operator acts."}
+            kwargs |= {
+                "widget": UnfoldAdminCheckboxSelectMultipleWidget,
+                "help_text": "A viewer reads; an operator acts.",
+            }
         return super().formfield_for_manytomany(db_field, request, **kwargs)
 
     def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:

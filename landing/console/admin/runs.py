@@ -10,6 +10,7 @@ class PullRunAdmin(ReadOnlyAdmin):
     list_display = ["started", "source", "result", "accepted", "duplicate", "rejected", "took", "started_by", "message"]
     list_filter = ["source", "outcome"]
     ordering = ["-id"]
+    list_per_page = 50
     fields = [*list_display, "since", "pages"]
 
     @admin.display(description="Started (UTC)", ordering="started_at")

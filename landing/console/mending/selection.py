@@ -1,5 +1,6 @@
 """Which open letters an action is about, and how the open letters fall into groups."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -16,8 +17,7 @@ from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.pipeline.text import spelling_key
 
-_SEARCHED = ["record_id", "source", "code", "details", "origin"]
-_LETTERS_PER_READ = 1000
+_LETTERS_PER_READ = 2000
 
 
 class Pick(NamedTuple):
@@ -51,7 +51,7 @@ class Selection:
         """Oldest first."""
         if not self.value:
             return [Pick(*row) for row in self.letters().values_list(*Pick._fields)[:limit]]
-        return [pick for pick, _ in self._with_values(limit)]
+        return [pick for pick, _ in islice(self._read(), limit)]
 
     def count(self) -> int:
         return len(self.picks()) if self.value else self.letters().count()
@@ -59,7 +59,7 @@ class Selection:
     def spellings(self, field: str, limit: int) -> Counter[str]:
         """The values that the oldest letters have in a field, each under its first spelling."""
         first: dict[str, str] = {}
-        values = (_text(values.get(field)) for _, values in self._with_values(limit))
+        values = (_text(values.get(field)) for _, values in islice(self._read(), limit))
         return Counter(first.setdefault(spelling_key(value), value) for value in values if value)
 
     def letters(self) -> QuerySet[DeadLetter]:
@@ -85,25 +85,25 @@ class Selection:
             return dead_letters.has_code(code)
         return Q(causes__contains=f"|{self.field}:{code}|" if code else f"|{self.field}:")
 
-    def _with_values(self, limit: int | None) -> Iterator[tuple[Pick, dict[str, Any]]]:
-        wanted = spelling_key(self.value)
-        read = self._read()
-        return islice(
-            (row for row in read if not wanted or spelling_key(_text(row[1].get(self.field))) == wanted), limit
-        )
-
     def _read(self) -> Iterator[tuple[Pick, dict[str, Any]]]:
         """A page at a time: outside a transaction, PostgreSQL would compute all of a cursor's rows first."""
-        sources, last = config.current(), 0
+        sources, wanted, last = config.current(), spelling_key(self.value), 0
         rows = self.letters().values_list(*Pick._fields, "fields_json")
         while page := list(rows.filter(id__gt=last)[:_LETTERS_PER_READ]):
             for *columns, stored in page:
+                if wanted and not (stored and _may_hold(stored, wanted)):
+                    continue
                 pick = Pick(*columns)
-                yield (
-                    pick,
-                    sources.source(pick.source).field_map.values(jsontext.loads(bytes(stored)) if stored else {}),
-                )
+                values = sources.source(pick.source).field_map.values(jsontext.loads(bytes(stored)) if stored else {})
+                if not wanted or spelling_key(_text(values.get(self.field))) == wanted:
+                    yield pick, values
             last = page[-1][0]
+
+
+def _may_hold(stored: bytes, key: str) -> bool:
+    """Spares parsing most of the records that do not. An escape could hide anything."""
+    text = str(stored, "utf-8")
+    return "\\" in text or key in spelling_key(text)
 
 
 def _text(value: Any) -> str:
@@ -111,7 +111,8 @@ def _text(value: Any) -> str:
 
 
 def containing(text: str) -> Q:
-    return Q(*((f"{column}__icontains", text) for column in _SEARCHED), _connector=Q.OR) | holding(text)
+    named = Q(source=text.lower()) | Q(code=text.lower()) | Q(record_id__icontains=text) | Q(origin__icontains=text)
+    return named | Q(details__iregex=re.escape(text)) | holding(text)
 
 
 def holding(text: str) -> Q:

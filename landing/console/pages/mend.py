@@ -17,7 +17,7 @@ from landing.console import advice, permissions
 from landing.console.advice import Fix
 from landing.console.mending import runs, service
 from landing.console.mending.runs import LETTERS_PER_ROUND, TRIAL_LETTERS, Run
-from landing.console.mending.selection import Selection
+from landing.console.mending.selection import Pick, Selection
 from landing.console.pages.base import actor, page, render, require
 from landing.console.pages.letter_forms import DiscardForm
 from landing.console.pages.mend_forms import FixForm, SelectionForm
@@ -30,7 +30,7 @@ _FIELD_THAT_MENDS = {"unsupported_currency": "fxRateToUsd"}
 @page(permissions.VIEW_LETTERS)
 def choose(request: HttpRequest) -> HttpResponse:
     selection = runs.up_to_now(_selection(request.GET))
-    total, spellings = selection.count(), _spellings(selection)
+    total, oldest, spellings = _survey(selection)
     advised = advice.on(selection.kind or KIND, selection.code)
     form = FixForm(selection, request.POST or None, _suggestion(selection, advised.fix, spellings))
     previewed: dict[str, Any] = {}
@@ -40,7 +40,6 @@ def choose(request: HttpRequest) -> HttpResponse:
         planned = Run(selection, form.edit, form.alias, total)
         require(request, permissions.ADD_ALIAS if planned.alias else [])
         previewed = {"run": planned, "tally": planned.preview(actor(request)), "overwritten": _overwritten(planned)}
-    oldest = DeadLetter.objects.filter(id__in=[pick.id for pick in selection.picks(TRIAL_LETTERS)])
     return render(
         request,
         "mend",
@@ -52,7 +51,9 @@ def choose(request: HttpRequest) -> HttpResponse:
         other_spellings=max(len(spellings) - _MOST_SPELLINGS, 0),
         round_size=LETTERS_PER_ROUND,
         trial_size=TRIAL_LETTERS,
-        oldest=oldest.defer("raw", "fields_json").order_by("id"),
+        oldest=DeadLetter.objects.filter(id__in=[pick.id for pick in oldest])
+        .defer("raw", "fields_json")
+        .order_by("id"),
         form=form,
         is_of_records=selection.kind in ("", KIND),
         **previewed,
@@ -97,8 +98,13 @@ def _selection(query: Any) -> Selection:
     return form.selection()
 
 
-def _spellings(selection: Selection) -> Counter[str]:
-    return selection.spellings(selection.field, LETTERS_PER_ROUND) if selection.field else Counter()
+def _survey(selection: Selection) -> tuple[int, list[Pick], Counter[str]]:
+    """How many there are, the oldest few, and their values. Choosing by value reads every record, so only once."""
+    if selection.value:
+        picks = selection.picks()
+        return len(picks), picks[:TRIAL_LETTERS], Counter({selection.value: len(picks)})
+    spellings = selection.spellings(selection.field, LETTERS_PER_ROUND) if selection.field else Counter()
+    return selection.count(), selection.picks(TRIAL_LETTERS), spellings
 
 
 def _suggestion(selection: Selection, fix: Fix, spellings: Counter[str]) -> dict[str, str]:
