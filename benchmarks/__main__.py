@@ -3,7 +3,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import brokers, files, growth, pushes
+from benchmarks import brokers, console, files, growth, pushes
 from benchmarks.bench import Bench, Figure
 from tests.support.postgres import Postgres
 
@@ -13,14 +13,16 @@ BENCHMARKS = {
     "kafka": brokers.kafka,
     "servicebus": brokers.service_bus,
     "push": pushes.against_a_plain_view,
+    "console": console.with_a_million_events,
 }
 
 
 def row(figure: Figure) -> str:
     bound = f"≥ {figure.at_least}" if figure.at_least else f"≤ {figure.at_most}" if figure.at_most else ""
     verdict = f"{bound}, {'met' if figure.is_met else '**missed**'}" if bound else ""
-    ours, baseline = (f"{value:,.{int(value < 100)}f}" for value in (figure.ours, figure.baseline))
-    return f"| {figure.measure} | {ours} | {baseline} | {figure.unit} | {figure.ratio:.2f} | {verdict} |"
+    ours, baseline = (f"{value:,.{int(value < 100)}f}" if value else "" for value in (figure.ours, figure.baseline))
+    ratio = f"{figure.ratio:.2f}" if figure.baseline else ""
+    return f"| {figure.measure} | {ours} | {baseline} | {figure.unit} | {ratio} | {verdict} |"
 
 
 def main() -> None:

@@ -35,7 +35,7 @@ class Run(NamedTuple):
 
 
 class Figure(NamedTuple):
-    """Medians over the rounds."""
+    """Medians over the rounds. A baseline of 0 is none."""
 
     measure: str
     ours: float

@@ -1,22 +1,15 @@
-"""Times the console's pages on PostgreSQL with a million events and a hundred thousand dead letters.
-
-Run it from the repository's root: python -m benchmarks.console
-"""
+"""The console's pages with a million events and a hundred thousand open dead letters."""
 
 import re
 import statistics
-import tempfile
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from functools import partial
 from html import unescape
-from pathlib import Path
 
-import psycopg
 import requests
 
-from tests.support.postgres import Postgres
-from tests.support.site import Site
+from benchmarks.bench import Bench, Figure, query
 from tests.support.trades import submission
 
 PASSWORD = "only-for-this-run"
@@ -71,18 +64,16 @@ SELECT now(), 'admin', 'replay', 'dead letter ' || n, '{}', '{}' FROM generate_s
 """
 
 
-def timed(label: str, call: Callable[[], requests.Response], times: int = 5) -> str:
-    seconds = []
-    for _ in range(times):
-        started = time.perf_counter()
-        response = call()
-        seconds.append(time.perf_counter() - started)
-        response.raise_for_status()
-    print(f"| {label} | {statistics.median(seconds) * 1000:,.0f} |", flush=True)
-    return response.text
+def with_a_million_events(bench: Bench) -> Iterator[Figure]:
+    with bench.site() as site:
+        site.serve("--api-only", BUNKERFLOW_ADMIN_PASSWORD=PASSWORD)
+        site.api.post("/ingest/batch", [submission("real"), submission("BAD-1", "erp", port="Spore")])
+        query(site, FILL)
+        query(site, "VACUUM ANALYZE")
+        yield from _walk(f"{site.api.url}/admin/")
 
 
-def measure(url: str) -> None:
+def _walk(url: str) -> Iterator[Figure]:
     browser = requests.Session()
     browser.trust_env = False
 
@@ -91,28 +82,20 @@ def measure(url: str) -> None:
 
     browser.get(f"{url}login/")
     post("login/", username="admin", password=PASSWORD)
-    print("| Page | Median, ms |\n|---|---|")
     for label, path in PAGES.items():
-        timed(label, lambda path=path: browser.get(url + path, allow_redirects=False))
-    alias = {"fix": "alias", "spelling": "Spore", "meaning": "SGSIN"}
-    preview = timed("Preview of 2,000", lambda: post(f"mend/?{GROUP}", **alias), 3)
-    token = unescape(re.search(r'name="run" value="([^"]+)"', preview)[1])
-    timed("A round of 2,000", lambda: post("mend/run/", run=token), 1)
+        yield _timed(label, partial(browser.get, url + path, allow_redirects=False))
+    preview = partial(post, f"mend/?{GROUP}", fix="alias", spelling="Spore", meaning="SGSIN")
+    yield _timed("Preview of 2,000", preview, 3)
+    token = unescape(re.search(r'name="run" value="([^"]+)"', preview().text)[1])
+    yield _timed("Replaying them", partial(post, "mend/run/", run=token), 1)
 
 
-def main() -> None:
-    with ExitStack() as stack:
-        server = Postgres()
-        stack.callback(server.remove)
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        site = stack.enter_context(Site(folder / "site", server.create_database(), shows_logs=False))
-        site.serve("--api-only", BUNKERFLOW_ADMIN_PASSWORD=PASSWORD)
-        site.api.post("/ingest/batch", [submission("real"), submission("BAD-1", "erp", port="Spore")])
-        with psycopg.connect(site.database_url, autocommit=True) as database:
-            database.execute(FILL)
-            database.execute("VACUUM ANALYZE")
-        measure(f"{site.api.url}/admin/")
-
-
-if __name__ == "__main__":
-    main()
+def _timed(label: str, call: Callable[[], requests.Response], times: int = 5) -> Figure:
+    seconds = []
+    for _ in range(times):
+        started = time.perf_counter()
+        status = call().status_code
+        seconds.append(time.perf_counter() - started)
+        if status != 200:
+            raise RuntimeError(f"{label} answered {status}")
+    return Figure(label, statistics.median(seconds) * 1000, 0, "ms")

@@ -72,7 +72,7 @@ INSTALLED_APPS = [
     "bunkerflow.messaging",
     "bunkerflow.audit",
     "unfold",
-    "django.contrib.admin",
+    "django.contrib.admin.apps.SimpleAdminConfig",  # urls.py finds the pages, so that a command starts without them
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

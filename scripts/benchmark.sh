@@ -5,4 +5,5 @@ source "$(dirname "$0")/environment.sh"
 cd "$root"
 use_environment .venv-peers benchmarks/peers/requirements.txt
 use_environment .venv-dev requirements-dev.txt
+unset PYTHONDONTWRITEBYTECODE
 exec python -m benchmarks "$@"

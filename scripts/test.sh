@@ -11,6 +11,9 @@ if [ "${1:-}" = --all ]; then
 fi
 use_environment .venv-dev requirements-dev.txt
 
+# The tests start hundreds of processes, which would each compile the project again.
+unset PYTHONDONTWRITEBYTECODE
+
 failed=0
 ran=0
 for database in sqlite postgres; do

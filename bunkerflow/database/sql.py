@@ -84,7 +84,7 @@ def add_or_insert(model: type[models.Model], keys: Sequence[str], total: str, la
 
 
 def _table(model: type[models.Model]) -> str:
-    return connection.ops.quote_name(model._meta.db_table)
+    return f'"{model._meta.db_table}"'
 
 
 def _fields(model: type[models.Model], names: Sequence[str]) -> list[Any]:
@@ -92,7 +92,7 @@ def _fields(model: type[models.Model], names: Sequence[str]) -> list[Any]:
 
 
 def _columns(model: type[models.Model], names: Sequence[str]) -> list[str]:
-    return [connection.ops.quote_name(field.column) for field in _fields(model, names)]
+    return [f'"{field.column}"' for field in _fields(model, names)]
 
 
 def _placeholders(names: Sequence[str]) -> str:
