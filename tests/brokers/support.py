@@ -1,8 +1,10 @@
 """Running workers a step at a time, in the test's own thread, and events to send."""
 
+import os
 from contextlib import suppress
 from datetime import UTC, datetime
 from decimal import Decimal
+from zlib import crc32
 
 from bunkerflow.contract.events import Channel, Event, Payload
 from bunkerflow.messaging.loop import Outage
@@ -23,8 +25,13 @@ def step_until(condition, *workers):
     return eventually(turn)
 
 
+def source():
+    """This test's own, since a real topic would drop the events that an earlier test had sent too."""
+    return f"desk-{os.getpid()}-{crc32(os.environ.get('PYTEST_CURRENT_TEST', '').encode())}"
+
+
 def event(record_id="1", revision=1, counterparty="Skagen Marine Fuels"):
     """Its quantity is its revision."""
     amounts = Decimal(revision), Decimal(600)
     payload = Payload("T-1", "9074729", "SGSIN", "VLSFO", *amounts, counterparty, _MOMENT, Decimal(600 * revision))
-    return Event.of("desk", str(record_id), revision, payload, Channel.API, _MOMENT)
+    return Event.of(source(), str(record_id), revision, payload, Channel.API, _MOMENT)

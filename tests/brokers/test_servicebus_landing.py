@@ -13,7 +13,7 @@ from bunkerflow.messaging.transports.servicebus import SUBSCRIPTION, TOPIC, link
 from landing import store
 from landing.bus import consumer, reading
 from landing.models import Landing
-from tests.brokers.support import event, step_until
+from tests.brokers.support import event, source, step_until
 from tests.stand_ins.servicebus import SUBSCRIPTION_DEAD_LETTERS, Role
 from tests.support.letters import current, letters, replay
 from tests.support.programs import eventually
@@ -76,13 +76,15 @@ def test_what_cannot_be_read_reaches_the_operator_and_holds_up_nothing(servicebu
         altered({"counterparty": "a\0b"}): "invalid_event",
     }
     not_bytes = AmqpAnnotatedMessage(value_body={"a": 1}, application_properties=LABEL)
-    servicebus.send(*[message(body, message_id=code) for body, code in poison.items()], not_bytes, *messages("good"))
+    servicebus.send(
+        *[message(body, message_id=f"{source()} {code}") for body, code in poison.items()], not_bytes, *messages("good")
+    )
 
     step_until(lambda: len(letters(api)) == 4, *workers)
 
     stored = {bytes(letter.raw): letter for letter in DeadLetter.objects.all()}
     assert {body: stored[body].code for body in poison} == poison
-    assert stored[b"\xff\0"].origin == "subscription landing, message invalid_json"
+    assert stored[b"\xff\0"].origin == f"subscription landing, message {source()} invalid_json"
     assert set(current(api)) == {"good"}
     assert replay(api, letters(api, code="unknown_schema_version")[0]).codes == ["unknown_schema_version"]
     assert servicebus.take() == servicebus.take(dead_letters=True) == []

@@ -10,7 +10,7 @@ from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.transports import Message
 from bunkerflow.messaging.transports.servicebus import link, sender
-from tests.brokers.support import event, step_until
+from tests.brokers.support import event, source, step_until
 from tests.stand_ins.servicebus import Role
 from tests.support.letters import deliver, letters, replay
 from tests.support.programs import eventually
@@ -44,15 +44,16 @@ def ids(servicebus):
 
 
 def test_a_message_has_the_contract_s_id_and_properties(servicebus, events, api):
-    receipt = api.push("A-1").data
+    receipt = api.push("A-1", source()).data
     assert api.all("/events") == []
 
     events.step()
 
     [message] = servicebus.take()
-    assert (message.message_id, message.correlation_id) == (receipt["eventId"], "desk:A-1")
+    assert (message.message_id, message.correlation_id) == (receipt["eventId"], f"{source()}:A-1")
     assert (message.subject, message.content_type) == ("bunker.trade.recorded", "application/json")
-    assert message.application_properties == {b"sourceSystem": b"desk", b"channel": b"Api", b"schemaVersion": 1}
+    properties = {b"sourceSystem": source().encode(), b"channel": b"Api", b"schemaVersion": 1}
+    assert message.application_properties == properties
     assert json.loads(b"".join(message.body))["payload"]["totalUsd"] == 600_000
 
 
