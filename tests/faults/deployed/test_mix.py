@@ -17,6 +17,9 @@ pytestmark = pytest.mark.only_on("postgres")
 SEED = int(os.environ.get("SOAK_SEED", "1"))
 SECONDS = float(os.environ.get("SOAK_SECONDS", "inf"))
 KILLS = float(os.environ.get("SOAK_KILLS", len(ROLES)))
+IS_LONG = len(ROLES) < KILLS
+# A long run has two of each worker, and some faults that outlast a lease, so that one takes over from the other.
+TWINS = [f"{role} 2" for role in ROLES if IS_LONG and role not in ("api", "celery-beat")]
 
 _BUS_FAULTS = ["down", "server_busy", "entity_full", "silent", "remove_entity", "lose_replies"]
 
@@ -31,14 +34,14 @@ class Saboteur:
 
     def round(self):
         deployment, dice = self._deployment, self._dice
-        self._turns = self._turns or dice.sample(ROLES, len(ROLES))
+        self._turns = self._turns or dice.sample(ROLES + TWINS, len(ROLES + TWINS))
         victims = [self._turns.pop() for _ in range(min(dice.randint(1, 4), len(self._turns)))]
         fault = dice.choice([self._bus, self._kafka, self._postgres, self._redis, self._pause, self._time, None])
         with ExitStack() as healing:
             if fault:
                 fault(healing, victims)
                 self.staged[fault.__name__.strip("_")] += 1
-            time.sleep(dice.uniform(0, 2))
+            time.sleep(12 if IS_LONG and dice.random() < 0.2 else dice.uniform(0, 2))
             for role in victims:
                 deployment.kill(role)
                 self.staged["kills"] += 1
@@ -66,9 +69,9 @@ class Saboteur:
         self._deployment.redis.flush()
 
     def _pause(self, healing, victims):
-        other = self._deployment.processes[self._dice.choice([name for name in ROLES[1:] if name not in victims])]
-        other.send_signal(signal.SIGSTOP)
-        healing.callback(other.send_signal, signal.SIGCONT)
+        for name in self._dice.sample([name for name in ROLES + TWINS if name not in ("api", *victims)], 2):
+            self._deployment.processes[name].send_signal(signal.SIGSTOP)
+            healing.callback(self._deployment.processes[name].send_signal, signal.SIGCONT)
 
     def _time(self, healing, victims):
         self._deployment.bus.expire_locks()
@@ -78,11 +81,13 @@ class Saboteur:
 @pytest.mark.timeout(600 + min(SECONDS, 60 * KILLS))
 def test_a_seeded_mix_of_faults(deployment):
     print(f"Seed {SEED}. To stage these faults again: scripts/soak.sh --seed {SEED}")
+    deployment.start(*TWINS)
     saboteur, deadline = Saboteur(deployment, SEED), time.monotonic() + SECONDS
     with deployment.load(SEED, pause=0.8) as load:
         load.flows()
         while saboteur.staged["kills"] < KILLS and time.monotonic() < deadline:
             saboteur.round()
+    assert deployment.stop(*TWINS) == [0] * len(TWINS)
     deployment.verify(seconds=300)
 
     report = deployment.site.run_json("reconcile")
