@@ -1,6 +1,6 @@
 """Bulk statements and locks. Each call is one statement, however many rows it covers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from zlib import crc32
 
@@ -15,6 +15,12 @@ _PASSED_AS_IS = (
     models.BinaryField,
     models.ForeignKey,
 )
+
+# psycopg would want a UUID object and a parsed document, which take longer to make than to send.
+_WIRE_FORMS: dict[str, Callable[[Any], bytes | None]] = {
+    "uuid": lambda value: value and bytes.fromhex(str(value).replace("-", "")),
+    "jsonb": lambda text: text and b"\x01" + text.encode(),
+}
 
 Row = Sequence[Any]
 
@@ -47,8 +53,12 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Sequence[Row])
     target = f"{_table(model)} ({', '.join(_columns(model, names))})"
     with connection.cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql":
-            with cursor.copy(f"COPY {target} FROM STDIN") as copy:
-                for row in rows:
+            kinds = [field.db_type(connection).partition("(")[0] for field in _fields(model, names)]
+            columns = zip(kinds, zip(*rows, strict=True), strict=True)
+            sent = [map(_WIRE_FORMS[kind], column) if kind in _WIRE_FORMS else column for kind, column in columns]
+            with cursor.copy(f"COPY {target} FROM STDIN (FORMAT binary)") as copy:
+                copy.set_types(["bytea" if kind in _WIRE_FORMS else kind for kind in kinds])
+                for row in zip(*sent, strict=True):
                     copy.write_row(row)
         else:
             statement = f"INSERT INTO {target} VALUES ({_placeholders(names)})"

@@ -24,6 +24,7 @@ class Draft(msgspec.Struct, gc=False):
     problems: list[Problem]
     warnings: list[Problem]
     is_cancellation: bool = False
+    is_converted: bool = False
     version: Version | None = None
     trade_reference: str | None = None
     vessel: str | None = None
@@ -56,8 +57,9 @@ def normalize(values: dict[str, Any], source: Source, dialect: Dialect) -> Draft
     draft.vessel = read("vesselImo", read_text, "invalid_imo")
     draft.port = read("port", read_text, "invalid_locode")
     draft.product = read("product", read_text, "unknown_product")
-    draft.quantity_mt = reader.amount("quantityMt", reader.tonnes_per_unit(), TONNE_PLACES)
-    draft.price_usd_per_mt = reader.amount("priceUsdPerMt", reader.dollars_per_unit(), PRICE_PLACES)
+    draft.quantity_mt = reader.amount("quantityMt", tonnes := reader.tonnes_per_unit(), TONNE_PLACES)
+    draft.price_usd_per_mt = reader.amount("priceUsdPerMt", dollars := reader.dollars_per_unit(), PRICE_PLACES)
+    draft.is_converted = tonnes is not amounts.ONE or dollars is not amounts.ONE
     draft.counterparty = read("counterparty", read_text)
     draft.traded_at = read("tradedAtUtc", times.read_time, "tradedAtUtc", dialect, draft.warnings)
     return draft

@@ -5,7 +5,7 @@ from hashlib import blake2b
 from typing import Any
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import content_digest
+from bunkerflow.contract.events import Payload, content_digest
 from bunkerflow.contract.problems import Problem
 from ingestion.config import Config
 from ingestion.config.source import Source
@@ -13,6 +13,7 @@ from ingestion.pipeline import identity
 from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.normalize import normalize
 from ingestion.pipeline.records import Candidate, RawRecord
+from ingestion.pipeline.shortcut import Shortcut
 from ingestion.pipeline.validate import Validator
 
 MAX_RECORD_BYTES = 256 * 1024
@@ -47,7 +48,8 @@ def size_problem(raw: bytes) -> Problem | None:
 
 def prepare(records: Iterable[RawRecord], config: Config, validator: Validator) -> list[Candidate]:
     """Never raises because of what a record holds."""
-    return [_candidate(record, config.source(record.source), validator) for record in records]
+    shortcut = Shortcut(validator)
+    return [_candidate(record, config.source(record.source), validator, shortcut) for record in records]
 
 
 def contract_values(record: RawRecord, source: Source) -> dict[str, Any]:
@@ -61,19 +63,28 @@ def contract_values(record: RawRecord, source: Source) -> dict[str, Any]:
     return source.defaults | values if source.defaults else values
 
 
-def _candidate(record: RawRecord, source: Source, validator: Validator) -> Candidate:
+def _candidate(record: RawRecord, source: Source, validator: Validator, shortcut: Shortcut) -> Candidate:
     if record.fields is None:
         return Candidate(record, record.record_id or "", record.problems, digest=_raw_digest(record))
-    values = contract_values(record, source)
-    draft = normalize(values, source, record.dialect or source.dialect)
-    payload = None if draft.is_cancellation else validator.validate(draft, record.source)
-    record_id = record.record_id or _record_id(values, source, draft.problems)
+    values, dialect = contract_values(record, source), record.dialect or source.dialect
+    payload: Payload | None
+    problems: list[Problem]
+    warnings: list[Problem]
+    if sound := shortcut.take(record.source, values, dialect):
+        (payload, version), problems, warnings = sound, [], []
+    else:
+        draft = normalize(values, source, dialect)
+        payload = None if draft.is_cancellation else validator.validate(draft, record.source)
+        version, problems, warnings = draft.version, draft.problems, draft.warnings
+        if payload:
+            shortcut.learn(record.source, values, draft, payload)
+    record_id = record.record_id or _record_id(values, source, problems)
     if too_large := size_problem(record.raw):
-        draft.problems.append(too_large)
-    if draft.problems:
-        return Candidate(record, record_id, draft.problems, digest=_raw_digest(record), version=draft.version)
+        problems.append(too_large)
+    if problems:
+        return Candidate(record, record_id, problems, digest=_raw_digest(record), version=version)
     digest = content_digest(payload) if payload else _CANCELLED
-    return Candidate(record, record_id, (), draft.warnings, payload, digest, draft.version)
+    return Candidate(record, record_id, (), warnings, payload, digest, version)
 
 
 def _record_id(values: dict[str, Any], source: Source, problems: list[Problem]) -> str:

@@ -1,7 +1,7 @@
 """Checks that what was read is a trade that can have happened."""
 
 from collections.abc import Callable, Mapping
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -22,15 +22,16 @@ Aliases = Mapping[tuple[str, str, str], str]
 
 class Validator:
     def __init__(self, rules: Rules, ports: PortList, aliases: Aliases, now: datetime) -> None:
-        self._rules = rules
         self._ports = ports
         self._grades = rules.grade_list
         self._aliases = aliases
+        self._earliest = datetime.combine(rules.earliest_trade_date, time.min, UTC)
         self._latest = now + CLOCK_SKEW
+        self._most_tonnes, self._highest_price = rules.max_quantity_mt, rules.max_price_usd_per_mt
 
     def validate(self, draft: Draft, source: str) -> Payload | None:
         """Adds to the draft's problems and warnings. There is a payload only if it has no problems."""
-        problems, rules = draft.problems, self._rules
+        problems = draft.problems
         if self._aliases:
             draft.port = self._meaning("port", draft.port, source)
             draft.product = self._meaning("product", draft.product, source)
@@ -38,20 +39,17 @@ class Validator:
         imo = _check(problems, "vesselImo", vessels.imo_number, draft.vessel)
         port = _check(problems, "port", self._ports.code, draft.port, draft.warnings)
         product = _check(problems, "product", self._grades.grade, draft.product)
-        quantity = _check(problems, "quantityMt", _in_range, draft.quantity_mt, rules.max_quantity_mt, "tonnes")
-        price = _check(
-            problems,
-            "priceUsdPerMt",
-            _in_range,
-            draft.price_usd_per_mt,
-            rules.max_price_usd_per_mt,
-            "USD a tonne",
-        )
+        quantity = _check(problems, "quantityMt", _in_range, draft.quantity_mt, self._most_tonnes, "tonnes")
+        price = _check(problems, "priceUsdPerMt", _in_range, draft.price_usd_per_mt, self._highest_price, "USD a tonne")
         traded_at = _check(problems, "tradedAtUtc", self._has_happened, draft.traded_at)
         if problems or draft.trade_reference is None or draft.counterparty is None:
             return None
         total = amounts.total_usd(quantity, price)
         return Payload(draft.trade_reference, imo, port, product, quantity, price, draft.counterparty, traded_at, total)
+
+    def admits(self, quantity: Decimal, price: Decimal, traded_at: datetime) -> bool:
+        in_range = 0 < quantity <= self._most_tonnes and 0 < price <= self._highest_price
+        return in_range and self._earliest <= traded_at <= self._latest
 
     def _meaning(self, field: str, text: str | None, source: str) -> str | None:
         key = spelling_key(text or "")
@@ -60,8 +58,8 @@ class Validator:
     def _has_happened(self, moment: datetime) -> datetime:
         if moment > self._latest:
             raise BadValue("future_timestamp", f"{moment.isoformat()} is in the future.")
-        if moment.date() < self._rules.earliest_trade_date:
-            raise BadValue("out_of_range", f"{moment.isoformat()} is before {self._rules.earliest_trade_date}.")
+        if moment < self._earliest:
+            raise BadValue("out_of_range", f"{moment.isoformat()} is before {self._earliest.date()}.")
         return moment
 
 

@@ -22,7 +22,11 @@ NOW = datetime(2026, 12, 1, tzinfo=UTC)
 
 def prepared(record, source="", rules=""):
     config = Config.model_validate(tomllib.loads(f"[rules]\n{rules}\n[sources.s]\n{source}", parse_float=Decimal))
-    [candidate] = prepare([record], config, Validator(config.rules, port_list(), {}, NOW))
+    validator = Validator(config.rules, port_list(), {}, NOW)
+    [candidate] = prepare([record], config, validator)
+    # After a sound record, and after itself, it may take the shortcut. That must make no difference.
+    _, second, third = prepare([RawRecord("s", BASE, b"{}"), record, record], config, validator)
+    assert second == third == candidate
     return candidate
 
 
@@ -318,3 +322,29 @@ def test_no_value_makes_the_pipeline_raise_or_say_something_unstorable(changes):
 def test_utf8_that_was_read_as_windows_1252_is_broken_unicode(name):
     assert value_or_code(read(counterparty=name), "counterparty") == name
     assert value_or_code(read(counterparty=name.encode().decode("cp1252")), "counterparty") == "invalid_text"
+
+
+VARIED = {
+    "tradeReference": ["T-1", " T-2 ", "a\0b", None, ["T"]],
+    "vesselImo": ["9074729", "IMO 9321483", "9074720", Number("9074729"), {}],
+    "port": ["SGSIN", "nl rtm", "SGZZZ", "Singapore", ["SGSIN"]],
+    "quantityMt": ["1000", "1,250", "850,5", "0", "20000.001", Number("1.250"), True],
+    "priceUsdPerMt": ["600", "5000.00004", "5000.0001", "-1"],
+    "tradedAtUtc": ["2026-08-01", "1999-12-31T23:59:59Z", "2026-12-01T00:05:01Z", "2026-10-25 02:30", "01/02/2026"],
+    "unit": [None, "MT", "kg", "m3"],
+    "density": [None, "0.991", "1.0011"],
+    "currency": [None, "USD", "EUR"],
+    "fxRateToUsd": [None, "1", "1.1"],
+    "status": [None, "booked", "void", "odd"],
+    "sourceVersion": [None, "7", "2026-08-01T00:00:00Z", "soon"],
+}
+ONE_CHANGE = st.sampled_from([(name, value) for name, values in VARIED.items() for value in values])
+
+
+@given(st.lists(ONE_CHANGE, max_size=3), st.lists(st.tuples(st.sampled_from("st"), ONE_CHANGE), max_size=30))
+def test_a_record_reads_the_same_in_any_company_as_alone(shared, changes):
+    config = Config.model_validate({"sources": {"s": {"timezone": "Europe/Copenhagen", "decimal": ","}}})
+    validator = Validator(config.rules, port_list(), {("port", "t", "SINGAPORE"): "SGSIN"}, NOW)
+    records = [RawRecord(source, trade(**dict([*shared, change])), b"{}") for source, change in changes]
+    alone = [candidate for record in records for candidate in prepare([record], config, validator)]
+    assert prepare(records, config, validator) == alone
