@@ -17,6 +17,8 @@ from granian.log import LogLevels
 _REQUEST_THREADS = 16
 _STOP_WITHIN_SECONDS = 4
 _MOST_DISCARDED_MIB = 128
+# A client that stalls holds a thread while its body is discarded, and it may not even have a key.
+_discarding = threading.BoundedSemaphore(_REQUEST_THREADS // 4)
 
 WsgiApplication = Callable[[dict[str, Any], Any], Iterable[bytes]]
 
@@ -61,17 +63,23 @@ def _load_application(overrides: dict[str, Any]) -> WsgiApplication:
             return response
         # Granian sends a list in one write, with its length, and anything else in chunks.
         response.close()
-        return _then_discard_body(list(response), environ) if response.status_code == 413 else list(response)
+        is_refusal = response.status_code >= 400 and response.has_header("Content-Length")
+        return _then_discard_body(list(response), environ) if is_refusal else list(response)
 
     return application
 
 
 def _then_discard_body(reply: list[bytes], environ: dict[str, Any]) -> Iterator[bytes]:
-    """Many clients read nothing until they have sent everything, and would see a reset instead of the 413."""
+    """Many clients read nothing until they have sent everything, and would see a reset instead of the refusal."""
     yield from reply
-    for _ in range(_MOST_DISCARDED_MIB):
-        if not environ["wsgi.input"].read(2**20):
-            return
+    if not _discarding.acquire(blocking=False):
+        return
+    try:
+        for _ in range(_MOST_DISCARDED_MIB):
+            if not environ["wsgi.input"].read(2**20):
+                return
+    finally:
+        _discarding.release()
 
 
 def _exit_with_parent() -> None:

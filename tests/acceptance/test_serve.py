@@ -2,6 +2,7 @@ import json
 import re
 import socket
 import subprocess
+from contextlib import closing
 from http.client import HTTPConnection
 
 import pytest
@@ -53,9 +54,15 @@ def test_the_server_handles_bodies_as_clients_send_them(site):
         reply = site.api.post("/ingest", sent)
         assert (reply.status, reply.error["code"]) == (413, "body_too_large")
 
-    plain = HTTPConnection("127.0.0.1", site.port)
-    plain.request("POST", "/ingest", too_large, {"X-Api-Key": site.api.KEY, "Content-Type": "application/json"})
-    assert plain.getresponse().status == 413
+    for path, key, status in (
+        ("/ingest", site.api.KEY, 413),
+        ("/ingest", "wrong", 401),
+        ("/ingest/file", site.api.KEY, 400),
+        ("/nowhere", site.api.KEY, 404),
+    ):
+        with closing(HTTPConnection("127.0.0.1", site.port)) as plain:
+            plain.request("POST", path, too_large, {"X-Api-Key": key, "Content-Type": "application/json"})
+            assert plain.getresponse().status == status
 
     for key, status in (("wrong", b"401"), (site.api.KEY, b"413")):
         with socket.create_connection(("127.0.0.1", site.port), timeout=30) as client:
