@@ -44,3 +44,11 @@ def test_any_id_can_be_followed_and_an_unknown_one_is_not_found(api):
 
     assert (trade["revisions"], len(trade["deadLetters"])) == ([], 1)
     assert {api.get(f"/trades/{path}").status for path in ("desk/2", "desk/%00", "no%20such/1")} == {404}
+
+
+def test_a_final_slash_is_part_of_the_id_if_there_is_such_a_trade(api):
+    plain, slashed, alone = (api.push(record_id).data["eventId"] for record_id in ("17", "17/", "18"))
+
+    followed = [api.get(f"/trades/desk/{path}").data["revisions"][0]["eventId"] for path in ("17", "17%2F", "18/")]
+
+    assert followed == [plain, slashed, alone]

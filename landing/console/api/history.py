@@ -26,7 +26,9 @@ class TradeView(ApiView):
     def get(self, request: Request, sourceSystem: str, sourceRecordId: str) -> Response:
         """Each revision with its raw input, what changed and how far it has come, and the trade's dead letters."""
         self.caller.require_source(sourceSystem.strip().lower())
-        trade = history.of(sourceSystem, sourceRecordId)
+        # A final slash was taken off the path as optional, but it may be the end of the id.
+        trade = history.of(sourceSystem, f"{sourceRecordId}/") if request.path.endswith("/") else None
+        trade = trade or history.of(sourceSystem, sourceRecordId)
         if trade is None:
             raise ApiError(404, "not_found", "No record with this source and id has arrived.")
         letters = [dead_letters.to_json(letter) for letter in trade.letters]
