@@ -14,6 +14,8 @@ from bunkerflow.web.paging import PageQuery
 
 # A plus sign that the client did not escape arrives as a space.
 _SPACE_FOR_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (?=\d)")
+# `fromisoformat` takes any character for the T, and so would read the offset in 2026-08-01+02:00 as 2 a.m.
+_DATE_AND_TIME = re.compile(r"[-\dW]+[Tt ]\d")
 
 
 @extend_schema_field(str)
@@ -27,7 +29,7 @@ class Bound(serializers.CharField):
     def run_validation(self, data: Any = serializers.empty) -> Any:
         text = super().run_validation(data)
         try:
-            if len(text) <= len("2026-08-01"):
+            if not _DATE_AND_TIME.match(text):
                 return datetime.combine(date.fromisoformat(text), self._time_of_day, UTC)
             moment = datetime.fromisoformat(_SPACE_FOR_PLUS.sub(r"\1+", text))
             return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -64,6 +64,7 @@ def test_without_keys_only_a_loopback_server_is_open_and_only_to_its_own_machine
                 f"offset={10**30}",
                 "port=%00",
                 "from=soon",
+                "from=2026-08-01%2B02:00",
                 "to=0001-01-01T00:00%2B05",
             )
         ],
