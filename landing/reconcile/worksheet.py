@@ -91,7 +91,7 @@ _JUDGEMENTS = f"""
     FROM accepted a WHERE event_id NOT IN (SELECT event_id FROM excused) AND {_NOT_IN_LAKE};
 
     INSERT INTO findings
-    SELECT '{DOUBLED}', store, 'It is there more than once: in ' || place || '.', event_id, day, {_FILE}
+    SELECT DISTINCT '{DOUBLED}', store, 'It is there more than once: in ' || place || '.', event_id, day, {_FILE}
     FROM copies WHERE (event_id, store) IN (SELECT event_id, store FROM copies GROUP BY 1, 2 HAVING count(*) > 1);
 
     INSERT INTO findings

@@ -130,6 +130,13 @@ def test_damage_is_named_and_mended(lake, command, api, what):
     assert found(command("reconcile", "--json")) == set()
 
 
+def test_a_row_that_is_twice_in_one_file_is_one_finding(lake, command):
+    table = pq.ParquetFile(lake / PART).read()
+    pq.write_table(pa.concat_tables([table, table.slice(0, 1)]), lake / PART)
+    report = command("reconcile", "--json").json
+    assert (report["discrepancies"], [each["code"] for each in report["findings"]]) == (1, ["doubled"])
+
+
 def test_a_change_to_any_column_is_noticed(lake, command):
     original, [other] = (lake / PART).read_bytes(), [row for row in lake_rows(lake) if row["EventId"] == MOVED]
     for column in layout.SCHEMA.names[1:]:
