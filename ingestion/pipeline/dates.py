@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import date
+from datetime import date, timedelta
 
 from bunkerflow.contract.problems import quote
 from ingestion.pipeline.codes import BadValue
@@ -25,7 +25,7 @@ _ONE_READING = [
     re.compile(pattern, re.ASCII | re.IGNORECASE)
     for pattern in (
         r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?)(?P=mark)(?P<day>\d\d?)",
-        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)(?:\.0+)?",
         rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
         rf"{_WEEKDAY}{_DAY}\.?[-/ ]?(?P<month>[a-z]{{3,9}})\.?,?[-/ ]?{_YEAR}",
         rf"{_WEEKDAY}(?P<month>[a-z]{{3,9}})\.? {_DAY},? (?P<year>\d{{4}})",
@@ -33,6 +33,7 @@ _ONE_READING = [
 ]
 _EITHER_ORDER = re.compile(rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<second>\d\d?)(?P=mark){_YEAR}", re.ASCII)
 _ISO_WEEK_DAY = re.compile(r"\d{4}-?W\d\d-?\d", re.ASCII)
+_ISO_DAY_OF_YEAR = re.compile(r"(?P<year>\d{4})-(?P<day>\d{3})", re.ASCII)
 
 
 def readings(text: str) -> dict[str, date]:
@@ -47,8 +48,8 @@ def readings(text: str) -> dict[str, date]:
         spellings = {"": (parts["year"], parts["month"], parts["day"])}
     else:
         spellings = {}
-        with suppress(ValueError):
-            found = {"": date.fromisoformat(text)} if _ISO_WEEK_DAY.fullmatch(text) else {}
+        with suppress(ValueError, OverflowError):
+            found = {"": _counted_day(text)}
     for order, (year, month, day) in spellings.items():
         with suppress(ValueError):
             found[order] = date(_full_year(year), _MONTHS.get(month.lower()) or int(month), int(day))
@@ -75,6 +76,17 @@ def read_date(text: str, declared: str | None, settled: str | None) -> date | No
         f'{day} (date_order = "{order}")' if order != "ymd" else f"{day} (year first)" for order, day in days.items()
     )
     raise BadValue("ambiguous_date", f"{quote(text)} could be {meanings}. Declare the source's date order.")
+
+
+def _counted_day(text: str) -> date:
+    """ISO 8601's other two forms, 2026-W31-6 and 2026-213. Raises `ValueError` for anything else."""
+    if _ISO_WEEK_DAY.fullmatch(text):
+        return date.fromisoformat(text)
+    if parts := _ISO_DAY_OF_YEAR.fullmatch(text):
+        day = date(int(parts["year"]), 1, 1) + timedelta(days=int(parts["day"]) - 1)
+        if day.year == int(parts["year"]):
+            return day
+    raise ValueError("not a day of a week or of a year")
 
 
 def _full_year(year: str) -> int:

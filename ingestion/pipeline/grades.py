@@ -10,12 +10,12 @@ from ingestion.pipeline.codes import BadValue
 # A spelling belongs here only if it settles the sulphur content. "RMG 380" and "HFO" do not.
 USUAL_SPELLINGS = {
     "VLSFO": (
-        "VLSFO 0.5, 0.5 VLSFO, VLSFO 2020, VLSFO 180, VLSFO 380, VLSFO 380 0.5, VLSFO RMG 380, RMG 380 VLSFO, "
-        "RMG 380 0.5, RMG 180 0.5, LSFO 0.5, very low sulphur fuel oil"
+        "VLSFO 0.5, 0.5 VLSFO, 380 VLSFO, VLSFO 2020, VLSFO 180, VLSFO 380, VLSFO 380 0.5, VLSFO RMG 380, "
+        "RMG 380 VLSFO, RMG 380 0.5, RMG 180 0.5, LSFO 0.5, very low sulphur fuel oil"
     ),
     "ULSFO": "ULSFO 0.1, 0.1 ULSFO, ULSFO 2020, ultra low sulphur fuel oil",
     "HSFO": (
-        "HSFO 3.5, 3.5 HSFO, HSFO 180, HSFO 380, HSFO 500, HSFO 380 3.5, HSFO RMG 380, RMG 380 HSFO, "
+        "HSFO 3.5, 3.5 HSFO, 380 HSFO, HSFO 180, HSFO 380, HSFO 500, HSFO 380 3.5, HSFO RMG 380, RMG 380 HSFO, "
         "RMG 380 3.5, IFO 180, IFO 380, IFO 180 3.5, IFO 380 3.5, high sulphur fuel oil"
     ),
     "MGO": "DMA, DMZ, MGO DMA, DMA MGO, MGO 0.5, DMA 0.5, DMA 2005, DMA 2010, DMA 2017, marine gas oil, gas oil",

@@ -15,14 +15,16 @@ SHIPPED_LIST = Path(__file__).parent / "data" / "unlocode-2023-1-seaports.csv"
 
 _CODE = re.compile(r"[A-Z]{2}[A-Z2-9]{3}")
 _MOST_SUGGESTIONS = 5
-# The list has local names. These are the English ones of some bunkering ports; two also look like codes.
+# The list has local names. These are the English or everyday ones of some bunkering ports; several look like codes.
 _ENGLISH_NAMES = {
     "AEFJR": "Fujairah",
     "BEANR": "Antwerp",
     "DKCPH": "Copenhagen",
+    "INVTZ": "Vizag",
     "ITGOA": "Genoa",
     "MTMLA": "Malta",
     "PTLIS": "Lisbon",
+    "SAJED": "Jedda",
     "SEGOT": "Gothenburg",
 }
 
@@ -38,7 +40,10 @@ class PortList:
             return text
         compact = "".join(text.split())
         code = compact.upper()
-        if (named := self._codes_by_name.get(_name_key(text))) and code not in named:
+        named = self._codes_by_name.get(_name_key(text))
+        if not named and code not in self._codes:
+            named = self._codes_by_first_word.get(_name_key(text))
+        if named and code not in named:
             likely = ", ".join(named[:_MOST_SUGGESTIONS])
             # A handful of listed codes spell another port's name, as AQ ABA does. In capitals it is the code.
             if compact not in self._codes:
@@ -58,11 +63,20 @@ class PortList:
         whole = self._ports + english
         # "Raumo (Rauma)" and "Honjo, Akita" are also known by their parts, which are suggested last.
         parts = [(code, part) for code, name in whole for part in _parts(name)]
-        by_name: dict[str, list[str]] = {}
-        for code, name in whole + parts:
-            if (key := _name_key(name)) and code not in by_name.setdefault(key, []):
-                by_name[key].append(code)
-        return by_name
+        return _by_name(whole + parts)
+
+    @cached_property
+    def _codes_by_first_word(self) -> dict[str, list[str]]:
+        """People write Palma for Palma de Mallorca, and that would pass as a code in Panama."""
+        return _by_name((code, name.partition(" ")[0]) for code, name in self._ports if " " in name)
+
+
+def _by_name(ports: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    by_name: dict[str, list[str]] = {}
+    for code, name in ports:
+        if (key := _name_key(name)) and code not in by_name.setdefault(key, []):
+            by_name[key].append(code)
+    return by_name
 
 
 def _parts(name: str) -> list[str]:

@@ -17,7 +17,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # `fromisoformat` is fast, but too lenient to be given anything else: it reads 2026-08-01+02:00 as 2 a.m.
 _ISO_WITH_OFFSET = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[-+]\d\d:[0-5]\d)", re.ASCII)
 _EPOCH_SECONDS = re.compile(r"\d{9,10}(?:\.\d+)?", re.ASCII)
-_EPOCH_MILLISECONDS = re.compile(r"(\d{12,13}(?:\.0+)?)|\\?/Date\((-?\d{1,15})(?:[-+]\d{4})?\)\\?/", re.ASCII)
+_EPOCH_MILLISECONDS = re.compile(r"(\d{12,13}(?:\.\d+)?)|\\?/Date\((-?\d{1,15})(?:[-+]\d{4})?\)\\?/", re.ASCII)
 _ZONE = r"(?: ?(?P<utc>Z|UTC?|GMT)? ?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>[0-5]\d))?)?)"
 _FRACTION = r"(?:[.,](?P<fraction>\d+))?"
 _DATE_AND_TIME = [
@@ -29,6 +29,9 @@ _DATE_AND_TIME = [
         r"(?P<date>\d{8}|\d{4}-\d\d-\d\d)T(?P<hour>\d\d)(?P<minute>\d\d)?",
     )
 ]
+# RFC 1123 defines these names. In any other spelling of a time, CST may as well be China's.
+_RFC_1123_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
+_RFC_1123 = re.compile(r"([A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} [\d:]+) ([ECMP][SD]T)", re.ASCII)
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:\.0+)?", re.ASCII)
 
 
@@ -61,7 +64,9 @@ def read_version(value: Any, field: str, dialect: Dialect) -> Version:
 
 def split(text: str) -> tuple[str, dict[str, Any] | None]:
     """The date as it is written, and the parts of the time of day if there is one."""
-    text = " ".join(text.split())
+    text = " ".join(text.replace("\u2212", "-").split())
+    if named := _RFC_1123.fullmatch(text):
+        text = f"{named[1]} {_RFC_1123_ZONES[named[2]]}"
     for form in _DATE_AND_TIME:
         if parts := form.fullmatch(text):
             return parts["date"], parts.groupdict()
@@ -72,7 +77,7 @@ def _since_epoch(text: str) -> datetime | None:
     if _EPOCH_SECONDS.fullmatch(text):
         return _EPOCH + timedelta(microseconds=int(Decimal(text).scaleb(6)))
     if parts := _EPOCH_MILLISECONDS.fullmatch(text):
-        return _EPOCH + timedelta(milliseconds=int(Decimal(parts[1] or parts[2])))
+        return _EPOCH + timedelta(microseconds=int(Decimal(parts[1] or parts[2]).scaleb(3)))
     return None
 
 

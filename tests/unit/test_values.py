@@ -150,12 +150,16 @@ def test_an_undeclared_amount_is_read_right_or_called_ambiguous(amount, mark, gr
                 *["20260801T083000Z", "20260801083000", "Sat, 01 Aug 2026 08:30:00 GMT", "1 Aug 2026 8:30 AM"],
                 *["01.08.2026 08.30", "1785573000", "1785573000000", "/Date(1785573000000+0200)/"],
                 *["2026/08/01 03:30:00 -05:00", "August 1, 2026 08:30", "2026-08-01 10:30:00+02"],
+                *["Sat, 01 Aug 2026 04:30:00 EDT", "2026-08-01T06:30:00\u221202:00", "2026-213T08:30Z"],
             )
         ],
         *[
             (spelling, 'timezone = "Pacific/Auckland"', "2026-08-01T00:00:00+00:00")
             for spelling in ("1 Aug 2026", "01-Aug-26", "1.8.2026", Number("20260801"), "2026-W31-6")
         ],
+        (Number("20260801.0"), "", "2026-08-01T00:00:00+00:00"),
+        (Number("1785573000123.5"), "", "2026-08-01T08:30:00.123500+00:00"),
+        *[(junk, "", "invalid_timestamp") for junk in ("2026-366", "2026-000", "2026-08-01 08:30 CST")],
         ("2026-07-31T24:00:00Z", "", "2026-08-01T00:00:00+00:00"),
         ("8/13/2026 12:05 AM", "", "2026-08-13T00:05:00+00:00"),
         ("8/13/26 12:05 PM", "", "2026-08-13T12:05:00+00:00"),
@@ -209,7 +213,10 @@ def test_only_one_last_digit_makes_an_imo_number():
 
 @pytest.mark.parametrize(
     ("name", "likely"),
-    [("Singapore", "SGSIN"), ("TOKYO", "JPTYO"), ("genoa", "ITGOA"), ("Aqaba", "JOAQB"), ("Göteborg", "SEGOT")],
+    [
+        *[("Singapore", "SGSIN"), ("TOKYO", "JPTYO"), ("genoa", "ITGOA"), ("Aqaba", "JOAQB"), ("Göteborg", "SEGOT")],
+        *[("Palma", "ESPMI"), ("BATAM", "IDBTM"), ("Vizag", "INVTZ")],
+    ],
 )
 def test_a_ports_name_is_rejected_with_its_code(name, likely):
     [problem] = read(port=name).problems
@@ -239,7 +246,7 @@ def test_ports(written, expected):
             for spelling in ("VLSFO 0,50% S", "vlsfo-0.5", "VLSFO (max 0.5%)", "Very Low Sulfur Fuel Oil")
         ],
         *[(spelling, "LSMGO") for spelling in ("MGO 0.10%", "DMALS0.1", "LS MGO")],
-        *[(spelling, "HSFO") for spelling in ("ifo180", "HSFO 380 cSt", "RMG380S3.5")],
+        *[(spelling, "HSFO") for spelling in ("ifo180", "HSFO 380 cSt", "380 CST HSFO", "RMG380S3.5")],
         ("Methanol", "METHANOL"),
         ("B-24", "B24"),
         *[(spelling, "unknown_product") for spelling in ("380", "HFO", "RMK 500", "VLSFO 3.5%", "IFO 380 0.5%", "B10")],
