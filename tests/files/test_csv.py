@@ -236,11 +236,35 @@ def test_the_encoding_is_told_from_one_accent_late_in_a_file(name, encoding):
     assert len(report["notes"]) == (encoding == "cp1252")
 
 
-def test_another_code_page_shows_in_a_note_and_can_be_declared():
-    content = lines(HEADER, ROWS[0].replace("Skagen Marine Fuels", "Лукойл")).encode("cp1251")
-    assert "If 'Ëóêîéë' is wrong, declare its encoding" in tried(content)["notes"][0]
-    report = tried(content, encoding="cp1251")
-    assert (column(report, "counterparty"), report["notes"]) == (["Лукойл"], [])
+def supplied_by(name):
+    return lines(HEADER, ROWS[0].replace("Skagen Marine Fuels", name))
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Лукойл", "cp1251"), ("出光興産", "shift_jis"), ("中国船舶燃料", "gbk"), ("Αιγαίον", "cp1253")],
+)
+def test_another_script_is_refused_until_its_encoding_is_declared(name, encoding):
+    content = supplied_by(name).encode(encoding)
+    error = refusal(content)
+    assert error.code == "unknown_encoding"
+    assert "Declare its encoding" in str(error)
+    report = tried(content, encoding=encoding)
+    assert (column(report, "counterparty"), report["notes"]) == ([name], [])
+
+
+def test_another_latin_code_page_shows_in_a_note():
+    assert "If 'Gdañsk' is wrong, declare its encoding" in tried(supplied_by("Gdańsk").encode("cp1250"))["notes"][0]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_byte_order_mark_outranks_the_declared_encoding(encoding):
+    assert column(tried(supplied_by("Лукойл").encode(encoding), encoding="cp1251"), "counterparty") == ["Лукойл"]
+
+
+def test_utf8_that_is_cut_off_within_a_character_is_still_utf8():
+    report = tried(supplied_by("Лукойл").encode() + "4,9074729,SGSIN,MGO,5,600,Л".encode()[:-1])
+    assert (column(report, "counterparty"), rejected(report)) == (["Лукойл"], {3: "invalid_row"})
 
 
 def test_a_bad_byte_in_a_file_marked_as_utf8_spoils_only_its_row():

@@ -3,11 +3,8 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import filterfalse
 from typing import IO
 
-from bunkerflow.contract.problems import quote
 from ingestion.channels.files import delimited, encoding, json_document, json_lines, table, workbook
 from ingestion.channels.files.reading import FileRefused, Reading
 from ingestion.channels.files.text import Text
@@ -32,8 +29,10 @@ def read(file: IO[bytes], reading: Reading, sheet: str | None, declared: str | N
     if kind := next((kind for magic, kind in _OTHERS.items() if start.startswith(magic)), None):
         raise _unsupported(kind)
 
-    unicode = json.detect_encoding(start)
-    text = Text(file, declared or unicode)
+    # A byte order mark is the file's own word, and outranks what was declared for its source.
+    marked = json.detect_encoding(start)
+    stated = declared if marked == "utf-8" else marked
+    text = Text(file, stated or "utf-8")
     with text.opened() as stream:
         head = stream.read(_HEAD_LENGTH)
     if not head.strip() and len(head) < _HEAD_LENGTH:
@@ -46,23 +45,13 @@ def read(file: IO[bytes], reading: Reading, sheet: str | None, declared: str | N
         raise _unsupported("HTML or XML")
     if head.count("\0") > len(head) // 4:
         raise _unsupported("binary")
-    chosen = declared or (encoding.of(file) if unicode == "utf-8" else unicode)
-    sheets = [delimited.sheet(Text(file, chosen), reading.source)]
     # JSON may start with a line that is broken, and a table may have JSON in a cell.
-    if _JSON_NAME.search(head) and not table.has_header(sheets[0], reading.source):
+    if _JSON_NAME.search(head) and not table.has_header(delimited.sheet(text, reading.source), reading.source):
         read_json = json_lines.read if _OBJECT_ON_A_LINE.search(head) else json_document.read
         return read_json(text, reading)
-    if not (declared or chosen.startswith("utf")):
-        reading.notes.append(_encoding_note(Text(file, chosen)))
-    return table.read(sheets, reading)
-
-
-def _encoding_note(text: Text) -> str:
-    """With an example, in which a person sees at once if it is another code page."""
-    with closing(text.lines()) as lines:
-        words = (word for line in lines if not line.isascii() for word in re.split(r'[\s",;|]', line))
-        example = quote(next(filterfalse(str.isascii, words), ""))
-    return f"The file is not UTF-8, and was read as Windows-1252. If {example} is wrong, declare its encoding."
+    if not stated:
+        text = Text(file, encoding.of(file, reading.notes))
+    return table.read([delimited.sheet(text, reading.source)], reading)
 
 
 def _unsupported(kind: str) -> FileRefused:
