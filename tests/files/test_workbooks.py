@@ -48,6 +48,8 @@ def test_a_rejected_row_has_the_number_that_excel_shows():
         ("Deal ID", 4500123, "tradeReference", "4500123"),
         ("Deal ID", 450012345678901, "tradeReference", "450012345678901"),
         ("Price (USD/MT)", (600, "[$$-409]#,##0.00"), "priceUsdPerMt", 600),
+        ("Price (USD/MT)", (600, '"US$"#,##0.00'), "priceUsdPerMt", 600),
+        ("Price (USD/MT)", (600, "[$USD] #,##0.00"), "priceUsdPerMt", 600),
         ("Trade Date", datetime.fromisoformat("2026-08-01T08:20"), "tradedAtUtc", "2026-08-01T00:20:00+00:00"),
         ("Trade Date", 46235.3472222222, "tradedAtUtc", "2026-08-01T00:20:00+00:00"),
         ("Trade Date", 46235, "tradedAtUtc", "2026-08-01T00:00:00+00:00"),
@@ -61,8 +63,11 @@ def test_a_day_number_counts_from_its_workbooks_own_first_day():
     assert trades(tried(first_with("Trade Date", 46235 - 1462, options={"date_1904": True}))) == TRADES[:1]
 
 
-def test_a_price_formatted_as_euros_is_not_taken_for_dollars():
-    assert rejected(tried(first_with("Price (USD/MT)", (600, "#,##0.00 [$€-407]")))) == {2: "unsupported_currency"}
+@pytest.mark.parametrize(
+    "number_format", ["#,##0.00 [$€-407]", '"S$"#,##0.00', "[$$-4809]0.00", "[$R$-416] 0.00", "[$ZAR] 0", '0.00"kr"']
+)
+def test_a_price_formatted_in_another_currency_is_not_taken_for_dollars(number_format):
+    assert rejected(tried(first_with("Price (USD/MT)", (600, number_format)))) == {2: "unsupported_currency"}
 
 
 def test_an_error_in_an_optional_column_is_not_taken_for_a_blank():

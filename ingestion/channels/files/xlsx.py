@@ -13,6 +13,7 @@ from bunkerflow.contract.jsontext import Number
 from bunkerflow.contract.problems import quote
 from ingestion.channels.files.reading import FileRefused
 from ingestion.channels.files.sheet import DAY_ZERO, Money
+from ingestion.pipeline import amounts
 
 Look = Callable[[str], str]
 """From a cell's value to what the cell shows."""
@@ -22,7 +23,13 @@ _MOST_CELLS = 1024**3 // 32
 _DAY_ZERO_1904 = datetime(1904, 1, 1)  # noqa: DTZ001
 _ZERO_PADDED = re.compile(r"0{2,}")
 _LOCALE = re.compile(r"\[\$-[^\]]*\]|_.")
-_OTHER_CURRENCY = re.compile(r"[€£¥₩₹₽₺]|\b(?:EUR|GBP|SGD|DKK|NOK|SEK|JPY|CNY|AED|HKD|CHF|AUD|CAD|kr)\b")
+# Excel writes a currency as [$sign-locale], where the locale tells whose dollar a plain $ is.
+_STATED_CURRENCY = re.compile(r"\[\$([^-\]]+)(?:-([^\]]*))?\]")
+_OTHER_DOLLARS = {"1004": "SGD", "4809": "SGD", "C09": "AUD", "1009": "CAD", "C0C": "CAD", "1409": "NZD", "80A": "MXN"}
+_OTHER_DOLLARS |= {"EN-SG": "SGD", "EN-AU": "AUD", "EN-CA": "CAD", "EN-NZ": "NZD"}
+_TYPED_CURRENCY = re.compile(
+    r"[€£¥￥₩₹₽₺]|\b[A-Z]{1,2}\$|\b(?:EUR|GBP|SGD|DKK|NOK|SEK|JPY|CNY|AED|HKD|CHF|AUD|CAD|kr|zł)\b"
+)
 
 
 class Xlsx:
@@ -99,8 +106,16 @@ def _look(number_format: str) -> Look | None:
     positive = _LOCALE.sub("", number_format).partition(";")[0]
     if _ZERO_PADDED.fullmatch(positive):
         return partial(_padded, len(positive))
-    currency = _OTHER_CURRENCY.search(positive)
-    return partial(_money, currency[0]) if currency else None
+    currency = _currency(positive.replace("\\", ""))
+    return partial(_money, currency) if currency and not amounts.is_dollars(currency) else None
+
+
+def _currency(number_format: str) -> str:
+    if stated := _STATED_CURRENCY.search(number_format):
+        sign, locale = stated[1].strip(), (stated[2] or "").upper()
+        return _OTHER_DOLLARS.get(locale, sign) if sign == "$" else sign
+    typed = _TYPED_CURRENCY.search(number_format)
+    return typed[0] if typed else ""
 
 
 def _padded(digits: int, cell: str) -> str:
