@@ -67,6 +67,20 @@ def test_page_numbers(erp, server, setting, first):
     assert erp.counts() == (5, 0, 0)
 
 
+@pytest.mark.parametrize(("kind", "status"), [("page", 404), ("offset", 416)])
+def test_a_server_may_refuse_the_page_after_its_last(erp, server, kind, status):
+    erp.set(f'paging = {{ kind = "{kind}" }}')
+    server.answers(rows(1), rows(2), Answer({"detail": "Invalid page."}, status), rows(2))
+    assert erp.counts() == (2, 0, 0)
+
+
+@pytest.mark.parametrize("first", [[], [rows(1)]], ids=["from the start", "in mid-run"])
+def test_a_source_that_has_gone_away_is_not_taken_for_the_end(erp, server, first):
+    erp.set('paging = { kind = "page" }')
+    server.answers(*first, Answer(status=404))
+    assert "HTTP 404" in erp.failure()
+
+
 def test_a_cursor_that_comes_round_again_stops_the_run(erp, server):
     erp.set(CURSOR)
     server.answers(*({"value": rows(n), "meta": {"next": cursor}} for n, cursor in enumerate("aba")))
@@ -119,12 +133,23 @@ def test_an_unusable_next_link_is_not_taken_for_the_end(erp, server, link, messa
         ('records = "$.d.results"', {"d": {"results": rows(1), "__next": "/2"}}, "$.d['__next']"),
         ('records = "value"\npaging = { kind = "next_url", path = "$.nextLink" }', linked(rows(1), "/2"), "@odata"),
         ("", Answer(rows(1), headers={"Link": "</2>; rel=next"}), "link_header"),
+        ('records = "results"', {"results": rows(1), "next": "/2"}, "next page at $.next."),
+        (CURSOR, {"value": rows(1), "meta": {"nextCursor": "b"}}, "next page at $.meta.nextCursor."),
     ],
 )
 def test_forgotten_paging_does_not_pass_for_a_small_source(erp, server, pull, answer, fix):
     erp.set(pull)
     server.answers(answer)
     assert fix in erp.failure()
+
+
+@pytest.mark.parametrize(
+    "rest", [{"meta": {"next": None}, "links": {"next": "/2"}}, {"hasMore": False, "nextPage": 0, "next": {"a": None}}]
+)
+def test_a_source_of_one_page_may_say_so_in_its_own_way(erp, server, rest):
+    erp.set(CURSOR)
+    server.answers({"value": rows(1)} | rest)
+    assert erp.counts() == (1, 0, 0)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import os
 import re
 import time
 from base64 import b64encode
+from collections.abc import Container
 from http.client import responses as status_names
 from urllib.parse import quote_plus
 
@@ -35,15 +36,15 @@ class Client:
     def close(self) -> None:
         self._wire.close()
 
-    def get(self, url: str) -> Reply:
-        """A successful reply, or `PullError`."""
+    def get(self, url: str, tolerated: Container[int] = ()) -> Reply:
+        """A reply that is successful or has a tolerated status, or `PullError`."""
         for _ in range(_MOST_REDIRECTS + 1):
             reply = self._wire.send(url, self._settings.headers | self._credentials())
             if reply.status == 401 and self._token:
                 self._token_ends = -math.inf
                 reply = self._wire.send(url, self._settings.headers | self._credentials())
             if reply.status not in _REDIRECTS or "Location" not in reply.headers:
-                return self._successful(reply)
+                return reply if reply.status in tolerated else self._successful(reply)
             url = urls.follow(url, reply.headers["Location"], "A redirect, perhaps to a login page,")
         raise PullError(f"{urls.shown(url)} redirects more than {_MOST_REDIRECTS} times in a row.")
 

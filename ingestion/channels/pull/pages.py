@@ -16,6 +16,9 @@ from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.wire import Reply
 from ingestion.pipeline.names import compile_path
 
+PAST_THE_END = (404, 416)
+"""How many servers answer a page number or an offset beyond their last row."""
+
 _NO_CONTENT = 204
 _MOST_NAMES_SHOWN = 10
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
@@ -33,6 +36,9 @@ class Page:
         match = _match(path, self.body)
         return match and match.obj
 
+    def has(self, path: str) -> bool:
+        return _match(path, self.body) is not None
+
     @cached_property
     def digest(self) -> bytes:
         return blake2b(b"\n".join(record.raw for record in self.records)).digest()
@@ -40,7 +46,7 @@ class Page:
 
 def parse(reply: Reply, path: str) -> Page:
     """A flaw within a record is that record's. Any other stops the run, since it may hide a page."""
-    if reply.status == _NO_CONTENT:
+    if reply.status in (_NO_CONTENT, *PAST_THE_END):
         return Page(reply, None, [])
     place = urls.shown(reply.url)
     if _MARKUP.match(reply.body):

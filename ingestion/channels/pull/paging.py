@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import NamedTuple
 
+from ingestion.causes import printable
 from ingestion.channels.pull import pages, urls
 from ingestion.channels.pull.client import Client
 from ingestion.channels.pull.errors import PullError
@@ -17,9 +18,13 @@ from ingestion.config.pull import (
     Paging,
     Pull,
 )
+from ingestion.pipeline.names import name_key
 
 _MOST_FRUITLESS_PAGES = 1000
 _ODATA_NEXT_LINKS = ["$['@odata.nextLink']", "$['odata.nextLink']", "$.d['__next']"]
+_HOLDERS_OF_PAGING = ["$", "$.meta", "$.links", "$.paging", "$.pagination"]
+_NAMES_FOR_MORE = {"next", "nextlink", "nexturl", "nextpage", "nextcursor", "nextpagetoken", "hasmore"}
+_NO_MORE = (False, "", "0", "-1", "false")
 
 
 class Visit(NamedTuple):
@@ -39,8 +44,9 @@ def walk(client: Client, settings: Pull, url: str, *, looks_twice: bool) -> Iter
     """
     url, before = _first_url(settings.paging, url), None
     visited, fruitless = {url}, 0
+    is_numbered = isinstance(settings.paging, OffsetPaging | NumberedPaging)
     for number in count(1):
-        page = pages.parse(client.get(url), settings.records)
+        page = pages.parse(client.get(url, pages.PAST_THE_END if before and is_numbered else ()), settings.records)
         repeats = before is not None and page.digest == before.digest
         if repeats and isinstance(settings.paging, OffsetPaging | NumberedPaging):
             raise PullError(
@@ -49,12 +55,16 @@ def walk(client: Client, settings: Pull, url: str, *, looks_twice: bool) -> Iter
         fruitless = fruitless + 1 if repeats or not page.records else 0
         try:
             following = _next_url(settings.paging, url, page)
+            if number == 1 and not following:
+                _refuse_hint_of_more(settings.paging, page)
             _check_progress(number, following in visited, fruitless if following else 0)
         except PullError:
             yield Visit(number, page, is_last=False)  # its records are sound all the same
             raise
 
-        if looks_twice and before and _is_counted_off(before.reply.url, url):
+        # A source that has gone away answers 404 too, but then also for the page before.
+        may_be_away = page.reply.status in pages.PAST_THE_END
+        if before and (may_be_away or (looks_twice and _is_counted_off(before.reply.url, url))):
             yield Visit(number, page, is_last=False)
             again = pages.parse(client.get(before.reply.url), settings.records)
             yield Visit(
@@ -108,6 +118,17 @@ def _refuse_unfollowed_link(page: Page) -> None:
         fixes.append('kind = "link_header"')
     if fixes:
         raise PullError(f"The reply has a next page that paging does not follow. Set paging = {{ {fixes[0]} }}.")
+
+
+def _refuse_hint_of_more(paging: Paging | None, page: Page) -> None:
+    """A misspelt path would otherwise end every run at its first page."""
+    if not page.records or (isinstance(paging, CursorPaging | NextUrlPaging) and page.has(paging.path)):
+        return
+    for holder in _HOLDERS_OF_PAGING:
+        members = page.find(holder)
+        for name, value in members.items() if isinstance(members, dict) else ():
+            if name_key(name) in _NAMES_FOR_MORE and isinstance(value, str | bool) and value not in _NO_MORE:
+                raise PullError(f"The reply tells of a next page at {holder}.{printable(name)}. Check paging.")
 
 
 def _check_progress(number: int, leads_back: bool, fruitless: int) -> None:
