@@ -211,3 +211,7 @@ def test_a_saga_that_meets_an_open_breaker_waits_instead_of_failing(orders, carr
     assert "waits for the step Dispatch. The carrier has failed 5 times" in reply.error["message"]
     sweep()
     assert orders.saga().data["status"] == "Completed"
+
+
+def test_optional_members_may_be_null(orders, carrier):
+    assert orders.saga(simulatePaymentFailure=None, trade=None, mode=None).data["status"] == "Completed"

@@ -157,6 +157,7 @@ def test_an_unknown_workflow_is_not_found(orders):
         assert orders.api.get(f"/api/v1/workflows/{id}").status == 404
         replies = [orders.reserve(id, 1), orders.dispatch(id), orders.do(id, "complete"), orders.do(id, "cancel")]
         assert [reply.error["code"] for reply in replies] == ["not_found"] * 4
+        assert [orders.do(id, action).status for action in ("reserve", "dispatch")] == [404, 404]
 
 
 def test_complete_racing_fail_gives_one_ending(orders):

@@ -1,5 +1,6 @@
 """The parts of a request that a serializer cannot judge."""
 
+from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -9,6 +10,7 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.orders import documents, letters, workflows
 from bunkerflow.orders.api import shapes
+from bunkerflow.orders.models import Workflow
 from bunkerflow.web import bodies
 from bunkerflow.web.envelope import ApiError, invalid_request
 from bunkerflow.web.keys import Caller
@@ -18,17 +20,19 @@ MAX_PAYLOAD_BYTES = 256 * 1024
 
 
 def body(request: Request) -> dict[str, Any]:
+    """A member that is null counts as left out, since generated clients send every one."""
     value = documents.read(bodies.json_bytes(request) or b"{}")
     if not isinstance(value, dict):
         raise invalid_request(Problem("", "invalid", "The body must be a JSON object."))
-    return value
+    return {name: member for name, member in value.items() if member is not None}
 
 
 def workflow_id(text: str) -> UUID:
-    try:
-        return UUID(text)
-    except ValueError:
-        raise workflows.UnknownWorkflow(text) from None
+    """An unknown workflow is a 404, whatever else is wrong with the request."""
+    with suppress(ValueError):
+        if Workflow.objects.filter(id=(given := UUID(text))).exists():
+            return given
+    raise workflows.UnknownWorkflow(text)
 
 
 def key(request: Request, body: dict[str, Any]) -> str:
@@ -42,7 +46,6 @@ def key(request: Request, body: dict[str, Any]) -> str:
 
 
 def payload(body: dict[str, Any]) -> Any:
-    """A member that is null counts as left out, since generated clients send both."""
     value, text = body.get("payload"), body.get("payloadJson")
     if (value is None) == (text is None):
         raise invalid_request(Problem("payload", "required", "Give either payload or payloadJson."))

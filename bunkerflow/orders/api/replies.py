@@ -8,7 +8,6 @@ from django.db.models import Prefetch, QuerySet
 
 from bunkerflow.orders import stock
 from bunkerflow.orders.models import Event, Projection, Step, Workflow
-from bunkerflow.orders.workflows import UnknownWorkflow
 
 
 def with_details() -> QuerySet[Workflow]:
@@ -17,10 +16,7 @@ def with_details() -> QuerySet[Workflow]:
 
 
 def current(workflow_id: UUID) -> dict[str, Any]:
-    workflow = with_details().filter(id=workflow_id).first()
-    if workflow is None:
-        raise UnknownWorkflow(workflow_id)
-    return to_json(workflow)
+    return to_json(with_details().get(id=workflow_id))
 
 
 def to_json(workflow: Workflow) -> dict[str, Any]:
