@@ -48,6 +48,7 @@ SAME = {
     "labelled amounts": CLEAN.replace("1250.5,612.25", '"1,250.5 MT",$612.25').replace(",815,", ",815 USD/mt,"),
     "scientific": CLEAN.replace("1250.5", "1.2505E+03"),
     "day numbers": CLEAN.replace("2026-08-01", "46235"),
+    "vessels in thousands": CLEAN.replace("9074729", '"9,074,729"').replace("9241061", "9.241.061"),
     "two files joined": lines(HEADER, ROWS[0], "\ufeff" + HEADER, *ROWS[1:]),
 }
 

@@ -17,6 +17,7 @@ from ingestion.pipeline.records import Mark, RawRecord
 from ingestion.pipeline.text import is_blank
 
 _DAY_NUMBER = re.compile(r" *([3-7]\d{4}(?:[.,]\d{1,20})?) *", re.ASCII)
+_GROUPED_IMO = re.compile(r" *\d([,.' \xa0\u202f\u2019])\d{3}\1\d{3} *", re.ASCII)
 _ROUNDED_ID = re.compile(r" *\d(?:[.,]\d+)?[Ee]\+\d\d *", re.ASCII)
 _SHEET_ERROR = re.compile(r"#(?:ERROR!|N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!|NULL!|SPILL!|#{2,})")
 _IDS = ("sourceRecordId", "tradeReference")
@@ -34,6 +35,7 @@ class RowRecords:
         self._names = header.names
         self._unnamed = [index for index, name in enumerate(header.names) if not name]
         self._dates = [header.names[index] for index in header.columns.get("tradedAtUtc", ())]
+        self._vessels = [header.names[index] for index in header.columns.get("vesselImo", ())]
         self._reads_money = bool(sheet.name) and "currency" not in reading.source.defaults
 
         # An unquoted separator moves the last cell along. If that cell is blank, only the row's length tells.
@@ -71,6 +73,9 @@ class RowRecords:
         for name in self._dates:
             if days := _DAY_NUMBER.fullmatch(fields[name]):
                 fields[name] = self._date(days[1])
+        for name in self._vessels:
+            if grouped := _GROUPED_IMO.fullmatch(fields[name]):
+                fields[name] = fields[name].replace(grouped[1], "")
         if self._reads_money:
             price = self._layout.cell(row, "priceUsdPerMt")
             if isinstance(price, Money) and not self._layout.cell(row, "currency"):
