@@ -25,3 +25,5 @@ def main() -> None:
         sys.exit(f"Error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:  # as in `bunkerflow report | head`
+        os._exit(141)

@@ -1,7 +1,6 @@
 """A dry run: what some records would do, whichever channel they come from. It stores nothing."""
 
 import pickle
-import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -11,6 +10,7 @@ from rich.console import Group, RenderableType
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
+from bunkerflow.database import scratch
 from ingestion import config
 from ingestion.causes import Causes, plain, titled_table
 from ingestion.pipeline.accept import candidates
@@ -111,9 +111,7 @@ class _UnstoredTrades:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._trades = sqlite3.connect("")
-        self._trades.execute("PRAGMA journal_mode=OFF")
-        self._trades.execute("CREATE TABLE trades (id TEXT PRIMARY KEY, trade BLOB) WITHOUT ROWID")
+        self._trades = scratch.tables("CREATE TABLE trades (id TEXT PRIMARY KEY, trade BLOB) WITHOUT ROWID")
 
     def of(self, batch: Iterable[Candidate]) -> dict[TradeKey, Trade]:
         ids = msgspec.json.encode([candidate.record_id for candidate in batch]).decode()

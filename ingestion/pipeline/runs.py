@@ -15,19 +15,20 @@ def ingest_all(
 ) -> Iterator[list[Result]]:
     """Each batch's results, once they are committed."""
     with closing(Sightings()) as sightings:
-        for batch in _prepared(batches):
+        for batch in _prepared(batches, channel):
             sightings.flag_repeats(batch)
             with counting_failures(channel, len(batch)):
                 results = accept(batch, channel, origin, reread=reread)
             yield results
 
 
-def _prepared(batches: Iterable[Sequence[RawRecord]]) -> Iterator[list[Candidate]]:
+def _prepared(batches: Iterable[Sequence[RawRecord]], channel: Channel) -> Iterator[list[Candidate]]:
     """One batch ahead, in a thread that works while the caller waits for the database."""
     with ThreadPoolExecutor(1, "prepare") as thread:
         ahead: Future[list[Candidate]] | None = None
         for batch in batches:
-            ahead, ready = thread.submit(preparer(), batch), ahead
+            with counting_failures(channel, len(batch)):
+                ahead, ready = thread.submit(preparer(), batch), ahead
             if ready:
                 yield ready.result()
         if ahead:

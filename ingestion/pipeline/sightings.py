@@ -1,10 +1,10 @@
 """Notices one id used for two records in the same file or pull run."""
 
-import sqlite3
 from collections.abc import Sequence
 
 import msgspec
 
+from bunkerflow.database import scratch
 from ingestion.pipeline.records import Candidate
 
 
@@ -15,9 +15,7 @@ class Sightings:
     """
 
     def __init__(self) -> None:
-        self._first = sqlite3.connect("")
-        self._first.execute("PRAGMA journal_mode=OFF")
-        self._first.execute("CREATE TABLE first (id TEXT PRIMARY KEY, digest BLOB) WITHOUT ROWID")
+        self._first = scratch.tables("CREATE TABLE first (id TEXT PRIMARY KEY, digest BLOB) WITHOUT ROWID")
 
     def flag_repeats(self, candidates: Sequence[Candidate]) -> None:
         """A record with a source version is never flagged: its version says which of the two stands."""

@@ -1,6 +1,5 @@
 """Sets the stores side by side in a temporary file, so that memory does not grow with them."""
 
-import sqlite3
 from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 from hashlib import blake2b
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
+from bunkerflow.database import scratch
 from bunkerflow.database.fields import from_units
 from landing.reconcile.findings import (
     DIFFERENT,
@@ -58,7 +58,6 @@ ON_ITS_WAY = "on its way"
 DEAD_LETTERED = "dead-lettered"
 
 _TABLES = f"""
-    PRAGMA journal_mode = OFF;
     CREATE TABLE accepted ({", ".join(Accepted._fields)});
     CREATE TABLE copies ({", ".join(Copy._fields)});
     CREATE TABLE superseded (event_id PRIMARY KEY) WITHOUT ROWID;
@@ -110,8 +109,7 @@ class Worksheet:
     """Fill it, `index` it, excuse what is rightly absent, then `judge`. Closing it deletes the file."""
 
     def __init__(self) -> None:
-        self._db = sqlite3.connect("")
-        self._db.executescript(_TABLES)
+        self._db = scratch.tables(_TABLES)
 
     def add(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
         width = len(self._db.execute(f"SELECT * FROM {table} LIMIT 0").description)

@@ -68,3 +68,10 @@ def test_the_wheel_runs_the_demo_from_any_folder(site, tmp_path):
     assert str(tmp_path / "installed") in server.output
     assets = re.findall(r'"(/static/[^"]+)"', site.api.get("/admin/login/").content.decode())
     assert {site.api.get(asset).status for asset in assets} == {200}
+
+
+@sqlite_only
+def test_a_reader_that_leaves_early_causes_no_traceback(site):
+    script = f'"{sys.executable}" "{ROOT}/manage.py" report | true'
+    env = site.env | {"PYTHONUNBUFFERED": "1"}
+    assert subprocess.run(script, shell=True, cwd=site.folder, env=env, capture_output=True).stderr == b""

@@ -1,7 +1,6 @@
 """Notices rows that change places while their source is being read page by page."""
 
-import sqlite3
-
+from bunkerflow.database import scratch
 from ingestion.channels.pull.paging import Visit
 from ingestion.pipeline.records import Candidate
 
@@ -12,9 +11,7 @@ class Movement:
     def __init__(self) -> None:
         self._has_page_changed = self._has_row_returned = False
         self._pages_read_once: set[int] = set()
-        self._met = sqlite3.connect("")
-        self._met.execute("PRAGMA journal_mode=OFF")
-        self._met.execute("CREATE TABLE met (row PRIMARY KEY, page INTEGER) WITHOUT ROWID")
+        self._met = scratch.tables("CREATE TABLE met (row PRIMARY KEY, page INTEGER) WITHOUT ROWID")
 
     @property
     def is_noticed(self) -> bool:
