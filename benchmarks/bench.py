@@ -105,7 +105,7 @@ def check_query_store(site: Site, expected: Totals | None) -> None:
 
 def check_parquet(folder: Path, expected: Totals | None, record_id: str, tonnes: str) -> None:
     totals = f"SELECT count(*), count(DISTINCT {record_id}), sum({tonnes}) FROM '{folder}/**/*.parquet'"
-    _check(str(folder), expected, duckdb.sql(totals).fetchone())
+    _check(str(folder), expected, duckdb.sql(totals).fetchall()[0])
 
 
 def _check(store: str, expected: Totals | None, found: Any) -> None:

@@ -23,8 +23,14 @@ def with_bug(name):
     return [sys.executable, "-m", "tests.faults.deployed.planted", name]
 
 
-def broken_at_rest(deployment):
-    return eventually(lambda: 6 not in (broken := deployment.checker.broken_promises()) and [set(broken)])[0]
+def comes_to_break_only(deployment, promise):
+    """While events still move, the lake may lag behind a query store that was read a moment earlier."""
+
+    def at_rest():
+        assert set(deployment.checker.broken_promises()) == {promise}
+        return True
+
+    return eventually(at_rest)
 
 
 def test_an_early_acknowledgement_is_caught_and_a_repair_passes_the_duplicate_window(deployment):
@@ -32,7 +38,7 @@ def test_an_early_acknowledgement_is_caught_and_a_repair_passes_the_duplicate_wi
     deployment.verify()
 
     kill_landing_in_a_batch(deployment, at_commit=False)
-    assert broken_at_rest(deployment) == {1}
+    assert comes_to_break_only(deployment, 1)
 
     assert deployment.site.run_json("reconcile", "--repair")["repairs"]["published"] > 0
     deployment.verify()
@@ -43,5 +49,5 @@ def test_a_missing_inbox_is_caught(deployment):
     deployment.verify()
 
     kill_landing_in_a_batch(deployment, at_commit=True, then_start=with_bug("missing_inbox"))
-    assert broken_at_rest(deployment) == {2}
+    assert comes_to_break_only(deployment, 2)
     deployment.is_verified = False
