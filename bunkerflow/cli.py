@@ -15,7 +15,7 @@ def main() -> None:
     if sys.argv[1:] in (["--version"], ["version"]):
         print(f"BunkerFlow {__version__}")
         return
-    # A batch makes many objects and hardly any cycles. At Python's default, looking for them takes a tenth of the time.
+    # A batch makes many objects and hardly any cycles. Python's default looks for them far too often.
     gc.set_threshold(50_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
     try:

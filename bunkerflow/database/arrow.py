@@ -23,7 +23,7 @@ def table(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
 
 
 def _copied(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
-    """No value becomes a Python object, which makes this ten times as fast."""
+    """No value becomes a Python object, which makes this several times as fast."""
     query, parameters = rows.query.sql_with_params()
     text = bytearray()
     statement = f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)"

@@ -24,7 +24,7 @@ class Among(models.Lookup):  # type: ignore[type-arg]
     """`field__among=values` is `__in` for thousands of values.
 
     They travel as one JSON parameter, so no limit on parameters applies, and the planner probes the index
-    even while its statistics are stale.
+    even while its statistics are stale. Pass a set: Django inspects each item of a list.
     """
 
     lookup_name = "among"

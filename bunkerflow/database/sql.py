@@ -1,13 +1,14 @@
-"""Bulk statements and locks. Each call is one statement, however many rows it covers."""
+"""Bulk statements and locks. A call costs one round trip, or hardly more, however many rows it covers."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from zlib import crc32
 
-from django.db import connection, models
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 
 # Enough that unrelated small batches seldom meet, and few enough to fit PostgreSQL's default lock table.
 _LOCK_STRIPES = 64
+_ROWS_IN_A_STATEMENT = 2000  # SQLite limits a statement's parameters
 _PASSED_AS_IS = (
     models.CharField,
     models.TextField,
@@ -84,13 +85,17 @@ def add_or_insert(model: type[models.Model], keys: Sequence[str], total: str, la
         return
     names = [*keys, total, latest]
     *key_columns, total, latest = columns = _columns(model, names)
+    ordered = _prepared(model, names, sorted(rows, key=tuple))
     with connection.cursor() as cursor:
-        cursor.executemany(
-            f"INSERT INTO {_table(model)} ({', '.join(columns)}) VALUES ({_placeholders(names)}) "
-            f"ON CONFLICT ({', '.join(key_columns)}) DO UPDATE "
-            f"SET {total} = {_table(model)}.{total} + excluded.{total}, {latest} = excluded.{latest}",
-            _prepared(model, names, sorted(rows, key=tuple)),
-        )
+        for start in range(0, len(ordered), _ROWS_IN_A_STATEMENT):
+            portion = ordered[start : start + _ROWS_IN_A_STATEMENT]
+            cursor.execute(
+                f"INSERT INTO {_table(model)} ({', '.join(columns)}) "
+                f"VALUES {', '.join([f'({_placeholders(names)})'] * len(portion))} "
+                f"ON CONFLICT ({', '.join(key_columns)}) DO UPDATE "
+                f"SET {total} = {_table(model)}.{total} + excluded.{total}, {latest} = excluded.{latest}",
+                [value for row in portion for value in row],
+            )
 
 
 def _table(model: type[models.Model]) -> str:
@@ -110,7 +115,7 @@ def _placeholders(names: Sequence[str]) -> str:
 
 
 def _prepared(model: type[models.Model], names: Sequence[str], rows: Sequence[Row]) -> list[Row]:
-    database = connection.cursor().db
+    database = connections[DEFAULT_DB_ALIAS]  # not the proxy, which looks the connection up at every use
     columns: list[Iterable[Any]] = list(zip(*rows, strict=True))
     for index, field in enumerate(_fields(model, names)):
         if not isinstance(field, (*_PASSED_AS_IS, models.JSONField)):

@@ -1,6 +1,6 @@
 """The transaction: revisions, raw input, dead letters and outbox messages commit together, or not at all."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from functools import partial
@@ -60,21 +60,16 @@ def counting_failures(channel: Channel, records: int) -> Iterator[None]:
 
 def candidates(records: Iterable[RawRecord], sightings: Sightings | None = None) -> list[Candidate]:
     """Normalizes and validates by the configuration and the aliases now in force. Stores nothing."""
-    prepared = preparer()(records)
-    if sightings:
-        sightings.flag_repeats(prepared)
-    return prepared
-
-
-def preparer() -> Callable[[Iterable[RawRecord]], list[Candidate]]:
-    """`prepare`, bound to what is now in force. It needs no database, so any thread may call it."""
     current = config.current()
     aliases = {
         (field, source, spelling_key(spelling)): value
         for field, source, spelling, value in Alias.objects.values_list("field", "source", "spelling", "value")
     }
     validator = Validator(current.rules, config.port_list(), aliases, timezone.now())
-    return partial(prepare, config=current, validator=validator)
+    prepared = prepare(records, current, validator)
+    if sightings:
+        sightings.flag_repeats(prepared)
+    return prepared
 
 
 def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread: bool = False) -> list[Result]:

@@ -100,7 +100,7 @@ class Ledger:
 def _load_trades(keys: Collection[TradeKey]) -> tuple[dict[TradeKey, Trade], set[int]]:
     """The trades that exist, and the batches that made their revisions."""
     rows = Revision.objects.filter(
-        source__in={source for source, _ in keys}, record_id__among=[record_id for _, record_id in keys]
+        source__in={source for source, _ in keys}, record_id__among={record_id for _, record_id in keys}
     ).values_list("source", "record_id", "number", "digest", "version", "arrived_at", "batch_id")
     trades: dict[TradeKey, Trade] = {}
     for source, record_id, number, stored_digest, version, arrived_at, _ in sorted(rows, key=lambda row: row[2]):

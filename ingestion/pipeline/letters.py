@@ -92,5 +92,5 @@ def _letters_of(trades: Collection[TradeKey]) -> QuerySet[DeadLetter]:
     return DeadLetter.objects.filter(
         kind=KIND,
         source__in={source for source, _ in trades},
-        record_id__among=[record_id for _, record_id in trades],
+        record_id__among={record_id for _, record_id in trades},
     )

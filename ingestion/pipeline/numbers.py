@@ -30,7 +30,7 @@ _GRAMMARS = {mark: _grammar(mark) for mark in ".,"}
 
 
 def plain(value: Any, declared_mark: str | None) -> Decimal | None:
-    """The one reading of a number as most are written, at a fifth of the cost of `readings`. None for any other."""
+    """The one reading of a number as most are written, at far less cost than `readings`. None for any other."""
     if isinstance(value, str) and _PLAIN[declared_mark](value):
         return Decimal(value.replace(",", "."))
     return None

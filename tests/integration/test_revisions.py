@@ -94,7 +94,9 @@ def test_a_marked_record_stays_a_duplicate_whatever_has_happened_since(db, confi
     assert send(Channel.STREAM, tonnes(1), marks=marks[:1], reread=True) == ["normalization_failed"]
 
 
-def test_one_id_twice_in_a_run_is_rejected_across_batches_unless_it_has_a_version(db):
+@pytest.mark.parametrize("ids_in_memory", [0, 100])
+def test_one_id_twice_in_a_run_is_rejected_across_batches_unless_it_has_a_version(db, monkeypatch, ids_in_memory):
+    monkeypatch.setattr("ingestion.pipeline.sightings._MOST_IDS_IN_MEMORY", ids_in_memory)
     send(Channel.API, tonnes(1))
     with closing(Sightings()) as run:
         verdicts = [

@@ -15,8 +15,9 @@ from ingestion.channels.files import formats
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
+from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.records import RawRecord, Result
-from ingestion.pipeline.runs import ingest_all
+from ingestion.pipeline.sightings import Sightings
 from ingestion.pipeline.text import MAX_LENGTH
 from ingestion.preview import Preview
 
@@ -46,8 +47,7 @@ def import_file(file: IO[bytes], name: str, source: str, options: Options, progr
     preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place) if options.dry_run else None
     report = Report(reading, preview)
     stream = batches(records, _BATCH_RECORDS, _BATCH_BYTES)
-    stored = ingest_all(stream, Channel.FILE, f"file {name}", reread=options.reread)
-    for results in _previewed(stream, preview) if preview else stored:
+    for results in _previewed(stream, preview) if preview else _stored(stream, f"file {name}", options.reread):
         report.add(results)
         if progress:
             expected = reading.expected_records
@@ -56,6 +56,12 @@ def import_file(file: IO[bytes], name: str, source: str, options: Options, progr
         skipped = sum(reading.skipped.counts.values())
         log.info("imported", source=source, file=name, **report.counts.to_json(), skipped=skipped)
     return report
+
+
+def _stored(stream: Iterator[list[RawRecord]], origin: str, reread: bool) -> Iterator[list[Result]]:
+    with closing(Sightings()) as sightings:
+        for batch in stream:
+            yield ingest(batch, Channel.FILE, origin, sightings=sightings, reread=reread)
 
 
 def _previewed(stream: Iterator[list[RawRecord]], preview: Preview) -> Iterator[list[Result]]:

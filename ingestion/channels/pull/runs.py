@@ -12,12 +12,11 @@ from django.utils import timezone
 from bunkerflow.contract.events import Channel
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import leases
-from ingestion import totals
 from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed, Portion, settings_of
 from ingestion.channels.pull.movement import Movement
 from ingestion.models import PullRun
-from ingestion.pipeline.accept import accept, candidates
+from ingestion.pipeline.accept import accept, candidates, counting_failures
 from ingestion.pipeline.records import Counts, Result
 from ingestion.pipeline.sightings import Sightings
 
@@ -60,7 +59,7 @@ class Run:
     def _store(self, portion: Portion) -> list[Result]:
         """The rows, their counts and, with the last of them, the cursor and the outcome commit together."""
         record, cursor = self.record, self._feed.cursor
-        try:
+        with counting_failures(Channel.BATCH, len(portion.records)):
             batch = self._movement.to_store(candidates(portion.records), portion.visit)
             self._sightings.flag_repeats(batch)
             if cursor:
@@ -77,9 +76,6 @@ class Run:
                 # A run that was paused past its lease must not put an old state of the source over a newer one.
                 self._lease.confirm()
                 record.save()
-        except DATABASE_AWAY:
-            totals.note_failed(Channel.BATCH, len(portion.records))
-            raise
         return results
 
     def _stop(self, outcome: PullRun.Outcome, message: str, retry_at: datetime | None = None) -> None:
