@@ -57,13 +57,18 @@ def service_bus(bench: Bench) -> Iterator[Figure]:
 def _consume(bench: Bench, trades: Trades, consumers: int) -> Run:
     with bench.site() as site, KafkaStandIn(first_rebalance_ms=500) as stand_in:
         broker = Kafka(stand_in.bootstrap, stand_in)
-        broker.create_topic(_KAFKA_TOPIC, _PARTITIONS)
-        producer = broker.producer(**{"compression.type": "lz4", "queue.buffering.max.messages": 0})
-        for line in trades:
-            producer.produce(_KAFKA_TOPIC, line, key=line[:32])
-        producer.flush()
+        _fill_topic(broker, trades)
         site.env |= broker.environment
         return _until_landed(site, trades, ["consume_kafka"] * consumers)
+
+
+def _fill_topic(broker: Kafka, trades: Trades) -> None:
+    """Compressed, since the stand-in keeps only a few megabytes of a partition."""
+    broker.create_topic(_KAFKA_TOPIC, _PARTITIONS)
+    producer = broker.producer(**{"compression.type": "lz4", "queue.buffering.max.messages": 0})
+    for line in trades:
+        producer.produce(_KAFKA_TOPIC, line, key=line[:32])
+    producer.flush()
 
 
 def _until_landed(site: Site, trades: Trades, roles: list[str]) -> Run:

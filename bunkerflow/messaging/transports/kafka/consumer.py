@@ -18,7 +18,7 @@ from bunkerflow.messaging.transports.kafka import clients
 
 log = structlog.get_logger(__name__)
 
-BATCH_SIZE = 2000
+BATCH_SIZE = 5000
 # Also how long the partitions of a consumer that was killed go unread.
 SESSION_TIMEOUT_MS = 10_000
 REBALANCE_WITHIN_MS = 30_000
