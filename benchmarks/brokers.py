@@ -42,7 +42,7 @@ def service_bus(bench: Bench) -> Iterator[Figure]:
     events = trades.totals.rows if trades.totals else 0
 
     def cross(landing_processes: int) -> Run:
-        with bench.site() as site, ServiceBusStandIn() as bus:
+        with ServiceBusStandIn() as bus, bench.site() as site:
             bus.set_latency(_ROUND_TRIP_SECONDS)
             site.env |= bus.environment
             site.run_json("import_file", path, "--source", "bench")
@@ -55,7 +55,7 @@ def service_bus(bench: Bench) -> Iterator[Figure]:
 
 
 def _consume(bench: Bench, trades: Trades, consumers: int) -> Run:
-    with bench.site() as site, KafkaStandIn(first_rebalance_ms=500) as stand_in:
+    with KafkaStandIn(first_rebalance_ms=500) as stand_in, bench.site() as site:
         broker = Kafka(stand_in.bootstrap, stand_in)
         _fill_topic(broker, trades)
         site.env |= broker.environment

@@ -24,6 +24,8 @@ SESSION_TIMEOUT_MS = 10_000
 REBALANCE_WITHIN_MS = 30_000
 MEASURE_EVERY_SECONDS = 3.0
 _POLL_MS = 1000
+_TOP_UP_MS = 20
+_GATHER_SECONDS = 0.3
 _REPLY_WITHIN_MS = 2000
 
 Batch = dict[TopicPartition, list[ConsumerRecord]]
@@ -60,7 +62,7 @@ class Consumer:
             client = self._client or self._join()
             if self._rebalance.is_under_way:
                 self._await_partitions(client)
-            batch: Batch = client.poll(_POLL_MS)
+            batch = self._gather(client)
         if batch:
             self._handle(client, batch)
         if self._uncommitted:
@@ -122,6 +124,18 @@ class Consumer:
 
     def _existing_topics(self, client: KafkaConsumer) -> set[str]:
         return {topic for topic in self._subscription.topics if client.partitions_for_topic(topic)}
+
+    def _gather(self, client: KafkaConsumer) -> Batch:
+        """A poll gives one fetch, which may be small however long the backlog is, and a transaction is dear."""
+        batch: Batch = client.poll(_POLL_MS)
+        deadline = time.monotonic() + _GATHER_SECONDS
+        while batch and time.monotonic() < deadline and not self._rebalance.is_under_way:
+            room = BATCH_SIZE - sum(map(len, batch.values()))
+            if not room or not (more := client.poll(_TOP_UP_MS, max_records=room)):
+                break
+            for partition, records in more.items():
+                batch.setdefault(partition, []).extend(records)
+        return batch
 
     def _handle(self, client: KafkaConsumer, batch: Batch) -> None:
         messages = [
