@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 import structlog
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
 
 log = structlog.get_logger(__name__)
 
@@ -44,6 +44,17 @@ def ignore_trailing_slash(respond: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if request.path_info != "/" and not request.path_info.startswith("/admin/"):
             request.path_info = request.path_info.removesuffix("/")
+        return respond(request)
+
+    return middleware
+
+
+def refuse_nul_in_admin(respond: Handler) -> Handler:
+    """The admin hands its ids, filters and searches straight to the database, and PostgreSQL has no such text."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path_info.startswith("/admin/") and "%00" in request.get_full_path():
+            return HttpResponseBadRequest("The address holds a NUL character (%00).", content_type="text/plain")
         return respond(request)
 
     return middleware

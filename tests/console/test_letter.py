@@ -105,9 +105,11 @@ def test_any_input_can_be_shown_on_every_page(api, operator):
     previewed = operator.post("mend/?field=port", fix="set", target="port", new_value="SGSIN")
     assert "Still failing 5" in operator.run(previewed).text
     assert "../?1#" in operator.get(operator.get(address(letters(api)[5])).link("Follow this trade")).text
-    for path in ("", "messaging/deadletter/", "messaging/deadletter/?q=%00&code=%00", "trades/?q=%00", "sources/"):
+    for path in ("", "messaging/deadletter/", "messaging/deadletter/?q=%01&code=%01", "trades/?q=%01", "sources/"):
         assert operator.get(path).status == 200, path
     for entry in api.all("/audit")[:5]:
         assert operator.get(f"audit/auditentry/{entry['id']}/change/").status == 200
-    assert operator.get("mend/?source=%00").status == 400
+    assert operator.get("mend/?ids=x").status == 400
+    for path in ("audit/auditentry/?actor=%00", "orders/resource/a%00/change/", "trades/?q=%00"):
+        assert operator.get(path).status == 400, path
     assert operator.get(f"messaging/deadletter/{10**30}/change/").status == 404
