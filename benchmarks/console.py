@@ -83,7 +83,7 @@ def _walk(url: str) -> Iterator[Figure]:
     browser.get(f"{url}login/")
     post("login/", username="admin", password=PASSWORD)
     for label, path in PAGES.items():
-        yield _timed(label, partial(browser.get, url + path, allow_redirects=False))
+        yield _timed(label, partial(browser.get, url + path))
     preview = partial(post, f"mend/?{GROUP}", fix="alias", spelling="Spore", meaning="SGSIN")
     yield _timed("Preview of 2,000", preview, 3)
     token = unescape(re.search(r'name="run" value="([^"]+)"', preview().text)[1])
@@ -94,8 +94,8 @@ def _timed(label: str, call: Callable[[], requests.Response], times: int = 5) ->
     seconds = []
     for _ in range(times):
         started = time.perf_counter()
-        status = call().status_code
+        reply = call()
         seconds.append(time.perf_counter() - started)
-        if status != 200:
-            raise RuntimeError(f"{label} answered {status}")
+        if reply.status_code != 200 or "/login/" in reply.url:
+            raise RuntimeError(f"{label} answered {reply.status_code} at {reply.url}")
     return Figure(label, statistics.median(seconds) * 1000, 0, "ms")

@@ -1,13 +1,14 @@
-"""What two million records do to the rate, the memory and the first pages."""
+"""What two million records do to the rate, the memory, the first pages and `reconcile`."""
 
+import sys
 import time
 from collections.abc import Iterator
 from statistics import median
 
 from benchmarks import files
-from benchmarks.bench import Bench, Figure, query, rate
+from benchmarks.bench import Bench, Figure, query, rate, timed
 from benchmarks.data import Trades
-from tests.support.site import Site
+from tests.support.site import ROOT, Site
 
 _PAGES = ["/events", "/trades", "/dead-letters", "/health/ready"]
 _CALLS = 60
@@ -32,6 +33,11 @@ def at_two_million(bench: Bench) -> Iterator[Figure]:
 
         for site in (small, large):
             query(site, "VACUUM ANALYZE")
+        proof = timed(large, [sys.executable, ROOT / "manage.py", "reconcile"])
+        yield Figure("`reconcile` of them all", proof.seconds, 0, "s")
+        yield Figure("Its peak memory", proof.peak_mb, 0, "MB")
+
+        for site in (small, large):
             site.serve("--api-only")
         for page in _PAGES:
             calls = [(_milliseconds(large, page), _milliseconds(small, page)) for _ in range(_CALLS)]
