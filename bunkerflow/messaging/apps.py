@@ -1,7 +1,7 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from bunkerflow.messaging import destinations, replays, roles
+from bunkerflow.messaging import destinations, replays, roles, stopping
 from bunkerflow.messaging.transports.kafka import access as kafka
 from bunkerflow.messaging.transports.servicebus import access as servicebus
 
@@ -10,6 +10,7 @@ class MessagingConfig(AppConfig):
     name = "bunkerflow.messaging"
 
     def ready(self) -> None:
+        stopping.skip_collecting_at_exit()
         checks.register(kafka.check, "bunkerflow")
         checks.register(servicebus.check, "bunkerflow")
         destinations.register(

@@ -11,6 +11,7 @@ from django.db import close_old_connections, connection
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging.leases import LeaseLost
 from bunkerflow.messaging.roles import Worker
+from bunkerflow.messaging.stopping import SignalledEvent
 
 log = structlog.get_logger(__name__)
 
@@ -54,7 +55,7 @@ class Crew:
     """Workers, each in a thread of its own, so that a slow one never delays another."""
 
     def __init__(self) -> None:
-        self.stopping = threading.Event()
+        self.stopping = SignalledEvent()
         self._threads: list[threading.Thread] = []
 
     def start(self, workers: Iterable[Worker]) -> None:

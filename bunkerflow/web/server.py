@@ -14,6 +14,8 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from bunkerflow.messaging.stopping import SignalledEvent
+
 _REQUEST_THREADS = 16
 _STOP_WITHIN_SECONDS = 4
 _MOST_DISCARDED_MIB = 128
@@ -48,6 +50,7 @@ def run(address: str, port: int, overrides: dict[str, Any]) -> None:
         log_dictconfig=settings.LOGGING,
         log_level=LogLevels.error,
     )
+    server.main_loop_interrupt = SignalledEvent()
     server.serve(target_loader=partial(_load_application, overrides), wrap_loader=False)
 
 
