@@ -67,7 +67,7 @@ class Ledger:
                 return Result(candidate, Outcome.REJECTED, current, verdict.code, [verdict])
             if trade and verdict is Outcome.DUPLICATE:
                 self._raise_version(trade, candidate)
-            elif verdict is not Outcome.STALE:
+            elif verdict not in (Outcome.DUPLICATE, Outcome.STALE):
                 current = self._revise(trade, candidate, record.replay.arrived_at if record.replay else arrived_at)
             result = Result(candidate, verdict, current)
         if has_receipt:

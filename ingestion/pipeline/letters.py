@@ -22,6 +22,7 @@ class Context(msgspec.Struct, omit_defaults=True):
     mark: Mark | None = None
     dialect: Dialect | None = None
     repeats_id: bool = False
+    hold: str = ""
 
     @classmethod
     def of(cls, stored: object) -> "Context":
@@ -30,7 +31,8 @@ class Context(msgspec.Struct, omit_defaults=True):
 
 def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_letters.Failure:
     candidate, record = result.candidate, result.candidate.record
-    context = Context(versions.to_text(candidate.version), record.mark, record.dialect, candidate.repeats_id)
+    version = versions.to_text(candidate.version)
+    context = Context(version, record.mark, record.dialect, candidate.repeats_id, record.hold)
     return dead_letters.Failure(
         kind=KIND,
         code=result.code,

@@ -58,6 +58,8 @@ class RawRecord(msgspec.Struct, gc=False):
     dialect: Dialect | None = None
     """Replaces the source's own."""
     replay: Replay | None = None
+    hold: str = ""
+    """For a cancellation that is only inferred: why it waits for a person. It is news only to a live trade."""
 
 
 class Candidate(msgspec.Struct, gc=False):

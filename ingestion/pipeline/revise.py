@@ -22,7 +22,7 @@ class Trade(msgspec.Struct, gc=False):
 def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pulled: bool) -> Outcome | Problem:
     """A `Problem` is a conflict, which only a person can decide."""
     replay = change.record.replay
-    if trade and change.digest == trade.digest:
+    if change.digest == trade.digest if trade else change.record.hold:
         return Outcome.DUPLICATE
     if change.repeats_id and not (replay and replay.overrules_conflict):
         return _REPEATED_ID
@@ -33,6 +33,8 @@ def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pul
     if order == -1 or (replay and is_older(change.version, replay.arrived_at, trade)):
         return Outcome.STALE
     if not (replay and replay.overrules_conflict):
+        if change.record.hold:
+            return Problem("", codes.CHANGE_HELD, change.record.hold)
         conflict = _CHANGE_HELD if holds_changes else _conflict(trade, change, order, is_pulled)
         if conflict:
             return conflict

@@ -7,6 +7,8 @@ import pytest
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters, replays
+from ingestion.pipeline.accept import ingest
+from ingestion.pipeline.records import RawRecord
 from tests.support.letters import current, deliver, letters, replay
 from tests.support.trades import trade
 
@@ -293,3 +295,28 @@ def test_each_action_is_audited_with_who_and_what(api):
     assert (entry["actor"], entry["action"]) == ("environment key 1", "replay")
     assert (entry["before"]["state"], entry["before"]["details"]) == ("open", letter["details"])
     assert (entry["after"]["state"], entry["after"]["patch"]) == ("resolved", MENDED)
+
+
+def infer_cancellation(record_id):
+    record = RawRecord("erp", {"status": "cancelled"}, b"", record_id=record_id, hold="The row has vanished.")
+    (result,) = ingest([record], Channel.BATCH, "a test")
+    return result.code or result.outcome.value
+
+
+def test_an_inferred_cancellation_waits_for_a_person_and_only_if_its_trade_is_live(api):
+    assert (infer_cancellation("T"), api.all("/events"), letters(api)) == ("Duplicate", [], [])
+    deliver(trade(sourceRecordId="T", sourceVersion=3))
+
+    assert infer_cancellation("T") == "change_held"
+
+    assert letters(api)[0]["details"][0]["message"] == "The row has vanished."
+    assert replay(api).data["outcome"] == "Cancelled"
+    assert (infer_cancellation("T"), states(api), current(api)) == ("Duplicate", ["resolved"], {})
+
+
+def test_an_inferred_cancellation_yields_to_a_later_amendment(api):
+    deliver(trade(sourceRecordId="T"))
+    infer_cancellation("T")
+    deliver(trade(sourceRecordId="T", quantityMt="7"))
+
+    assert replay(api).data["outcome"] == "Stale"

@@ -79,6 +79,7 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
         mark=context.mark,
         dialect=_dialect(context.dialect or source.dialect, source.dialect, edit),
         replay=Replay(letter.last_seen_at, edit.patch, overrules_conflict),
+        hold=context.hold,
     )
     if record.fields is None:
         if not edit.patch:
