@@ -105,3 +105,60 @@ class Counter(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name}{self.labels}"
+
+
+class StreamPosition(models.Model):
+    """How far a group has handled a Kafka partition. A log that is read anew gets a new row."""
+
+    group = KeyField()
+    topic = KeyField()
+    partition = models.PositiveIntegerField()
+    topic_id = KeyField(help_text="The broker's id for the topic, which changes when it is made again; or empty.")
+    next_offset = models.BigIntegerField(null=True, help_text="Empty until a consumer has found where to begin.")
+    last_offset = models.BigIntegerField(null=True, help_text="Of the last message that was handled.")
+    last_timestamp = models.BigIntegerField(null=True)
+
+    class Meta:
+        default_permissions = []
+        constraints = [models.UniqueConstraint(fields=["group", "topic", "partition"], name="one_position")]
+
+    def __str__(self) -> str:
+        return f"{self.group} at {self.topic} {self.partition} {self.next_offset}"
+
+
+class StreamGap(models.Model):
+    """A place where a group could not go on reading a Kafka topic from where it had stopped."""
+
+    class Cause(models.TextChoices):
+        DELETED = "deleted"
+        TRUNCATED = "truncated"
+        RECREATED = "recreated"
+
+    cause = KeyField(choices=Cause)
+    group = KeyField()
+    topic = KeyField()
+    partition = models.PositiveIntegerField(null=True, help_text="Empty if the whole topic was made again.")
+    expected_offset = models.BigIntegerField(null=True)
+    resumed_offset = models.BigIntegerField(null=True)
+    noticed_at = models.DateTimeField(default=timezone.now)
+    acknowledged_at = models.DateTimeField(null=True)
+    acknowledged_by = models.TextField(default="")
+    note = models.TextField(default="")
+
+    class Meta:
+        default_permissions = []
+        permissions = [("acknowledge_gaps", "Can acknowledge a gap in a Kafka topic")]
+
+    def __str__(self) -> str:
+        if self.expected_offset is None or self.resumed_offset is None:
+            return f"The topic {self.topic} was made again. Whatever {self.group} had not read of the old one is gone."
+        place = f"{self.topic}, partition {self.partition}"
+        if self.cause == self.Cause.TRUNCATED:
+            return (
+                f"The log of {place}, was cut back or replaced after {self.group} had reached offset "
+                f"{self.expected_offset}. Whatever lay beyond that is gone."
+            )
+        return (
+            f"Offsets {self.expected_offset} to {self.resumed_offset - 1} of {place}, were deleted before "
+            f"{self.group} read them: {self.resumed_offset - self.expected_offset:,} of its messages at most."
+        )

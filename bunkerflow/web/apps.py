@@ -9,3 +9,4 @@ class WebConfig(AppConfig):
     def ready(self) -> None:
         metrics.collectors.add("bunkerflow.messaging.metrics.collect")
         metrics.collectors.add("bunkerflow.messaging.lag.collect")
+        metrics.collectors.add("bunkerflow.messaging.gaps.collect")

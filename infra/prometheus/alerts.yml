@@ -55,6 +55,12 @@ groups:
         annotations:
           summary: "No consumer of {{ $labels.group }} is reading {{ $labels.topic }}."
 
+      - alert: BunkerFlowKafkaGap
+        expr: max(bunkerflow_kafka_gaps_unacknowledged) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "Kafka dropped messages before they were read. See `bunkerflow gaps list`."
+
       - alert: BunkerFlowDeadLetters
         expr: max(bunkerflow_dead_letters_open) > 0
         for: 30m
