@@ -35,11 +35,13 @@ class Source(Section):
     timezone: ZoneInfo = ZoneInfo("UTC")
     encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
     sheet: str | None = None
+    short_rows: Literal["reject", "pad"] = "reject"
     on_change: Literal["amend", "hold"] = "amend"
     stale_after_seconds: int | None = Field(default=None, gt=0)
     cancelled_statuses: tuple[str, ...] = ()
     live_statuses: tuple[str, ...] = ()
     fields: dict[str, names.Selector] = {}
+    ignore: Annotated[tuple[names.Selector, ...], BeforeValidator(_as_list)] = ()
     defaults: dict[str, Any] = {}
     pull: Pull | None = None
     kafka: Kafka | None = None

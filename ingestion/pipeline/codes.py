@@ -14,7 +14,8 @@ VERSION_CONFLICT = "version_conflict"
 POSSIBLE_REPLAY = "possible_replay"
 CHANGE_HELD = "change_held"
 REPEATED_ID = "repeated_id"
-CONFLICTS = frozenset({VERSION_CONFLICT, POSSIBLE_REPLAY, CHANGE_HELD, REPEATED_ID})
+DIFFERENT_TRADE = "different_trade"
+CONFLICTS = frozenset({VERSION_CONFLICT, POSSIBLE_REPLAY, CHANGE_HELD, REPEATED_ID, DIFFERENT_TRADE})
 
 
 class BadValue(ValueError):

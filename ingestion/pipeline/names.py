@@ -1,6 +1,5 @@
 """Which of a record's fields feeds which field of the contract."""
 
-import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any
@@ -8,7 +7,8 @@ from typing import Annotated, Any
 import jsonpath
 from pydantic import AfterValidator, StringConstraints
 
-from ingestion.pipeline.text import MAX_LENGTH, is_blank
+from ingestion.pipeline.text import is_blank
+from ingestion.pipeline.text import name_key as name_key
 
 REQUIRED: dict[str, tuple[str, ...]] = {
     "tradeReference": ("tradeRef", "dealId"),
@@ -35,14 +35,6 @@ _CACHED_NAMES_LENGTH = 20_000
 
 Plan = tuple[tuple[str, str], ...]
 """Pairs of a target and a name in the record, best first."""
-
-
-def name_key(name: str) -> str:
-    """Drops case, spaces and punctuation. A currency sign other than $ changes the meaning, so it stays."""
-    if len(name) > MAX_LENGTH:
-        return name
-    letters = unicodedata.normalize("NFKC", name).casefold()
-    return "".join(c for c in letters if c.isalnum() or (c != "$" and unicodedata.category(c) == "Sc"))
 
 
 def is_path(selector: str) -> bool:

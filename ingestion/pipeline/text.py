@@ -1,6 +1,8 @@
 """The rule that every value passes first."""
 
 import re
+import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from bunkerflow.contract.problems import quote
@@ -41,3 +43,22 @@ def read_text(value: Any, code: str = "invalid_text") -> str:
 def spelling_key(text: str) -> str:
     """What is left of a spelling once case and spaces do not count."""
     return "".join(text.split()).upper()
+
+
+def name_key(name: str) -> str:
+    """Drops case, spaces and punctuation. A currency sign other than $ changes the meaning, so it stays."""
+    if len(name) > MAX_LENGTH:
+        return name
+    letters = unicodedata.normalize("NFKC", name).casefold()
+    return "".join(c for c in letters if c.isalnum() or (c != "$" and unicodedata.category(c) == "Sc"))
+
+
+def name_words(name: str) -> str:
+    """A name's words in lower case, so that `isDeleted`, `IS_DELETED` and `Is deleted?` are all "is deleted"."""
+    return _words(name[:MAX_LENGTH])
+
+
+@lru_cache(maxsize=4096)
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", unicodedata.normalize("NFKC", name))
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
