@@ -6,11 +6,12 @@ from itertools import islice
 
 import structlog
 
+from bunkerflow.messaging import gaps
 from bunkerflow.orders import consistency
 from landing.lake import storage, writer
 from landing.models import Reconciliation
 from landing.reconcile import ledger, stores, transit
-from landing.reconcile.findings import EVERY_DATE, ORDERS, Dates, Finding
+from landing.reconcile.findings import EVERY_DATE, KAFKA, KAFKA_GAP, ORDERS, Dates, Finding
 from landing.reconcile.worksheet import Worksheet
 
 log = structlog.get_logger(__name__)
@@ -34,6 +35,7 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
         sheet.index()
         transit.excuse(sheet)
         sheet.judge()
+        sheet.note(Finding(KAFKA_GAP, KAFKA, message) for message in gaps.unacknowledged_messages())
         if dates == EVERY_DATE:
             sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
             _record(sheet)

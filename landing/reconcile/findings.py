@@ -12,11 +12,13 @@ DIFFERENT = "different"
 NEVER_ACCEPTED = "never_accepted"
 FOREIGN_FILE = "foreign_file"
 MISCOUNTED = "miscounted"
+KAFKA_GAP = "kafka_gap"
 
 QUERY_STORE = "queryStore"
 LAKE = "lake"
 BATCHES = "batches"
 ORDERS = "orders"
+KAFKA = "kafka"
 
 
 class Dates(NamedTuple):
