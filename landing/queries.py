@@ -1,5 +1,7 @@
 """Reading the query store."""
 
+import re
+import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -14,6 +16,7 @@ from landing.models import LandedEvent
 _HALF_UP = Context(prec=60, rounding=ROUND_HALF_UP)
 _TENTHS, _CENTS = Decimal("0.1"), Decimal("0.01")
 _SPLIT = 10**9
+_IMO_PREFIX = re.compile(r"^IMO\W*(No\W*)?", re.IGNORECASE)
 
 
 class SummaryRow(NamedTuple):
@@ -32,7 +35,7 @@ class SummaryRow(NamedTuple):
 
 
 def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
-    """`filters` holds any of sourceSystem, port, product, from and to."""
+    """Landed events, newest trade first. `filters` has the names of the API's."""
     rows = LandedEvent.objects.order_by("-occurred_at_utc", "event_id")
     if source := filters.get("sourceSystem"):
         rows = rows.filter(source_system=source.lower())
@@ -40,11 +43,29 @@ def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
         rows = rows.filter(port="".join(port.split()).upper())
     if product := filters.get("product"):
         rows = rows.filter(product=product.upper())
+    if imo := filters.get("vesselImo"):
+        rows = rows.filter(vessel_imo=_IMO_PREFIX.sub("", imo))
+    if counterparty := filters.get("counterparty"):
+        rows = rows.filter(_in_any_case("counterparty", counterparty))
+    if reference := filters.get("tradeReference"):
+        rows = rows.filter(_in_any_case("trade_reference", reference))
     if start := filters.get("from"):
         rows = rows.filter(occurred_at_utc__gte=start)
     if end := filters.get("to"):
         rows = rows.filter(occurred_at_utc__lte=end)
     return rows
+
+
+def _in_any_case(column: str, text: str) -> Q:
+    """Both databases know the case of ASCII letters only, so other text is compared here."""
+    if text.isascii():
+        return Q((f"{column}__iexact", text))
+    stored, wanted = LandedEvent.objects.values_list(column, flat=True).distinct().iterator(), _folded(text)
+    return Q((f"{column}__in", [each for each in stored if each and _folded(each) == wanted]))
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
 
 
 def events_between(first: date, last: date) -> QuerySet[LandedEvent]:

@@ -16,7 +16,7 @@ from bunkerflow.web.envelope import ok
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import ProblemSerializer, Shape, page_of, success
 from bunkerflow.web.paging import PageQuery, page
-from bunkerflow.web.views import ApiView, validated
+from bunkerflow.web.views import ApiView
 
 
 class LetterFilter(Shape):
@@ -83,16 +83,16 @@ def to_json(letter: DeadLetter) -> dict[str, Any]:
 
 class DeadLettersView(ApiView):
     scope = Scope.READ
+    queries = {"GET": LetterQuery}
 
     @extend_schema(
         operation_id="listDeadLetters",
         tags=["dead letters"],
-        parameters=[LetterQuery],
         responses=page_of(DeadLetterSerializer),
     )
     def get(self, request: Request) -> Response:
         """What was rejected and why, newest first."""
-        query = validated(LetterQuery, request.query_params)
+        query = self.query
         letters = matching(query).filter(self.caller.narrow(query))
         return ok(page(letters.defer("raw", "fields_json").order_by("-id"), query, to_json))
 

@@ -7,7 +7,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiResponse, inline_serializer
 from rest_framework import serializers
 
-Shape = serializers.Serializer[Any]
+from bunkerflow.web.names import Shape as Shape
 
 
 class ProblemSerializer(Shape):
@@ -35,7 +35,9 @@ def success(data: type[Shape]) -> Shape:
 @cache
 def page_of(item: type[Shape]) -> Shape:
     numbers = {name: serializers.IntegerField() for name in ("count", "limit", "offset")}
-    return success(type(inline_serializer(f"{_name(item)}Page", {"items": item(many=True), **numbers})))
+    cursor = serializers.CharField(allow_null=True, help_text="Pass it as `after`. Null on the last page.")
+    members = {"items": item(many=True), **numbers, "next": cursor}
+    return success(type(inline_serializer(f"{_name(item)}Page", members)))
 
 
 def failure(description: str) -> OpenApiResponse:
@@ -50,14 +52,17 @@ class Schema(AutoSchema):
     def get_auth(self) -> list[dict[str, Any]]:
         return [{"ApiKey": []}] if self._needs_key else []
 
+    def get_override_parameters(self) -> list[Any]:
+        query = getattr(self.view, "queries", {}).get(self.method)
+        return [query] if query else []
+
     def get_operation(self, *args: Any, **kwargs: Any) -> dict[str, Any] | None:
         operation = super().get_operation(*args, **kwargs)
         if operation is None:
             return None
-        common: dict[str, str] = {}
+        common = {"400": "The request is malformed."}
         if self._needs_key:
             common |= {
-                "400": "The request is malformed.",
                 "401": "The API key is missing or not valid.",
                 "403": "The key does not allow this.",
                 "429": "The key's rate is used up. See Retry-After.",

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from django.http import HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.urls import URLPattern, URLResolver, get_resolver
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_view
+from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -46,6 +47,19 @@ class LivenessView(ApiView):
     def get(self, request: Request) -> Response:
         """Whether the process answers. It touches nothing else."""
         return ok({"status": "live"})
+
+
+@extend_schema_view(get=extend_schema(operation_id="health"))
+class HealthView(LivenessView):
+    pass
+
+
+class SchemaView(ApiView, SpectacularJSONAPIView):
+    scope = None
+
+
+class DocsView(ApiView, SpectacularSwaggerView):
+    scope = None
 
 
 class MetricsView(ApiView):

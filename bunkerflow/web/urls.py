@@ -1,5 +1,4 @@
 from django.urls import path
-from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
 from bunkerflow.web import dead_letters, service
 
@@ -7,8 +6,9 @@ urlpatterns = [
     path("dead-letters", dead_letters.DeadLettersView.as_view()),
     path("dead-letters/<int:id>", dead_letters.DeadLetterView.as_view()),
     path("", service.IndexView.as_view()),
+    path("health", service.HealthView.as_view()),
     path("health/live", service.LivenessView.as_view()),
     path("metrics", service.MetricsView.as_view()),
-    path("openapi/v1.json", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("docs", SpectacularSwaggerView.as_view(url_name="schema")),
+    path("openapi/v1.json", service.SchemaView.as_view(), name="schema"),
+    path("docs", service.DocsView.as_view(url_name="schema")),
 ]

@@ -1,18 +1,24 @@
 """The base class of every API view."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 from rest_framework.request import Request
-from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
-from bunkerflow.web import keys
+from bunkerflow.contract.problems import Problem, quote
+from bunkerflow.web import bodies, keys
+from bunkerflow.web.envelope import invalid_request
+from bunkerflow.web.names import Shape
 
 
 class ApiView(APIView):
     scope: keys.Scope | None
     """What the caller's key must allow. None opens the route to anyone; there is no default."""
+    queries: ClassVar[Mapping[str, type[Shape]]] = {}
+    """By method, the query parameters that the route takes. Any other is refused."""
     caller: keys.Caller
+    query: dict[str, Any]
 
     metadata_class = None
 
@@ -20,9 +26,30 @@ class ApiView(APIView):
         if self.scope is not None:
             self.caller = keys.authorize(request._request, self.scope)
 
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        method = "GET" if request.method == "HEAD" else str(request.method)
+        if method not in self.allowed_methods:
+            return
+        if request.query_params or method in self.queries:
+            shape, given = self.queries.get(method, Shape), _parameters(request)
+            if method == "GET":  # a search form sends its empty boxes too, whereas a bare dryRun is no false one
+                given = {name: value for name, value in given.items() if value or name not in shape().fields}
+            self.query = validated(shape, given)
+        if method in ("GET", "DELETE") and self.scope is not None:
+            validated(Shape, bodies.json_value(request))
 
-def validated(serializer: type[Serializer[Any]], data: Any) -> dict[str, Any]:
+
+def validated(shape: type[Shape], data: Any) -> dict[str, Any]:
     """The checked values of a query string or a body. Anything wrong with them is a 400."""
-    checked = serializer(data=data)
+    checked = shape(data=data)
     checked.is_valid(raise_exception=True)
     return dict(checked.validated_data)
+
+
+def _parameters(request: Request) -> dict[str, str]:
+    for name, values in request.query_params.lists():
+        if len(values) > 1:
+            message = f"{quote(name)} is given {len(values)} times. It takes one value."
+            raise invalid_request(Problem(quote(name)[1:-1], "repeated_name", message))
+    return request.query_params.dict()

@@ -5,7 +5,6 @@ from typing import Any
 
 from rest_framework import serializers
 
-from bunkerflow.contract.problems import quote
 from bunkerflow.web.openapi import ProblemSerializer, Shape
 from ingestion.api.shapes import CountsSerializer
 from ingestion.channels.files.options import known_timezone
@@ -41,13 +40,6 @@ class FileQuerySerializer(Shape):
     dateOrder = serializers.ChoiceField(["dmy", "mdy"], source="date_order", required=False)
     timezone = _Checked(known_timezone, required=False, help_text="Of times without an offset.")
     encoding = _Checked(known_encoding, required=False, help_text="Such as cp1250 or shift_jis.")
-
-    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        """A misspelt dryRun must not store the file."""
-        if unknown := [name for name in self.initial_data if name not in self.fields]:
-            message = f"{quote(unknown[0])} is not a parameter. They are {', '.join(self.fields)}."
-            raise serializers.ValidationError(message, "unknown_parameter")
-        return attrs
 
 
 def _places() -> serializers.ListField:

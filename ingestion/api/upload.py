@@ -15,7 +15,7 @@ from bunkerflow.web import bodies
 from bunkerflow.web.envelope import ApiError, invalid_request, ok
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import failure, success
-from bunkerflow.web.views import ApiView, validated
+from bunkerflow.web.views import ApiView
 from ingestion.api import file_shapes
 from ingestion.channels import files
 
@@ -25,11 +25,11 @@ _FORM_OVERHEAD_BYTES = 64 * 1024
 
 class IngestFileView(ApiView):
     scope = Scope.INGEST
+    queries = {"POST": file_shapes.FileQuerySerializer}
 
     @extend_schema(
         operation_id="ingestFile",
         tags=["ingest"],
-        parameters=[file_shapes.FileQuerySerializer],
         request=file_shapes.BODIES,
         responses={
             200: success(file_shapes.FileReportSerializer),
@@ -38,7 +38,7 @@ class IngestFileView(ApiView):
     )
     def post(self, request: Request) -> Response:
         """Takes CSV, a workbook, JSON or JSON Lines of up to 100 MiB. Sending a file again changes nothing."""
-        query = validated(file_shapes.FileQuerySerializer, request.query_params.dict())
+        query = self.query
         source, name = query.pop("source"), query.pop("name", None)
         self.caller.require_source(source)
         with _upload(request) as (file, own_name):

@@ -41,6 +41,9 @@ class TradeFilter(Shape):
     sourceSystem = serializers.CharField(required=False, max_length=200)
     port = serializers.CharField(required=False, max_length=200)
     product = serializers.CharField(required=False, max_length=200)
+    counterparty = serializers.CharField(required=False, max_length=200, help_text="The whole name, in any case.")
+    vesselImo = serializers.CharField(required=False, max_length=200)
+    tradeReference = serializers.CharField(required=False, max_length=200)
 
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {

@@ -11,7 +11,7 @@ from bunkerflow.web.errors import RETRY_SOON
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import failure, page_of, success
 from bunkerflow.web.paging import page
-from bunkerflow.web.views import ApiView, validated
+from bunkerflow.web.views import ApiView
 from landing import queries, store
 from landing.api import export, filters, shapes
 from landing.models import LandedEvent
@@ -23,47 +23,47 @@ def _to_json(row: LandedEvent) -> dict[str, Any]:
 
 class EventsView(ApiView):
     scope = Scope.READ
+    queries = {"GET": filters.EventsQuery}
 
     @extend_schema(
         operation_id="listEvents",
         tags=["trades"],
-        parameters=[filters.EventsQuery],
         responses=page_of(shapes.EventSerializer),
     )
     def get(self, request: Request) -> Response:
         """Every landed revision of every trade, newest trade first."""
-        query = validated(filters.EventsQuery, request.query_params)
+        query = self.query
         return ok(page(queries.events(query).filter(self.caller.narrow(query, "source_system")), query, _to_json))
 
 
 class TradesView(ApiView):
     scope = Scope.READ
+    queries = {"GET": filters.TradesQuery}
 
     @extend_schema(
         operation_id="listTrades",
         tags=["trades"],
-        parameters=[filters.TradesQuery],
         responses={(200, "application/json"): page_of(shapes.EventSerializer), (200, "text/csv"): str},
     )
     def get(self, request: Request) -> HttpResponseBase:
         """Each trade's current revision, without cancelled trades."""
-        query = validated(filters.TradesQuery, request.query_params)
+        query = self.query
         trades = queries.current_trades(query).filter(self.caller.narrow(query, "source_system"))
         return export.csv_response(trades) if query["format"] == "csv" else ok(page(trades, query, _to_json))
 
 
 class SummaryView(ApiView):
     scope = Scope.READ
+    queries = {"GET": filters.TradeFilter}
 
     @extend_schema(
         operation_id="summarizeTrades",
         tags=["trades"],
-        parameters=[filters.TradeFilter],
         responses=success(shapes.SummarySerializer),
     )
     def get(self, request: Request) -> Response:
         """Current trades by port and grade, the largest value first."""
-        query = validated(filters.TradeFilter, request.query_params)
+        query = self.query
         rows = queries.summary(query, self.caller.narrow(query, "source_system"))
         return ok({"items": [row.to_json() for row in rows]})
 

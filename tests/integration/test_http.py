@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.trades import submission
 
-OPEN_ROUTES = {"/", "/health/live", "/health/ready", "/metrics", "/openapi/v1.json", "/docs"}
+OPEN_ROUTES = {"/", "/health", "/health/live", "/health/ready", "/metrics", "/openapi/v1.json", "/docs"}
 
 
 def test_every_route_needs_a_key_unless_it_is_known_to_be_open(api):
@@ -74,7 +74,7 @@ def test_without_keys_only_a_loopback_server_is_open_and_only_to_its_own_machine
     ],
 )
 def test_every_failure_is_in_the_envelope(api, method, path, headers, status, code):
-    reply = api.request(method, path, submission(), headers)
+    reply = api.request(method, path, submission() if method == "POST" else b"", headers)
     assert (reply.status, reply.verdict) == (status, code)
     assert reply.error.keys() == {"code", "message", "details"}
 

@@ -29,6 +29,7 @@ def test_events_are_filtered_and_paged_newest_trade_first(api):
         "count": 3,
         "limit": 500,
         "offset": 0,
+        "next": None,
     }
 
 

@@ -11,20 +11,27 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.orders import documents, letters, workflows
 from bunkerflow.orders.api import shapes
 from bunkerflow.orders.models import Workflow
-from bunkerflow.web import bodies
+from bunkerflow.web import bodies, names
 from bunkerflow.web.envelope import ApiError, invalid_request
 from bunkerflow.web.keys import Caller
+from bunkerflow.web.names import Shape
 from bunkerflow.web.views import validated
 
 MAX_PAYLOAD_BYTES = 256 * 1024
 
 
-def body(request: Request) -> dict[str, Any]:
+def body(request: Request, shape: type[Shape]) -> dict[str, Any]:
     """A member that is null counts as left out, since generated clients send every one."""
     value = documents.read(bodies.json_bytes(request) or b"{}")
     if not isinstance(value, dict):
         raise invalid_request(Problem("", "invalid", "The body must be a JSON object."))
+    if problems := names.unknown(value, shape().fields):
+        raise invalid_request(*problems)
     return {name: member for name, member in value.items() if member is not None}
+
+
+def checked_body(request: Request, shape: type[Shape]) -> dict[str, Any]:
+    return validated(shape, body(request, shape))
 
 
 def workflow_id(text: str) -> UUID:

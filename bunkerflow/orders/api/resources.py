@@ -11,20 +11,19 @@ from bunkerflow.web.envelope import invalid_request, ok
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import page_of, success
 from bunkerflow.web.paging import PageQuery, page
-from bunkerflow.web.views import ApiView, validated
+from bunkerflow.web.views import ApiView
 
 _TAGS = ["orders"]
 
 
 class ResourcesView(ApiView):
     scope = Scope.ORDERS
+    queries = {"GET": PageQuery}
 
-    @extend_schema(
-        operation_id="listResources", tags=_TAGS, parameters=[PageQuery], responses=page_of(shapes.ResourceSerializer)
-    )
+    @extend_schema(operation_id="listResources", tags=_TAGS, responses=page_of(shapes.ResourceSerializer))
     def get(self, request: Request) -> Response:
         """All stock, by id, in tonnes."""
-        return ok(page(Resource.objects.order_by("id"), validated(PageQuery, request.query_params), stock.to_json))
+        return ok(page(Resource.objects.order_by("id"), self.query, stock.to_json))
 
 
 class ResourceView(ApiView):
@@ -48,5 +47,5 @@ class ResourceView(ApiView):
         """Sets how many tonnes can still be reserved, creating the resource if need be."""
         if not RESOURCE_ID.match(id):
             raise invalid_request(Problem("id", "invalid", RESOURCE_ID_RULE))
-        body = validated(shapes.SetStockSerializer, reading.body(request))
+        body = reading.checked_body(request, shapes.SetStockSerializer)
         return ok(stock.to_json(stock.put(id, body.get("name"), body["available"], self.caller.name)))

@@ -9,7 +9,7 @@ from bunkerflow.orders.api import reading, replies, shapes
 from bunkerflow.orders.states import Status
 from bunkerflow.web.envelope import ok
 from bunkerflow.web.keys import Scope
-from bunkerflow.web.openapi import failure, page_of, success
+from bunkerflow.web.openapi import Shape, failure, page_of, success
 from bunkerflow.web.paging import page
 from bunkerflow.web.views import ApiView, validated
 
@@ -27,16 +27,16 @@ def _example(value: dict[str, Any]) -> list[OpenApiExample]:
 
 class WorkflowsView(ApiView):
     scope = Scope.ORDERS
+    queries = {"GET": shapes.WorkflowQuery}
 
     @extend_schema(
         operation_id="listWorkflows",
         tags=_TAGS,
-        parameters=[shapes.WorkflowQuery],
         responses=page_of(shapes.WorkflowSerializer),
     )
     def get(self, request: Request) -> Response:
         """Workflows, newest first."""
-        query = validated(shapes.WorkflowQuery, request.query_params)
+        query = self.query
         filters = {"status": query.get("status"), "correlation_id": query.get("correlationId")}
         matching = replies.with_details().filter(**{name: value for name, value in filters.items() if value})
         return ok(page(matching.order_by("-created_at", "-id"), query, replies.to_json))
@@ -51,7 +51,7 @@ class WorkflowsView(ApiView):
     )
     def post(self, request: Request) -> Response:
         """Creates the key's workflow, or returns it if it exists."""
-        body = reading.body(request)
+        body = reading.body(request, shapes.NewWorkflowSerializer)
         key, payload = reading.key(request, body), reading.payload(body)
         reading.check_payload(payload, self.caller)
         workflow, _ = workflows.create(key, payload)
@@ -80,7 +80,7 @@ class ReserveView(ApiView):
     def post(self, request: Request, id: str) -> Response:
         """Sets stock aside until the workflow ends."""
         workflow_id = reading.workflow_id(id)
-        body = validated(shapes.ReserveSerializer, reading.body(request))
+        body = reading.checked_body(request, shapes.ReserveSerializer)
         workflows.reserve(workflow_id, body["resourceId"], body["quantity"])
         return ok(replies.current(workflow_id))
 
@@ -103,7 +103,7 @@ class DispatchView(ApiView):
     def post(self, request: Request, id: str) -> Response:
         """Books a barge with the carrier. Sending it again never books a second one."""
         workflow_id = reading.workflow_id(id)
-        body = validated(shapes.DispatchSerializer, reading.body(request))
+        body = reading.checked_body(request, shapes.DispatchSerializer)
         booking = dispatch.dispatch(workflow_id, body["destinationAddress"], body.get("mode") or "")
         return ok(replies.current(workflow_id) | {"attemptCount": booking.attempts})
 
@@ -115,6 +115,7 @@ class _EndView(ApiView):
     @extend_schema(tags=_TAGS, request=None, responses={200: _WORKFLOW, 409: _ILLEGAL})
     def post(self, request: Request, id: str) -> Response:
         workflow_id = reading.workflow_id(id)
+        reading.body(request, Shape)
         workflows.end(workflow_id, self.ending, self.caller.name)
         return ok(replies.current(workflow_id))
 
@@ -159,7 +160,7 @@ class SagaView(ApiView):
     )
     def post(self, request: Request) -> Response:
         """Reserves, dispatches and pays, or undoes what it did. A repeat gets the same answer."""
-        given = reading.body(request)
+        given = reading.body(request, shapes.SagaSerializer)
         key = reading.key(request, given)
         body = validated(shapes.SagaSerializer, given | {"correlationId": key})
         order = saga.Order(

@@ -33,19 +33,19 @@ def alias_from(body: Mapping[str, str], caller: Caller) -> Alias:
 
 
 class AliasesView(ApiView):
+    queries = {"GET": PageQuery}
+
     @property
     def scope(self) -> Scope:  # type: ignore[override]
         return Scope.OPERATE if self.request.method == "POST" else Scope.READ
 
-    @extend_schema(
-        operation_id="listAliases", tags=_TAGS, parameters=[PageQuery], responses=page_of(shapes.AliasSerializer)
-    )
+    @extend_schema(operation_id="listAliases", tags=_TAGS, responses=page_of(shapes.AliasSerializer))
     def get(self, request: Request) -> Response:
         """Every alias, oldest first."""
         known = Alias.objects.order_by("id")
         if self.caller.sources:
             known = known.filter(source__in=["", *self.caller.sources])
-        return ok(page(known, validated(PageQuery, request.query_params), aliases.to_json))
+        return ok(page(known, self.query, aliases.to_json))
 
     @extend_schema(
         operation_id="addAlias",

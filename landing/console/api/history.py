@@ -14,7 +14,7 @@ from bunkerflow.web.envelope import ApiError, ok
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import page_of, success
 from bunkerflow.web.paging import page
-from bunkerflow.web.views import ApiView, validated
+from bunkerflow.web.views import ApiView
 from landing.console import history, text
 from landing.console.api import shapes
 
@@ -37,17 +37,17 @@ class TradeView(ApiView):
 
 class AuditView(ApiView):
     scope = Scope.READ
+    queries = {"GET": shapes.AuditQuery}
 
     @extend_schema(
         operation_id="listAuditEntries",
         tags=["audit"],
-        parameters=[shapes.AuditQuery],
         responses=page_of(shapes.AuditEntrySerializer),
     )
     def get(self, request: Request) -> Response:
         """Who did what, in the admin or over the API, newest first."""
         self.caller.require_source("")  # the log covers every source
-        query = validated(shapes.AuditQuery, request.query_params)
+        query = self.query
         entries = AuditEntry.objects.filter(**{name: query[name] for name in ("subject", "actor") if name in query})
         return ok(page(entries.order_by("-id"), query, _entry_json))
 

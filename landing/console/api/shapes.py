@@ -12,16 +12,6 @@ from ingestion.pipeline import names
 from landing.api.shapes import PayloadSerializer
 
 
-class Strict(Shape):
-    """Refuses a name that it does not know: a misspelled `dryRun` or filter would otherwise act on everything."""
-
-    def to_internal_value(self, data: Any) -> Any:
-        if isinstance(data, dict) and (unknown := [name for name in data if name not in self.fields]):
-            message = f"Unknown name {unknown[0][:60]!a}. The names are {', '.join(self.fields)}."
-            raise serializers.ValidationError({"non_field_errors": [message]}, "unknown_name")
-        return super().to_internal_value(data)
-
-
 def _text(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=200, **options)
 
@@ -30,7 +20,7 @@ def _time(help_text: str = "") -> serializers.DateTimeField:
     return serializers.DateTimeField(allow_null=True, help_text=help_text)
 
 
-class EditSerializer(Strict):
+class EditSerializer(Shape):
     patch = serializers.DictField(
         required=False, allow_null=True, help_text="Values to lay over the record's. Null removes a field."
     )
@@ -46,7 +36,7 @@ class ReplaySerializer(EditSerializer):
     )
 
 
-class SelectionSerializer(Strict):
+class SelectionSerializer(Shape):
     state = serializers.ChoiceField(["open"], required=False)
     sourceSystem = _text(required=False)
     kind = _text(required=False)
@@ -60,7 +50,7 @@ class SelectionSerializer(Strict):
         return attrs
 
 
-class NewAliasSerializer(Strict):
+class NewAliasSerializer(Shape):
     field = serializers.ChoiceField(Alias.Field.values)
     spelling = _text(help_text="As the source writes it. Case and spaces do not count.")
     value = _text(help_text="The UN/LOCODE or the grade that it stands for.")
@@ -77,11 +67,11 @@ class BulkReplaySerializer(EditSerializer):
     limit = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=2**31 - 1)
 
 
-class DiscardSerializer(Strict):
+class DiscardSerializer(Shape):
     reason = serializers.CharField(default="", allow_blank=True, max_length=1000)
 
 
-class BulkDiscardSerializer(Strict):
+class BulkDiscardSerializer(Shape):
     filter = SelectionSerializer()
     reason = serializers.CharField(max_length=1000)
 
