@@ -13,7 +13,7 @@ x-role: &role
     DATABASE_URL: postgres://bunkerflow:bunkerflow@postgres/bunkerflow
     REDIS_URL: redis://redis:6379/0
     KAFKA_BOOTSTRAP_SERVERS: redpanda:29092
-    # The emulator has one key. A role without SERVICEBUS_SEND would land its events by itself, past the bus.
+    # The emulator has one key.
     SERVICEBUS_SEND: &emulator Endpoint=sb://servicebus;SharedAccessKeyName=RootManageSharedAccessKey;SharedAccessKey=SAS_KEY_VALUE;UseDevelopmentEmulator=true
     SERVICEBUS_LISTEN: *emulator
     SERVICEBUS_DEADLETTER: *emulator

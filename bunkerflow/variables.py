@@ -27,7 +27,7 @@ VARIABLES = {
     "BUNKERFLOW_LOG_FORMAT": Variable("`text` or `json`; else text on a terminal and JSON anywhere else"),
     "DATABASE_URL": Variable("`postgres://…`, version 14 or later; else SQLite in the home"),
     "REDIS_URL": Variable("Celery's broker; else `serve` runs the schedule by itself"),
-    "SERVICEBUS_SEND": Variable("The connection string that sends to the topic; else events travel in process"),
+    "SERVICEBUS_SEND": Variable("The connection string that sends to the topic; loopback until a process has it"),
     "SERVICEBUS_LISTEN": Variable("The one that reads the subscription; else `SERVICEBUS_SEND`"),
     "SERVICEBUS_DEADLETTER": Variable("The one that sends to the dead-letter queue; else `SERVICEBUS_SEND`"),
     "KAFKA_BOOTSTRAP_SERVERS": Variable("Comma-separated brokers; else there is no Kafka"),

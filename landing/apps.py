@@ -13,9 +13,11 @@ class LandingConfig(AppConfig):
         destinations.register(
             destinations.Destination(
                 destinations.EVENTS,
-                subscriber="landing.store.land_messages",
+                reader="landing.bus.reading.read_queued",
+                subscriber="landing.store.land",
                 broker="bunkerflow.messaging.transports.servicebus.sender.events",
                 broker_setting="SERVICEBUS_SEND",
+                listener_setting="SERVICEBUS_LISTEN",
             )
         )
         replays.handlers["undeliverable"] = "landing.bus.letters.replay"

@@ -12,7 +12,6 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from bunkerflow.contract.events import decode_event
 from bunkerflow.database import portions, sql
 from bunkerflow.messaging import relay
 from bunkerflow.messaging.destinations import EVENTS
@@ -20,6 +19,7 @@ from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.channels.pull.runs import prune_runs
 from ingestion.models import Batch
 from landing.bus import letters
+from landing.bus.reading import events_in
 from landing.models import LandedEvent, Reconciliation
 
 _ROWS_AT_A_TIME = 1_000
@@ -59,12 +59,13 @@ def _spent_letters(before: datetime) -> QuerySet[DeadLetter]:
 
 
 def _drop_landed(entries: QuerySet[OutboxEntry]) -> int:
-    """An entry goes once each of its events is in the query store and the lake, so that either can mend the other."""
+    """An entry goes once each of its events is in the query store and the lake, so that either can mend the other.
+
+    What cannot be read in it can mend nothing, and if it never landed, its dead letter has its bytes.
+    """
     dropped = 0
     for ids in portions.all_ids(entries, "message_count", total=_EVENTS_AT_A_TIME, rows=_ROWS_AT_A_TIME):
-        carried = {
-            each: {decode_event(body).event_id for body in each.bodies} for each in entries.filter(id__among=ids)
-        }
+        carried = {each: {event.event_id for event in events_in(each.bodies)} for each in entries.filter(id__among=ids)}
         landed = LandedEvent.objects.filter(event_id__among=set().union(*carried.values()))
         safe = set(map(str, landed.exclude(landing__written_at=None).values_list("event_id", flat=True)))
         spent = [entry for entry, event_ids in carried.items() if event_ids <= safe]

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Count, Subquery, Sum, Value
 from msgspec.structs import astuple
 
-from bunkerflow.contract.events import Event, Payload, decode_event
+from bunkerflow.contract.events import Event, Payload
 from bunkerflow.database import sql
 from bunkerflow.messaging import counters
 from bunkerflow.messaging.models import Counter
@@ -31,10 +31,6 @@ def land(events: Iterable[Event]) -> int:
             sql.insert(LandedEvent, _COLUMNS, [_row(event, landing.pk) for event in new.values()])
             counters.add(LANDED_EVENTS, {(): len(new)})
     return len(new)
-
-
-def land_messages(bodies: list[bytes]) -> None:
-    land(map(decode_event, bodies))
 
 
 def landed_count() -> int:

@@ -11,9 +11,8 @@ from django.db import connection
 from rich.console import Console
 
 from bunkerflow.contract import jsontext
-from bunkerflow.database import schema
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import loop
+from bunkerflow.messaging import loop, routes
 from bunkerflow.messaging.roles import Worker
 from bunkerflow.web import probe
 
@@ -40,7 +39,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            schema.migrate()
+            routes.join()
             self.run(**options)
         except DATABASE_AWAY as error:
             raise CommandError(f"The database is unavailable: {describe(error)}") from error
@@ -86,7 +85,7 @@ def _migrate_when_reachable(crew: loop.Crew) -> bool:
     failures = 0
     while not crew.stopping.is_set():
         try:
-            schema.migrate()
+            routes.join()
         except DATABASE_AWAY as error:
             failures += 1
             loop.log.error("database_unavailable", error=describe(error))

@@ -18,7 +18,8 @@ class MessagingConfig(AppConfig):
                 destinations.DEAD_LETTERS,
                 broker="bunkerflow.messaging.transports.servicebus.sender.notices",
                 broker_setting=servicebus.DEAD_LETTER,
+                listener_setting=servicebus.LISTEN,
             )
         )
-        replays.handlers["unsendable"] = "bunkerflow.messaging.relay.resend"
+        replays.handlers["unsendable"] = "bunkerflow.messaging.unsendable.replay"
         roles.workers.add("bunkerflow.messaging.relay.workers")

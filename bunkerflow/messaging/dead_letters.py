@@ -9,7 +9,6 @@ from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -17,7 +16,7 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.database import sql
 from bunkerflow.messaging import outbox
-from bunkerflow.messaging.destinations import DEAD_LETTERS
+from bunkerflow.messaging.destinations import DEAD_LETTERS, registered
 from bunkerflow.messaging.models import DeadLetter
 
 State = DeadLetter.State
@@ -86,7 +85,7 @@ def record(failures: Sequence[Failure]) -> list[Failure]:
         stored.filter(state=State.RESOLVED).update(
             state=State.OPEN, closed_at=None, closed_by="", resolution="", repaired_revision=None
         )
-    if new and (settings.SERVICEBUS_DEADLETTER or settings.SERVICEBUS_LISTEN):
+    if new and not registered[DEAD_LETTERS].is_loopback:
         outbox.enqueue(DEAD_LETTERS, [_notice(failure) for failure in new])
     return new
 

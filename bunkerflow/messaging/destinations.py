@@ -1,12 +1,17 @@
 """Where outbox messages go. The app that consumes a destination registers it in `AppConfig.ready()`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
+from django.apps import apps
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils.module_loading import import_string
 
 from bunkerflow.messaging.transports import Transport
 from bunkerflow.messaging.transports.loopback import Loopback
+from bunkerflow.messaging.transports.screening import Screened
 
 EVENTS = "events"
 DEAD_LETTERS = "dead-letters"
@@ -15,26 +20,47 @@ DEAD_LETTERS = "dead-letters"
 @dataclass(frozen=True)
 class Destination:
     name: str
-    subscriber: str = ""
-    """Dotted path of the function that takes the bodies in loopback mode. Without one, they wait for a broker."""
-    broker: str = ""
+    broker: str
     """Dotted path of the function that makes the broker's transport."""
-    broker_setting: str = ""
-    """The setting that, when it has a value, switches from loopback to the broker."""
+    broker_setting: str
+    """The setting with which a process sends to the broker."""
+    listener_setting: str = ""
+    """A setting that cannot send, but shows that the broker is in use."""
+    reader: str = ""
+    """Dotted path of the function that reads a body, or raises `Unreadable`. What it refuses is never sent."""
+    subscriber: str = ""
+    """Dotted path of the function that takes what was read, in loopback mode. Without one, there is no such mode."""
+
+    @property
+    def reaches_broker(self) -> bool:
+        """Whether this process can send to it."""
+        return bool(getattr(settings, self.broker_setting))
+
+    @property
+    def switched_on_by(self) -> str:
+        """The setting of this process that asks for the broker, if one does."""
+        return next((name for name in (self.broker_setting, self.listener_setting) if getattr(settings, name, "")), "")
+
+    @property
+    def route(self) -> QuerySet[Any]:
+        """Has a row once any process has asked for the broker."""
+        rows: QuerySet[Any] = apps.get_model("messaging.BrokerRoute").objects.filter(destination=self.name)
+        return rows
 
     @property
     def is_loopback(self) -> bool:
-        return not getattr(settings, self.broker_setting, "")
+        """Asks the database, since it holds for the whole installation."""
+        return not (self.switched_on_by or self.route.exists())
 
     @property
-    def is_served(self) -> bool:
-        return bool(self.subscriber) or not self.is_loopback
+    def read(self) -> Callable[[bytes], Any]:
+        reader: Callable[[bytes], Any] = import_string(self.reader) if self.reader else bytes
+        return reader
 
     def connect(self) -> Transport:
-        if self.is_loopback:
-            return Loopback(import_string(self.subscriber))
-        transport: Transport = import_string(self.broker)()
-        return transport
+        if self.reaches_broker:
+            return Screened(self.read, import_string(self.broker)())
+        return Loopback(self.read, import_string(self.subscriber))
 
 
 registered: dict[str, Destination] = {}

@@ -5,8 +5,9 @@ from django.db.models import Q
 from django.utils import timezone
 
 from bunkerflow.contract import jsontext
-from bunkerflow.database import blobs
 from bunkerflow.database.fields import KeyField
+from bunkerflow.messaging import packing
+from bunkerflow.messaging.transports import Unreadable
 
 
 class OutboxEntry(models.Model):
@@ -31,7 +32,21 @@ class OutboxEntry(models.Model):
 
     @property
     def bodies(self) -> list[bytes]:
-        return blobs.unpack(self.messages)
+        """None at all if the entry is damaged. The relay makes a dead letter of such a one."""
+        try:
+            return packing.unpack(self.messages)
+        except Unreadable:
+            return []
+
+
+class BrokerRoute(models.Model):
+    """Says that a destination's messages go through its broker, whatever the settings of any one process."""
+
+    destination = KeyField(primary_key=True)
+    since = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return str(self.destination)
 
 
 class DeadLetter(models.Model):

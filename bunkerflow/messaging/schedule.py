@@ -7,9 +7,8 @@ import structlog
 from django.conf import settings
 from django.utils import timezone
 
-from bunkerflow.database import schema
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import counters, roles
+from bunkerflow.messaging import counters, roles, routes
 from bunkerflow.messaging.leases import LeaseLost
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.roles import Job, Worker
@@ -19,7 +18,7 @@ log = structlog.get_logger(__name__)
 _CELERY_RUNS = "celery_runs"
 _MISSED_TURNS = 2
 
-_migrate_once = cache(schema.migrate)
+_join_once = cache(routes.join)
 
 
 def run_for_celery(name: str) -> None:
@@ -30,7 +29,7 @@ def run_for_celery(name: str) -> None:
             log.error("job_unknown", detail="Beat and this worker have different configurations. Restart both.")
             return
         try:
-            _migrate_once()
+            _join_once()
             counters.add(_CELERY_RUNS, {(name,): 1})
             job.run()
         except (Outage, LeaseLost, *DATABASE_AWAY) as error:

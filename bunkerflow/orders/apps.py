@@ -15,6 +15,7 @@ class OrdersConfig(AppConfig):
         destinations.register(
             destinations.Destination(
                 topics.DESTINATION,
+                reader="bunkerflow.orders.queued.read",
                 subscriber="bunkerflow.orders.inbox.from_loopback",
                 broker="bunkerflow.orders.kafka.transport",
                 broker_setting="KAFKA_BOOTSTRAP_SERVERS",

@@ -7,11 +7,11 @@ from django.db import connection
 
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging.roles import Worker
-from bunkerflow.messaging.transports import Delivery
+from bunkerflow.messaging.transports import Delivery, Unreadable
 from bunkerflow.messaging.transports.servicebus.receiver import Receiver
 from landing import store
 from landing.bus import letters
-from landing.bus.reading import Unreadable, read_event
+from landing.bus.reading import read_event
 
 log = structlog.get_logger(__name__)
 

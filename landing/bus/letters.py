@@ -9,10 +9,10 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.replays import StillFailing
-from bunkerflow.messaging.transports import Delivery
+from bunkerflow.messaging.transports import Delivery, Unreadable
 from bunkerflow.messaging.transports.servicebus import SUBSCRIPTION
 from landing import store
-from landing.bus.reading import Unreadable, read_event
+from landing.bus.reading import read_event
 
 log = structlog.get_logger(__name__)
 

@@ -5,12 +5,13 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Event, Payload, decode_event
+from bunkerflow.contract.events import Event, Payload
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Revision
 from ingestion.pipeline import identity
 from ingestion.pipeline.codes import BadValue
+from landing.bus.reading import events_in
 from landing.models import LandedEvent
 
 
@@ -86,7 +87,8 @@ def _step(revision: Revision, landed: LandedEvent | None) -> Step:
     origin, raw = batch.raw_record(revision.position) if batch and batch.raw_records else ("", None)
     entries = OutboxEntry.objects.filter(batch_id=revision.batch_id, destination=EVENTS, is_resend=False)
     entry = entries.defer("messages").first()
-    event = landed.to_event() if landed else decode_event(entry.bodies[revision.position]) if entry else None
+    queued = entry.bodies[revision.position :][:1] if entry and not landed else []
+    event = landed.to_event() if landed else next(events_in(queued), None)
     return Step(
         revision,
         event,

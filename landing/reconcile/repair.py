@@ -9,12 +9,13 @@ from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
-from bunkerflow.contract.events import Event, decode_event
+from bunkerflow.contract.events import Event
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.orders import consistency
 from landing import store
+from landing.bus.reading import events_in
 from landing.lake import layout, storage, writer
 from landing.lake.folder import Folder
 from landing.models import LandedEvent
@@ -72,7 +73,7 @@ class _Originals:
 
     def of(self, batch_id: int, wanted: Iterator[Accepted]) -> Iterator[Event]:
         entries = OutboxEntry.objects.filter(destination=EVENTS, batch_id=batch_id)
-        sent = {event.event_id: event for entry in entries for event in map(decode_event, entry.bodies)}
+        sent = {event.event_id: event for entry in entries for event in events_in(entry.bodies)}
         for revision in wanted:
             event = sent.get(revision.event_id)
             if event is None and (name := self._sheet.sound_lake_file(revision)):

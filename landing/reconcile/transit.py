@@ -76,5 +76,5 @@ def _dead_lettered(sheet: Worksheet) -> None:
 
 def _ids(bodies: Iterable[bytes]) -> Iterator[str]:
     for body in bodies:
-        with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        with suppress(msgspec.DecodeError, ValueError, ArithmeticError, RecursionError):
             yield decode_event(body).event_id

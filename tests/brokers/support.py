@@ -1,5 +1,6 @@
 """Running workers a step at a time, in the test's own thread, and events to send."""
 
+import json
 import os
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -35,3 +36,10 @@ def event(record_id="1", revision=1, counterparty="Skagen Marine Fuels"):
     amounts = Decimal(revision), Decimal(600)
     payload = Payload("T-1", "9074729", "SGSIN", "VLSFO", *amounts, counterparty, _MOMENT, Decimal(600 * revision))
     return Event.of(source(), str(record_id), revision, payload, Channel.API, _MOMENT)
+
+
+def altered(payload=(), **changes):
+    """The body of `event()`, with changes to its JSON."""
+    document = json.loads(event().encode())
+    document["payload"].update(payload)
+    return json.dumps(document | changes).encode()

@@ -1,4 +1,3 @@
-import json
 import threading
 from contextlib import ExitStack, closing
 
@@ -13,7 +12,7 @@ from bunkerflow.messaging.transports.servicebus import SUBSCRIPTION, TOPIC, link
 from landing import store
 from landing.bus import consumer, reading
 from landing.models import Landing
-from tests.brokers.support import event, source, step_until
+from tests.brokers.support import altered, event, source, step_until
 from tests.stand_ins.servicebus import SUBSCRIPTION_DEAD_LETTERS, Role
 from tests.support.letters import current, letters, replay
 from tests.support.programs import eventually
@@ -30,12 +29,6 @@ def message(body, **options):
 
 def messages(*record_ids):
     return [message(event(record_id).encode()) for record_id in record_ids]
-
-
-def altered(payload=(), **changes):
-    document = json.loads(event().encode())
-    document["payload"].update(payload)
-    return json.dumps(document | changes).encode()
 
 
 @pytest.fixture
@@ -104,7 +97,7 @@ def test_what_cannot_be_read_reaches_the_operator_and_holds_up_nothing(servicebu
         (altered({"port": "x" * 5000}), "port"),
         (altered({"tradedAtUtc": "0001-01-01T00:00:00+05:00"}), "tradedAtUtc"),
         (altered(occurredAtUtc="2026-08-01T08:30:00"), "occurredAtUtc"),
-        (altered(sourceSystem="Desk"), "sourceSystem"),
+        (altered(sourceSystem=""), "sourceSystem"),
         (altered(revision=2**31), "revision"),
         (altered(eventId=event("another").event_id), "eventId"),
         (altered(eventType="bunker.trade.cancelled"), "eventType"),

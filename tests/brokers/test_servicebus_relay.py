@@ -151,7 +151,7 @@ def test_a_link_is_made_anew_before_the_service_closes_it_as_idle(servicebus, mo
 
 
 def test_only_what_can_never_be_sent_becomes_a_dead_letter(servicebus, events, notices, api):
-    large = event("large", counterparty="x" * 300_000).encode()
+    large = event("large").encode() + b" " * 300_000
     outbox.enqueue(EVENTS, [event("1").encode(), large, b"not an event", event("2").encode()])
 
     events.step()
@@ -161,7 +161,7 @@ def test_only_what_can_never_be_sent_becomes_a_dead_letter(servicebus, events, n
     stored = DeadLetter.objects.order_by("id")
     assert [(each.code, bytes(each.raw)) for each in stored] == [
         ("message_too_large", large),
-        ("message_unencodable", b"not an event"),
+        ("invalid_json", b"not an event"),
     ]
     announced = [json.loads(b"".join(each.body))["record"] for each in servicebus.take(queue=True)]
     assert [record["truncated"] for record in announced] == [True, False]

@@ -4,6 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
+from bunkerflow.contract.problems import Problem
+
+UNKNOWN_SCHEMA_VERSION = "unknown_schema_version"
+
 
 class Message(NamedTuple):
     body: bytes
@@ -17,6 +21,15 @@ class Refusal(NamedTuple):
     message: Message
     code: str
     reason: str
+    field: str = ""
+
+
+class Unreadable(Exception):
+    """A message that this release can never handle as it is. Dead-letter it."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(problem.message)
+        self.problem = problem
 
 
 @dataclass(frozen=True, eq=False)
