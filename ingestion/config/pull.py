@@ -31,6 +31,12 @@ def _without_credentials(url: HttpUrl) -> HttpUrl:
     return url
 
 
+def _without_secrets(form: dict[str, str]) -> dict[str, str]:
+    if secret := form.keys() & {"client_id", "client_secret", "client_assertion", "password", "refresh_token"}:
+        raise ValueError(f"{min(secret)} does not belong here; credentials are named by environment variable")
+    return form
+
+
 def _one_place(selector: str) -> str:
     """A JSONPath that matches once at most. A plain name stands for that member of the body."""
     path = selector.removesuffix("[*]") if names.is_path(selector) else f"$[{selector!r}]"
@@ -47,32 +53,38 @@ HeaderName = Annotated[str, _matching(r"[A-Za-z0-9_-]+", "a header's name has on
 HeaderValue = Annotated[str, _matching(r"[!-~][ -~]*", "a header's value is one line of ASCII")]
 
 
-class NextUrlPaging(Section):
+class _Paging(Section):
+    ends_with: Literal[204, 400, 404, 410, 416, 422, "empty", "repeat"] | None = None
+    """How the source answers past its last page, where that could also be a fault."""
+
+
+class NextUrlPaging(_Paging):
     kind: Literal["next_url"]
     path: Place = "$['@odata.nextLink']"
 
 
-class LinkHeaderPaging(Section):
+class LinkHeaderPaging(_Paging):
     kind: Literal["link_header"]
 
 
-class CursorPaging(Section):
+class CursorPaging(_Paging):
     kind: Literal["cursor"]
     path: Place = "$.next_cursor"
     param: Name = "cursor"
 
 
-class OffsetPaging(Section):
+class OffsetPaging(_Paging):
     kind: Literal["offset"]
     param: Name = "offset"
     limit_param: Name = "limit"
     limit: int = Field(default=100, gt=0)
 
 
-class NumberedPaging(Section):
+class NumberedPaging(_Paging):
     kind: Literal["page"]
     param: Name = "page"
-    first: int = Field(default=1, ge=0)
+    first: int | None = Field(default=None, ge=0)
+    """None tries both 0 and 1."""
 
 
 class BearerAuth(Section):
@@ -98,6 +110,10 @@ class OAuth2(Section):
     client_id_env: Variable
     client_secret_env: Variable
     scope: str = ""
+    audience: str = ""
+    resource: str = ""
+    form: Annotated[dict[Name, str], AfterValidator(_without_secrets)] = {}
+    """Further fields of the token request."""
 
 
 Paging = NextUrlPaging | LinkHeaderPaging | CursorPaging | OffsetPaging | NumberedPaging
@@ -125,6 +141,8 @@ class Pull(Section):
     every_seconds: float = Field(default=60, gt=0, le=366 * _DAY_SECONDS)
     records: Place = "$"
     paging: Paging | None = Field(default=None, discriminator="kind")
+    ignore: tuple[Name, ...] = ()
+    """Members of the wrapper, and headers, that only look like an error, a total or a next page."""
     since: Since | None = None
     auth: Auth | None = Field(default=None, discriminator="kind")
     headers: dict[HeaderName, HeaderValue] = {}

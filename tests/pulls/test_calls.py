@@ -67,7 +67,7 @@ def test_an_unusable_secret_is_named(erp, server, monkeypatch, value, message):
 
 @pytest.mark.parametrize(("expires_in", "tokens", "refusals"), [(3600, 2, 1), ("1e-9", 4, 0)])
 def test_a_token_is_renewed_in_mid_run(erp, server, expires_in, tokens, refusals):
-    erp.set(f'paging = {{ kind = "page" }}\n{oauth(server)}')
+    erp.set(f'paging = {{ kind = "page", first = 1 }}\n{oauth(server)}')
     uses, refused = [], []
 
     def answer(request):
@@ -85,6 +85,19 @@ def test_a_token_is_renewed_in_mid_run(erp, server, expires_in, tokens, refusals
     server.answer = answer
     assert erp.counts() == (3, 0, 0)
     assert (len(uses), len(refused)) == (tokens, refusals)
+
+
+def test_a_token_server_may_want_further_fields(erp, server):
+    erp.set(oauth(server).replace("scope", 'audience = "a", resource = "r", form = { account_id = "7" }, scope'))
+    server.answers({"access_token": "t"}, rows(1))
+    assert erp.counts() == (1, 0, 0)
+    assert server.requests[0].form.items() >= {"audience": "a", "resource": "r", "account_id": "7"}.items()
+
+
+def test_an_error_under_a_200_is_quoted_without_the_credentials(erp, server):
+    erp.set('records = "rows"\nauth = { kind = "bearer", token_env = "ERP_SECRET" }')
+    server.answers({"rows": [], "error": "hunter2+ is locked"})
+    assert 'at $.error: "*** is locked"' in erp.failure()
 
 
 def test_a_token_server_may_want_the_secret_in_a_header(erp, server):

@@ -39,7 +39,7 @@ class Table:
 
     def once_before_the_second_page(self, change):
         waiting = [change]
-        self.before_each_call = lambda offset: offset and waiting and waiting.pop()()
+        self.before_each_call = lambda offset: offset > 0 and waiting and waiting.pop()()
 
     @property
     def quantities(self):

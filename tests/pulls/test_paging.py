@@ -60,11 +60,79 @@ def test_offsets_where_the_server_caps_the_page_size(erp, server):
     assert targets(server) == [f"/trades?$top=100&$skip={offset}" for offset in (0, 3, 6, 7)]
 
 
-@pytest.mark.parametrize(("setting", "first"), [("", 1), (", first = 0", 0)])
-def test_page_numbers(erp, server, setting, first):
-    erp.set(f'paging = {{ kind = "page", param = "p"{setting} }}')
-    server.answer = lambda request: rows(*range(5))[(int(request.query["p"]) - first) * 2 :][:2]
-    assert erp.counts() == (5, 0, 0)
+def numbered(size, first, *, below=(), beyond=()):
+    """Pages of two. `below` and `beyond` answer a number that has no page."""
+    pages = [rows(*range(size))[start : start + 2] for start in range(0, size, 2)]
+
+    def answer(request):
+        index = int(request.query["page"]) - first
+        found = below if index < 0 else pages[index] if index < len(pages) else beyond
+        return pages[found] if isinstance(found, int) else found or []
+
+    return answer
+
+
+@pytest.mark.parametrize("size", [1, 6])
+@pytest.mark.parametrize(
+    ("first", "below"),
+    [(0, ()), (1, ()), (1, 0), (1, -1), (1, Answer(status=400)), (1, Answer(status=404)), (1, Answer(status=422))],
+    ids=["from 0", "0 is empty", "0 is 1", "0 is the last", "400", "404", "422"],
+)
+def test_pages_may_count_from_0_or_from_1(erp, server, size, first, below):
+    erp.set('paging = { kind = "page" }')
+    server.answer = numbered(size, first, below=below, beyond=Answer(status=404))
+    assert erp.counts() == (size, 0, 0)
+
+
+def test_an_empty_source_that_counts_from_0(erp, server):
+    erp.set('paging = { kind = "page" }')
+    server.answers([], Answer(status=404))
+    assert erp.counts() == (0, 0, 0)
+
+
+@pytest.mark.parametrize("below", [Answer(status=500), {"error": "no such page"}])
+def test_a_fault_at_page_0_is_not_taken_for_counting_from_1(erp, server, below):
+    erp.set('paging = { kind = "page" }')
+    server.answer = pages = numbered(3, 1, below=below)
+    assert "set paging.first = 1" in erp.failure()
+
+    server.answer = lambda request: (
+        Answer(page, headers={"X-Total-Count": "3"}) if isinstance(page := pages(request), list) else page
+    )
+    assert erp.counts() == (0, 3, 0)
+
+    erp.set('paging = { kind = "page", first = 1 }')
+    server.answer = pages
+    assert erp.counts() == (0, 3, 0)
+
+
+@pytest.mark.parametrize(("end", "beyond"), [("400", Answer(status=400)), ('"repeat"', -1)])
+def test_an_end_that_looks_like_a_fault_must_be_declared(erp, server, end, beyond):
+    server.answer = numbered(5, 1, below=0, beyond=beyond)
+    erp.set('paging = { kind = "page" }')
+    assert "ends_with" in erp.failure()
+    erp.set(f'paging = {{ kind = "page", ends_with = {end} }}')
+    assert erp.counts() == (0, 5, 0)
+
+
+@pytest.mark.parametrize(("end", "cursor"), [("repeat", "a"), ("empty", "b")])
+def test_a_feed_that_always_gives_a_cursor_may_declare_its_end(erp, server, end, cursor):
+    erp.set(f'records = "value"\npaging = {{ kind = "cursor", ends_with = "{end}" }}')
+    server.answers({"value": rows(1), "next_cursor": "a"}, {"value": [], "next_cursor": cursor})
+    assert erp.counts() == (1, 0, 0)
+
+
+def test_a_declared_end_does_not_excuse_a_short_count(erp, server):
+    erp.set('records = "value"\npaging = { kind = "offset", ends_with = 400 }')
+    server.answers(first := {"value": rows(1), "total": 2}, Answer(status=400), first)
+    assert "read 1 different records of the 2" in erp.failure()
+
+
+def test_has_more_false_ends_a_feed_that_always_gives_a_cursor(erp, server):
+    erp.set(CURSOR)
+    server.answers(*({"value": rows(n), "meta": {"next": f"c{n}", "has_more": n < 2}} for n in (1, 2)))
+    assert erp.counts() == (2, 0, 0)
+    assert len(server.requests) == 2
 
 
 @pytest.mark.parametrize(("kind", "status"), [("page", 404), ("offset", 416)])
@@ -101,7 +169,7 @@ def test_ever_new_cursors_that_bring_nothing_stop_the_run(erp, server, monkeypat
 def test_a_server_that_ignores_the_paging_parameter_stops_the_run(erp, server, kind):
     erp.set(f'paging = {{ kind = "{kind}", param = "p" }}')
     server.answers(rows(1, 2))
-    assert erp.failure() == "Page 2 repeats page 1. Does the source know the parameter p?"
+    assert "Page 2 repeats page 1. Does the source know the parameter p?" in erp.failure()
 
 
 @pytest.mark.parametrize("way", ["link", "link without a scheme", "redirect"])
@@ -143,9 +211,7 @@ def test_forgotten_paging_does_not_pass_for_a_small_source(erp, server, pull, an
     assert fix in erp.failure()
 
 
-@pytest.mark.parametrize(
-    "rest", [{"meta": {"next": None}, "links": {"next": "/2"}}, {"hasMore": False, "nextPage": 0, "next": {"a": None}}]
-)
+@pytest.mark.parametrize("rest", [{"meta": {"next": None}}, {"hasMore": False, "nextPage": 0, "next": {"a": None}}])
 def test_a_source_of_one_page_may_say_so_in_its_own_way(erp, server, rest):
     erp.set(CURSOR)
     server.answers({"value": rows(1)} | rest)

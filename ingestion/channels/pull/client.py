@@ -6,7 +6,6 @@ import re
 import time
 from base64 import b64encode
 from collections.abc import Container
-from http.client import responses as status_names
 from urllib.parse import quote_plus
 
 from bunkerflow.contract import jsontext
@@ -36,7 +35,7 @@ class Client:
     def close(self) -> None:
         self._wire.close()
 
-    def get(self, url: str, tolerated: Container[int] = ()) -> Reply:
+    def get(self, url: str, tolerated: Container[object] = ()) -> Reply:
         """A reply that is successful or has a tolerated status, or `PullError`."""
         for _ in range(_MOST_REDIRECTS + 1):
             reply = self._wire.send(url, self._settings.headers | self._credentials())
@@ -47,6 +46,12 @@ class Client:
                 return reply if reply.status in tolerated else self._successful(reply)
             url = urls.follow(url, reply.headers["Location"], "A redirect, perhaps to a login page,")
         raise PullError(f"{urls.shown(url)} redirects more than {_MOST_REDIRECTS} times in a row.")
+
+    def excerpt(self, text: str) -> str:
+        """The start of a server's own words, which often name the mistake, without any secret that they repeat."""
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return printable(" ".join(text[:_EXCERPT_LENGTH].split()))
 
     def _credentials(self) -> dict[str, str]:
         match auth := self._settings.auth:
@@ -67,7 +72,8 @@ class Client:
         """The client-credentials grant. Servers differ in whether they want the secret in the form or a header."""
         url, asked_at = str(auth.token_url), time.monotonic()
         client_id, secret = self._secret(auth.client_id_env), self._secret(auth.client_secret_env)
-        form = {"grant_type": "client_credentials"} | ({"scope": auth.scope} if auth.scope else {})
+        named = {"scope": auth.scope, "audience": auth.audience, "resource": auth.resource}
+        form = {"grant_type": "client_credentials"} | {name: text for name, text in named.items() if text} | auth.form
         reply = self._wire.send(url, {}, form | {"client_id": client_id, "client_secret": secret})
         if reply.status in (400, 401):
             second = self._wire.send(url, self._basic(quote_plus(client_id), quote_plus(secret)), form)
@@ -106,21 +112,12 @@ class Client:
     def _successful(self, reply: Reply) -> Reply:
         if 200 <= reply.status < 300:
             return reply
-        status = f"{reply.status} {status_names.get(reply.status, '')}".strip()
-        message = f"{urls.shown(reply.url)} answered HTTP {status}."
+        message = f"{urls.shown(reply.url)} answered HTTP {reply.status_name}."
         if reply.status in (401, 403):
             message += " Check the credentials that auth names." if self._settings.auth else " No auth is configured."
         if retry_at := retry_time(reply):
             message += f" Its Retry-After asks for no call before {retry_at:%Y-%m-%d %H:%M:%S} UTC."
-        if excerpt := self._excerpt(reply):
+        is_html = "html" in reply.headers.get("Content-Type", "").lower()
+        if not is_html and (excerpt := self.excerpt(reply.body.decode(errors="replace"))):
             message += f" It said: {excerpt}"
-        raise PullError(message, retry_at)
-
-    def _excerpt(self, reply: Reply) -> str:
-        """A server's own words often name the mistake. They may also repeat what it was sent."""
-        if "html" in reply.headers.get("Content-Type", "").lower():
-            return ""
-        text = reply.body.decode(errors="replace")
-        for secret in sorted(self._secrets, key=len, reverse=True):
-            text = text.replace(secret, "***")
-        return printable(" ".join(text[:_EXCERPT_LENGTH].split()))
+        raise PullError(message, retry_at, reply.status)

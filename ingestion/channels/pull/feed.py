@@ -56,7 +56,7 @@ class Feed:
         looks_twice = looks_twice and self._settings.since is not None
         with closing(Client(self._settings)) as client:
             for visit in paging.walk(client, self._settings, self._url, looks_twice=looks_twice):
-                documents = [] if visit.is_second_look and not visit.has_changed else visit.page.records
+                documents = visit.records
                 if self.cursor:
                     self.cursor.note_clock(visit.page.reply.time_in("Date"))
                 for start in range(0, len(documents) or 1, _BATCH_SIZE):

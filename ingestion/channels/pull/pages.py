@@ -1,86 +1,123 @@
-"""The records in one reply, each with the bytes that it came as."""
+"""One reply as a page: its records, each with the bytes that it came as, and what it says of itself."""
 
-import json
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from copy import copy
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import blake2b
-from itertools import count, islice
+from http import HTTPStatus
+from itertools import islice
 from typing import Any
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import quote
-from ingestion.channels.pull import urls
+from ingestion.causes import printable
+from ingestion.channels.pull import members, signs, urls
 from ingestion.channels.pull.errors import PullError
+from ingestion.channels.pull.raw_items import raw_items
+from ingestion.channels.pull.signs import Signs
 from ingestion.channels.pull.wire import Reply
+from ingestion.config.pull import Pull
 from ingestion.pipeline.names import compile_path
 
-PAST_THE_END = (404, 416)
-"""How many servers answer a page number or an offset beyond their last row."""
-
-_NO_CONTENT = 204
+_WITH_RECORDS = (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION, HTTPStatus.PARTIAL_CONTENT)
 _MOST_NAMES_SHOWN = 10
 _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
-_BETWEEN_VALUES = re.compile(r"[ \t\r\n,:\ufeff]*")
-_skipper = json.JSONDecoder(object_pairs_hook=len, parse_int=len, parse_float=len)
 
 
 @dataclass
 class Page:
     reply: Reply
-    body: Any
-    records: list[jsontext.Document]
+    signs: Signs
+    body: Any = None
+    wrapper: Any = None
+    """The body without its list."""
+    records: list[jsontext.Document] = field(default_factory=list)
+    has_list: bool = False
 
     def find(self, path: str) -> Any:
         match = _match(path, self.body)
         return match and match.obj
-
-    def has(self, path: str) -> bool:
-        return _match(path, self.body) is not None
 
     @cached_property
     def digest(self) -> bytes:
         return blake2b(b"\n".join(record.raw for record in self.records)).digest()
 
 
-def parse(reply: Reply, path: str) -> Page:
-    """A flaw within a record is that record's. Any other stops the run, since it may hide a page."""
-    if reply.status in (_NO_CONTENT, *PAST_THE_END):
-        return Page(reply, None, [])
+def parse(reply: Reply, settings: Pull, excerpt: Callable[[str], str]) -> Page:
+    """A flaw within a record is that record's. Any other raises `PullError`, since it may hide a page.
+
+    A refusal that the caller has tolerated is a page with no list. `excerpt` makes the source's words fit to show.
+    """
+    place = urls.shown(reply.url)
+    if reply.status >= HTTPStatus.BAD_REQUEST:
+        return Page(reply, Signs())
+    if reply.status == HTTPStatus.NO_CONTENT:
+        return Page(reply, signs.read(members.read(reply, None, (), settings.ignore)))
+    if reply.status not in _WITH_RECORDS:
+        raise PullError(f"{place} answered HTTP {reply.status_name}, which is no finished list of records.")
+
+    body, _, flaw = _document(reply)
+    match = _match(settings.records, body)
+    is_found = match is not None and isinstance(match.obj, list | None)
+    route, values = (match.parts, match.obj or []) if is_found else ((), [])
+    wrapper = _without(body, route) if is_found else body
+    if flaw and (outside := jsontext.flaw_of(wrapper)):
+        raise PullError(f"The reply of {place} cannot be read. {outside.message}")
+
+    told = signs.read(members.read(reply, wrapper, route, settings.ignore))
+    if error := told.error or _error_as_record(reply, values):
+        at = printable(error.place[:200])
+        raise PullError(
+            f"The reply of {place} {'' if is_found else f'has no list of records at {settings.records}, and '}"
+            f"tells of an error or an unfinished result at {at}: {excerpt(jsontext.dumps(error.value).decode())}. "
+            f'If that means something else, add "{at}" to the pull\'s ignore.'
+        )
+    if not is_found:
+        raise PullError(f"The reply of {place} has no list of records at {settings.records}. {_contents(body)}")
+    try:
+        raws = raw_items(reply.body, route) if values else []
+    except RecursionError:
+        raise PullError(f"The reply of {place} cannot be read. It is nested too deeply.") from None
+    records = [
+        jsontext.Document(value, raw, flaw and jsontext.flaw_of(value)) for value, raw in zip(values, raws, strict=True)
+    ]
+    return Page(reply, told, body, wrapper, records, has_list=match.obj is not None)
+
+
+def _document(reply: Reply) -> jsontext.Document:
     place = urls.shown(reply.url)
     if _MARKUP.match(reply.body):
         raise PullError(f"{place} sent HTML or XML instead of JSON, perhaps a login page. Check url and auth.")
     try:
-        document = jsontext.parse(reply.body)
+        return jsontext.parse(reply.body)
     except jsontext.JsonError as error:
         raise PullError(f"The reply of {place} cannot be read. {error}") from None
-
-    body, flaw = document.value, document.flaw
-    match = _match(path, body)
-    if match is None or not isinstance(match.obj, list | None):
-        cause = flaw.message if flaw else _contents(body)
-        raise PullError(f"The reply of {place} has no list of records at {path}. {cause}")
-    values = match.obj or []
-    if flaw and (outside := _flaw_around(values, body)):
-        raise PullError(f"The reply of {place} cannot be read. {outside}")
-    raws = _raw_items(reply.body, match.parts) if values else []
-    records = [
-        jsontext.Document(value, raw, flaw and jsontext.flaw_of(value)) for value, raw in zip(values, raws, strict=True)
-    ]
-    return Page(reply, body, records)
 
 
 def _match(path: str, body: Any) -> Any:
     return compile_path(path).match(body) if isinstance(body, dict | list) else None
 
 
-def _flaw_around(values: list[Any], body: Any) -> str:
-    kept = values.copy()
-    values.clear()
-    flaw = jsontext.flaw_of(body)
-    values += kept
-    return flaw.message if flaw else ""
+def _without(holder: Any, route: Sequence[str | int]) -> Any:
+    """A copy with None where the route ends."""
+    if not route:
+        return None
+    rest = copy(holder)
+    rest[route[0]] = _without(holder[route[0]], route[1:])
+    return rest
+
+
+def _error_as_record(reply: Reply, values: list[Any]) -> members.Member | None:
+    """Some APIs put their error in the list. Unlike a trade, it has no names but those that speak of a reply."""
+    if len(values) != 1 or not isinstance(values[0], dict) or jsontext.flaw_of(values[0]):
+        return None
+    found = members.read(reply, values[0], (), ())
+    is_all_about_the_reply = {f"$.{name}" for name in values[0]} <= {
+        each.place for each in found if "id" not in each.words
+    }
+    return signs.read(found).error if is_all_about_the_reply else None
 
 
 def _contents(body: Any) -> str:
@@ -90,30 +127,3 @@ def _contents(body: Any) -> str:
         return "It holds no list at all."
     names = ", ".join(map(quote, islice(body, _MOST_NAMES_SHOWN)))
     return f"Set records to the JSONPath of the list. The body's members are {names}."
-
-
-def _raw_items(body: bytes, steps: Sequence[str | int]) -> list[bytes]:
-    """The items of the list that the steps lead to, in JSON that is known to be valid."""
-    text = body.decode("utf-8", "surrogateescape")
-    at = _next_value(text, 0)
-    for step in steps:
-        at = next(start for key, start, _ in _members(text, at) if str(key) == str(step))
-    return [text[start:end].encode("utf-8", "surrogateescape") for _, start, end in _members(text, at)]
-
-
-def _members(text: str, at: int) -> Iterator[tuple[str | int, int, int]]:
-    """The name or index, the start and the end of each value in the object or list that opens at `at`."""
-    is_object, end = text[at] == "{", at + 1
-    for key in count():
-        start = _next_value(text, end)
-        if text[start] in "]}":
-            return
-        if is_object:
-            key, end = _skipper.raw_decode(text, start)
-            start = _next_value(text, end)
-        _, end = _skipper.raw_decode(text, start)
-        yield key, start, end
-
-
-def _next_value(text: str, at: int) -> int:
-    return _BETWEEN_VALUES.match(text, at).end()  # type: ignore[union-attr]  # the pattern matches anywhere

@@ -1,35 +1,29 @@
 """From one page to the next, until the source says that there are no more."""
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Container, Iterator
+from contextlib import closing
+from http import HTTPStatus
 from typing import NamedTuple
 
-from ingestion.causes import printable
+from bunkerflow.contract.jsontext import Document
 from ingestion.channels.pull import pages, urls
 from ingestion.channels.pull.client import Client
 from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.pages import Page
-from ingestion.config.pull import (
-    CursorPaging,
-    LinkHeaderPaging,
-    NextUrlPaging,
-    NumberedPaging,
-    OffsetPaging,
-    Paging,
-    Pull,
-)
-from ingestion.pipeline.names import name_key
+from ingestion.channels.pull.tally import Tally
+from ingestion.config.pull import CursorPaging, LinkHeaderPaging, NextUrlPaging, NumberedPaging, OffsetPaging, Pull
 
 _MOST_FRUITLESS_PAGES = 1000
-_ODATA_NEXT_LINKS = ["$['@odata.nextLink']", "$['odata.nextLink']", "$.d['__next']"]
-_HOLDERS_OF_PAGING = ["$", "$.meta", "$.links", "$.paging", "$.pagination"]
-_NAMES_FOR_MORE = {"next", "nextlink", "nexturl", "nextpage", "nextcursor", "nextpagetoken", "hasmore"}
-_NO_MORE = (False, "", "0", "-1", "false")
+_PAST_THE_END = {404, 416}
+"""How many servers answer a page number or an offset beyond their last row."""
+_NO_PAGE_ZERO = {400, 404, 416, 422}
 
 
 class Visit(NamedTuple):
     number: int
     page: Page
+    records: list[Document]
+    """Those of the page that are to be stored."""
     is_last: bool
     is_second_look: bool = False
     has_changed: bool = False
@@ -42,66 +36,142 @@ def walk(client: Client, settings: Pull, url: str, *, looks_twice: bool) -> Iter
     Where pages are counted off, a row that leaves an earlier page pulls an unread one back across the boundary.
     `looks_twice` finds that row, by reading each such page again after the one that follows it.
     """
-    url, before = _first_url(settings.paging, url), None
-    visited, fruitless = {url}, 0
-    is_numbered = isinstance(settings.paging, OffsetPaging | NumberedPaging)
-    for number in count(1):
-        page = pages.parse(client.get(url, pages.PAST_THE_END if before and is_numbered else ()), settings.records)
-        repeats = before is not None and page.digest == before.digest
-        if repeats and isinstance(settings.paging, OffsetPaging | NumberedPaging):
-            raise PullError(
-                f"Page {number} repeats page {number - 1}. Does the source know the parameter {settings.paging.param}?"
-            )
-        fruitless = fruitless + 1 if repeats or not page.records else 0
+    with closing(Tally(settings)) as tally:
+        yield from _Walk(client, settings, tally).visits(url, looks_twice)
+
+
+class _Walk:
+    def __init__(self, client: Client, settings: Pull, tally: Tally) -> None:
+        self._client, self._settings, self._tally = client, settings, tally
+        self._paging = paging = settings.paging
+        self._ends_with = paging and paging.ends_with
+        self._counted = paging if isinstance(paging, OffsetPaging | NumberedPaging) else None
+        self._past_the_end = {self._ends_with, *(_PAST_THE_END if self._counted else ())}
+        self._page_zero: Page | None = None
+        self._doubt = ""
+        self._visited: set[str] = set()
+        self._fruitless = 0
+
+    def visits(self, url: str, looks_twice: bool) -> Iterator[Visit]:
+        url, page = self._first(url)
+        number, before = 1, None
+        given_early = {record.raw for record in page.records} if page is self._page_zero else set()
+        while True:
+            repeats = before is not None and bool(page.records) and page.digest == before.digest
+            if repeats and before is self._page_zero:  # the source counts from 1, and took the 0 for a 1
+                number, before, repeats = 1, None, False
+            elif not repeats:
+                self._tally.add(page)
+            is_known = repeats and self._ends_with == "repeat"
+            records = [each for each in page.records if page is self._page_zero or each.raw not in given_early]
+            visit = Visit(number, page, [] if is_known else records, is_last=False)
+            try:
+                following = self._following(url, visit, before, repeats)
+            except PullError:
+                yield visit  # its records are sound all the same
+                raise
+
+            # A source that has gone away answers 404 too, but then also for the page before.
+            may_be_away = page.reply.status >= HTTPStatus.BAD_REQUEST
+            if before and (may_be_away or (looks_twice and _is_counted_off(before.reply.url, url))):
+                yield visit
+                again = self._get(before.reply.url)
+                has_changed = again.digest != before.digest
+                yield Visit(number - 1, again, again.records if has_changed else [], not following, True, has_changed)
+            else:
+                yield visit._replace(is_last=not following)
+            if not following:
+                return
+            number, before, url, page = number + 1, page, following, self._get_further(following)
+
+    def _get_further(self, url: str) -> Page:
         try:
-            following = _next_url(settings.paging, url, page)
-            if number == 1 and not following:
-                _refuse_hint_of_more(settings.paging, page)
-            _check_progress(number, following in visited, fruitless if following else 0)
-        except PullError:
-            yield Visit(number, page, is_last=False)  # its records are sound all the same
+            return self._get(url, self._past_the_end)
+        except PullError as error:
+            if self._counted and error.status == HTTPStatus.BAD_REQUEST:
+                raise PullError(f"{error} If this is how the source ends, set paging.ends_with = 400.") from None
             raise
 
-        # A source that has gone away answers 404 too, but then also for the page before.
-        may_be_away = page.reply.status in pages.PAST_THE_END
-        if before and (may_be_away or (looks_twice and _is_counted_off(before.reply.url, url))):
-            yield Visit(number, page, is_last=False)
-            again = pages.parse(client.get(before.reply.url), settings.records)
-            yield Visit(
-                number - 1, again, not following, is_second_look=True, has_changed=again.digest != before.digest
+    def _get(self, url: str, tolerated: Container[object] = ()) -> Page:
+        return pages.parse(self._client.get(url, tolerated), self._settings, self._client.excerpt)
+
+    def _first(self, url: str) -> tuple[str, Page]:
+        match paging := self._paging:
+            case OffsetPaging():
+                url = urls.with_param(urls.with_param(url, paging.limit_param, paging.limit), paging.param, 0)
+            case NumberedPaging(first=None):
+                return self._first_by_trial(*(urls.with_param(url, paging.param, number) for number in (0, 1)))
+            case NumberedPaging():
+                url = urls.with_param(url, paging.param, paging.first)
+        return url, self._get(url)
+
+    def _first_by_trial(self, zero: str, one: str) -> tuple[str, Page]:
+        """A source that counts from 1 refuses page 0, leaves it empty, or fills it with rows of its other pages."""
+        reply = self._client.get(zero, {*_NO_PAGE_ZERO, HTTPStatus.INTERNAL_SERVER_ERROR})
+        try:
+            page = pages.parse(reply, self._settings, self._client.excerpt)
+        except PullError as error:
+            self._doubt = str(error)
+            return one, self._get(one)
+        if page.records:
+            self._page_zero = page
+            return zero, page
+        if reply.status == HTTPStatus.INTERNAL_SERVER_ERROR:
+            self._doubt = f"It answered HTTP {reply.status_name}."
+        if reply.status >= HTTPStatus.BAD_REQUEST:
+            return one, self._get(one)
+        first = self._get(one, self._past_the_end)
+        return one, first if first.has_list else page
+
+    def _following(self, url: str, visit: Visit, before: Page | None, repeats: bool) -> str:
+        """The next page's address. Blank only if nothing suggests that there is more."""
+        page = visit.page
+        following = "" if page.signs.says_last else self._next_url(url, page)
+        is_declared = self._ends_with in {
+            page.reply.status,
+            "repeat" if repeats or following == url else 0,
+            0 if page.records else "empty",
+        }
+        if repeats and self._counted and not is_declared:
+            raise PullError(
+                f"Page {visit.number} repeats page {visit.number - 1}. Does the source know the parameter "
+                f'{self._counted.param}? If this is how it ends, set paging.ends_with = "repeat".'
             )
-        else:
-            yield Visit(number, page, is_last=not following)
-        if not following:
-            return
-        url, before = following, page
-        visited.add(url)
+        if following and not is_declared:
+            self._check_progress(url, following, visit, repeats)
+            return following
+        self._tally.refuse_early_end(page, before, is_declared=is_declared)
+        if self._doubt and not self._tally.has_total:
+            raise PullError(f"Page 0 cannot be read. If the source counts from 1, set paging.first = 1. {self._doubt}")
+        return ""
 
+    def _next_url(self, url: str, page: Page) -> str:
+        """A short page is not the last: a server may cap the size that it was asked for."""
+        match paging := self._paging:
+            case OffsetPaging() | NumberedPaging() if page.records:
+                step = len(page.records) if isinstance(paging, OffsetPaging) else 1
+                return urls.with_param(url, paging.param, int(urls.params(url)[paging.param]) + step)
+            case CursorPaging() if cursor := _text_at(paging.path, page):
+                return urls.with_param(url, paging.param, cursor)
+            case NextUrlPaging() if link := _text_at(paging.path, page):
+                return urls.follow(page.reply.url, link, "The next link")
+            case LinkHeaderPaging() if link := page.reply.next_link:
+                return urls.follow(page.reply.url, link, "The next link")
+        return ""
 
-def _first_url(paging: Paging | None, url: str) -> str:
-    match paging:
-        case OffsetPaging():
-            return urls.with_param(urls.with_param(url, paging.limit_param, paging.limit), paging.param, 0)
-        case NumberedPaging():
-            return urls.with_param(url, paging.param, paging.first)
-    return url
-
-
-def _next_url(paging: Paging | None, url: str, page: Page) -> str:
-    """Blank after the last page. A short page is not the last: a server may cap the size that it was asked for."""
-    match paging:
-        case OffsetPaging() | NumberedPaging():
-            step = len(page.records) if isinstance(paging, OffsetPaging) else 1
-            position = int(urls.params(url)[paging.param]) + step
-            return urls.with_param(url, paging.param, position) if page.records else ""
-        case CursorPaging() if cursor := _text_at(paging.path, page):
-            return urls.with_param(url, paging.param, cursor)
-        case NextUrlPaging() if link := _text_at(paging.path, page):
-            return urls.follow(page.reply.url, link, "The next link")
-        case LinkHeaderPaging() if link := page.reply.next_link:
-            return urls.follow(page.reply.url, link, "The next link")
-    _refuse_unfollowed_link(page)
-    return ""
+    def _check_progress(self, url: str, following: str, visit: Visit, repeats: bool) -> None:
+        self._visited.add(url)
+        self._fruitless = self._fruitless + 1 if repeats or not visit.page.records else 0
+        if following in self._visited:
+            raise PullError(
+                f"Page {visit.number} repeats an earlier cursor or next link, so the paging would never end. "
+                'If the source ends by giving the same one again, set paging.ends_with = "repeat".'
+            )
+        if self._fruitless >= _MOST_FRUITLESS_PAGES:
+            raise PullError(
+                f"{self._fruitless:,} pages in a row were empty or repeats, so the paging may never end. "
+                "If such a page is how the source ends, set paging.ends_with."
+            )
 
 
 def _text_at(path: str, page: Page) -> str:
@@ -109,33 +179,6 @@ def _text_at(path: str, page: Page) -> str:
     if not isinstance(value, str):
         raise PullError(f"The reply holds neither text nor a number at {path}. Check paging.path.")
     return value
-
-
-def _refuse_unfollowed_link(page: Page) -> None:
-    """Forgotten paging would otherwise pass for a small source."""
-    fixes = [f'kind = "next_url", path = "{path}"' for path in _ODATA_NEXT_LINKS if page.find(path)]
-    if page.reply.next_link:
-        fixes.append('kind = "link_header"')
-    if fixes:
-        raise PullError(f"The reply has a next page that paging does not follow. Set paging = {{ {fixes[0]} }}.")
-
-
-def _refuse_hint_of_more(paging: Paging | None, page: Page) -> None:
-    """A misspelt path would otherwise end every run at its first page."""
-    if not page.records or (isinstance(paging, CursorPaging | NextUrlPaging) and page.has(paging.path)):
-        return
-    for holder in _HOLDERS_OF_PAGING:
-        members = page.find(holder)
-        for name, value in members.items() if isinstance(members, dict) else ():
-            if name_key(name) in _NAMES_FOR_MORE and isinstance(value, str | bool) and value not in _NO_MORE:
-                raise PullError(f"The reply tells of a next page at {holder}.{printable(name)}. Check paging.")
-
-
-def _check_progress(number: int, leads_back: bool, fruitless: int) -> None:
-    if leads_back:
-        raise PullError(f"Page {number} repeats an earlier cursor or next link, so the paging would never end.")
-    if fruitless >= _MOST_FRUITLESS_PAGES:
-        raise PullError(f"{fruitless:,} pages in a row were empty or repeats, so the paging may never end.")
 
 
 def _is_counted_off(url: str, following: str) -> bool:

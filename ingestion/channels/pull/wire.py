@@ -1,16 +1,17 @@
 """One HTTP exchange within limits of time and size, tried again where that may help."""
 
-import random
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
+from http.client import responses as status_names
 from time import sleep
 from urllib.parse import urlsplit
 
 import requests
 import structlog
+import tenacity
 import urllib3
 from django.utils import timezone
 
@@ -24,7 +25,7 @@ log = structlog.get_logger(__name__)
 
 _ATTEMPTS = 5
 _PASSING_TROUBLES = {408, 429, 500, 502, 503, 504}
-_FIRST_BACKOFF_SECONDS = 0.5
+_BACKOFF = tenacity.wait_random_exponential(multiplier=0.5)
 _LONGEST_WAIT_SECONDS = 60
 _LONGEST_RETRY_AFTER_SECONDS = 24 * 3600
 _CHUNK_BYTES = 64 * 1024
@@ -38,6 +39,10 @@ class Reply:
     body: bytes
     next_link: str
     """From the Link header."""
+
+    @property
+    def status_name(self) -> str:
+        return f"{self.status} {status_names.get(self.status, '')}".strip()
 
     def time_in(self, header: str) -> datetime | None:
         try:
@@ -82,21 +87,15 @@ class Wire:
 
     def send(self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None) -> Reply:
         """A GET, or a POST of the form. The reply may have any status."""
-        for attempt in range(1, _ATTEMPTS):
-            pause = random.uniform(0, _FIRST_BACKOFF_SECONDS * 2 ** (attempt - 1))
-            try:
-                reply = self._exchange(url, headers, form)
-            except _Dropped as error:
-                cause = str(error)
-            else:
-                if reply.status not in _PASSING_TROUBLES:
-                    return reply
-                cause, pause = f"HTTP {reply.status}", max(pause, reply.retry_after_seconds or 0)
-                if pause > _LONGEST_WAIT_SECONDS:
-                    return reply
-            log.warning("pull_retrying", url=urls.shown(url), cause=cause, seconds=round(pause, 1))
-            sleep(pause)
-        return self._exchange(url, headers, form)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_Dropped) | tenacity.retry_if_result(_may_pass_soon),
+            wait=_pause,
+            stop=tenacity.stop_after_attempt(_ATTEMPTS),
+            before_sleep=_log_retry,
+            sleep=sleep,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )
+        return retrying(self._exchange, url, headers, form)
 
     def _exchange(self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None) -> Reply:
         seconds, place = self._settings.timeout_seconds, urls.shown(url)
@@ -134,6 +133,24 @@ class Wire:
             if time.monotonic() > deadline:
                 raise TimeoutError
         return bytes(body)
+
+
+def _may_pass_soon(reply: Reply) -> bool:
+    return reply.status in _PASSING_TROUBLES and (reply.retry_after_seconds or 0) <= _LONGEST_WAIT_SECONDS
+
+
+def _trouble(state: tenacity.RetryCallState) -> Reply | BaseException | None:
+    return state.outcome.exception() or state.outcome.result() if state.outcome else None
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    asked = trouble.retry_after_seconds if isinstance(trouble := _trouble(state), Reply) else None
+    return max(_BACKOFF(state), asked or 0)
+
+
+def _log_retry(state: tenacity.RetryCallState) -> None:
+    cause = f"HTTP {trouble.status}" if isinstance(trouble := _trouble(state), Reply) else str(trouble)
+    log.warning("pull_retrying", url=urls.shown(state.args[0]), cause=cause, seconds=round(state.upcoming_sleep, 1))
 
 
 def retry_time(reply: Reply) -> datetime | None:
