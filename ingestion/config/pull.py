@@ -126,8 +126,10 @@ class Since(Section):
     param: Name = "since"
     template: str = "{since}"
     lookback_seconds: int = Field(default=300, ge=0, le=3660 * _DAY_SECONDS)
-    lookback_numbers: int = Field(default=0, ge=0)
-    """The look-back where the field is a counter, which has no seconds."""
+    lookback_numbers: int | None = Field(default=None, ge=0)
+    """The look-back where the field is a counter. None works it out from where the counter stood earlier."""
+    read_all_every_seconds: int = Field(default=_DAY_SECONDS, gt=0, le=3660 * _DAY_SECONDS)
+    """How often a run leaves the cursor aside, to find the rows that asking for changes cannot."""
 
     @model_validator(mode="after")
     def _template_has_a_place(self) -> Self:
@@ -144,7 +146,15 @@ class Pull(Section):
     ignore: tuple[Name, ...] = ()
     """Members of the wrapper, and headers, that only look like an error, a total or a next page."""
     since: Since | None = None
+    missing_rows: Literal["hold", "cancel", "ignore"] = "hold"
+    """What becomes of a live trade that the source no longer has. Only a pull without `since` can tell."""
     auth: Auth | None = Field(default=None, discriminator="kind")
     headers: dict[HeaderName, HeaderValue] = {}
     timeout_seconds: float = Field(default=30, gt=0, le=3600)
     max_reply_mib: int = Field(default=64, gt=0, le=1024)
+
+    @model_validator(mode="after")
+    def _missing_rows_can_be_told(self) -> Self:
+        if self.since and "missing_rows" in self.model_fields_set and self.missing_rows != "ignore":
+            raise ValueError("missing_rows needs a pull without since: a feed of changes leaves most rows out")
+        return self

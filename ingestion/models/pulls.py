@@ -13,9 +13,23 @@ class PullCursor(models.Model):
         blank=True, default="", help_text="How far a run got while rows were moving. A second run must confirm it."
     )
     notation = models.CharField(max_length=20, default="utc", help_text="How the source writes such a value.")
+    trail = models.JSONField(default=list, help_text="A counter's recent values, each after the time when it was read.")
+    read_all_at = models.DateTimeField(null=True, help_text="When a run last read everything. Blank if one is due.")
 
     def __str__(self) -> str:
         return f"{self.source} at {self.value}"
+
+
+class PulledRow(models.Model):
+    """An id that a source has given in a pull of everything."""
+
+    pk = models.CompositePrimaryKey("source", "record_id")
+    source = KeyField()
+    record_id = KeyField()
+    missing_since = models.DateTimeField(null=True, help_text="When a run reported that the source no longer has it.")
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.record_id}"
 
 
 class PullRun(models.Model):

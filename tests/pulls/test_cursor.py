@@ -2,13 +2,14 @@
 
 import random
 from base64 import b32decode, b32encode
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pytest
 from django.db import OperationalError
 from django.utils import timezone
 
 from ingestion.channels.pull import PullError, cursor, dry_run
+from ingestion.models import PullCursor
 from tests.pulls.server import Answer, at, rows, stamped
 
 SINCE = 'since = { field = "lastModified", param = "from", lookback_seconds = 300 }'
@@ -186,13 +187,13 @@ def test_a_counter_out_of_order_is_trusted_only_once_read_twice(erp, server):
         ("20260801103000", "{since}", "20260801102500"),
         (1785573000, "{since}", "1785572700"),
         (1785573000123, "{since}", "1785572700123"),
-        (41, '{"seq":{"$gte":{since}}}', '{"seq":{"$gte":41}}'),
+        (5041, '{"seq":{"$gte":{since}}}', '{"seq":{"$gte":4041}}'),
         ("/Date(1785573000000)/", "ge {since:%d.%m.%Y %H:%M}", "ge 01.08.2026 08:25"),
     ],
 )
 def test_the_source_is_asked_in_its_own_notation(erp, server, written, template, asked):
     erp.set(f"since = {{ field = '$.meta.at', template = '{template}' }}", 'timezone = "Europe/Copenhagen"')
-    server.answers(rows(1, meta={"at": written}) + rows(2, meta={"at": "soon"}) + rows(3, meta={"at": 0}))
+    server.answers(rows(1, meta={"at": written}))
     erp.counts()
     erp.counts()
     assert server.requests[-1].query == {"since": asked}
@@ -211,16 +212,57 @@ def test_a_filter_in_the_url_is_kept_and_another_url_starts_afresh(erp, server):
 
 
 @sqlite_only
-def test_rows_without_the_field_are_reported(erp, server, caplog):
-    erp.set('since = { field = "LastChange" }')
-    server.answers([stamped(1, 1)])
-    assert erp.run().message == "The cursor stays: no record has a readable LastChange. It is missing."
-
-    server.answers([stamped(1, 1), stamped(2, 2, LastChange=at(2))])
+@pytest.mark.parametrize("stray", [None, "soon", 0])
+def test_while_a_row_has_no_readable_field_every_run_reads_everything(erp, server, caplog, stray):
+    erp.set('since = { field = "changed" }')
+    sound = rows(1, changed=at(1))
+    server.answers(sound + rows(2, changed=stray))
     dry_run("erp")
-    assert "LastChange is unreadable in 1 of the records" in caplog.text
-    assert "LastChange is unreadable in 1 of the records" in erp.run().message
-    assert erp.cursor == at(2)
+    assert "changed is unreadable in 1 of the records" in caplog.text
+    assert "the next run reads everything" in erp.run().message
+
+    server.answers(sound)
+    assert [erp.counts() and bool(server.requests[-1].query) for _ in range(2)] == [False, True]
+
+
+@sqlite_only
+def test_a_counter_looks_back_to_where_it_stood_before_a_late_row_was_numbered(erp, server):
+    erp.set('since = { field = "seq" }')
+    table = rows(1, seq=5000)
+    server.answer = lambda request: [row for row in table if row["seq"] >= int(request.query.get("since", 0))]
+    erp.counts()
+    table += rows(2, seq=4999) + rows(3, seq=90_000)
+    erp.counts()
+    table += rows(4, seq=6000)
+    erp.counts()
+    assert erp.landed == [1, 2, 3, 4]
+
+    erp.set('since = { field = "seq", lookback_seconds = 0 }')
+    assert [erp.counts() and server.requests[-1].query["since"] for _ in range(2)] == ["4000", "89000"]
+
+
+def a_day_passes():
+    PullCursor.objects.update(read_all_at=timezone.now() - timedelta(days=1))
+
+
+def test_a_daily_reading_of_everything_finds_what_the_look_back_cannot(erp, server):
+    table = Table(erp, server, 2)
+    erp.counts()
+    table.rows[7] = stamped(7, -30)
+    assert erp.counts() == (0, 1, 0)
+    a_day_passes()
+    assert [erp.counts(), erp.counts()] == [(1, 2, 0), (0, 1, 0)]
+
+
+def test_an_old_entry_of_a_change_log_does_not_take_its_trade_back(erp, server):
+    erp.set('since = { field = "changed" }')
+    old, new = rows(1, changed=at(1), quantityMt="1"), rows(1, changed=at(2), quantityMt="2")
+    server.answers(old, new, old + new, rows(1, changed=at(3), quantityMt="1"))
+    erp.counts()
+    erp.counts()
+    a_day_passes()
+    assert (erp.counts(), erp.quantities) == ((0, 1, 1), {1: 2})
+    assert (erp.counts(), erp.quantities) == ((1, 0, 0), {1: 1})
 
 
 @sqlite_only

@@ -267,6 +267,6 @@ def test_one_id_on_two_pages_with_other_content_is_a_second_line(erp, server, ap
 
 
 def test_a_long_page_is_stored_in_batches(erp, server, monkeypatch):
-    monkeypatch.setattr(feed, "_BATCH_SIZE", 2)
+    monkeypatch.setattr(feed, "BATCH_SIZE", 2)
     server.answers(rows(*range(5)), rows(*range(6)))
     assert [erp.counts(), erp.counts()] == [(5, 0, 0), (1, 5, 0)]

@@ -157,6 +157,7 @@ def test_a_killed_pull_is_simply_run_again(site, server):
         ('auth = { kind = "bearer", token_env = "hunter2.abc" }', "variable's name, not its value"),
         ('auth = { kind = "bearer", token_env = "A", token = "hunter2" }', "token: unknown key"),
         ('auth = { kind = "oauth2", form = { client_secret = "hunter2" } }', "client_secret does not belong here"),
+        ('since = {}\nmissing_rows = "cancel"', "missing_rows needs a pull without since"),
         ('paging = { kind = "pages" }', "'next_url', 'link_header', 'cursor', 'offset', 'page'"),
         ('paging = { kind = "page", limit = 5 }', "limit: unknown key"),
         ('paging = { kind = "next_url", path = "$.[" }', "not a valid JSONPath"),

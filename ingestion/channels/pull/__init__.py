@@ -1,7 +1,7 @@
 """Records fetched from a source's HTTP API: on a schedule, at a command, or at a click.
 
-`wire` and `client` make the calls, `pages` and `paging` find the records, `cursor` says where to start, and
-`runs` stores what `feed` yields.
+`wire` and `client` make the calls, `pages` and `paging` find the records, `signs` and `tally` tell whether they are
+all there, `cursor` says where to start, `missing` finds the rows that have gone, and `runs` stores what `feed` yields.
 """
 
 import threading
@@ -22,6 +22,7 @@ from ingestion import config, source_status
 from ingestion.channels.pull import runs
 from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed
+from ingestion.channels.pull.missing import MissingRows
 from ingestion.models import PullRun
 from ingestion.preview import Preview
 
@@ -73,11 +74,13 @@ def start(source: str, started_by: str) -> PullRun:
 def dry_run(source: str, since: str | None = None) -> Preview:
     """What `pull` would do now. Raises `PullError` if the source cannot be read to its end."""
     feed = Feed(source, since)
-    with closing(Preview(source, Channel.BATCH)) as preview:
+    with closing(Preview(source, Channel.BATCH)) as preview, closing(MissingRows(feed)) as missing:
         for portion in feed.portions("", looks_twice=False):
-            preview.add(portion.records)
+            missing.note([result.candidate for result in preview.add(portion.records)])
             if feed.cursor:
                 feed.cursor.note(portion.records)
+        for cancellations in missing.cancellations("", portion.visit.number) if feed.tells_missing_rows else ():
+            preview.add(cancellations)
     if feed.cursor and feed.cursor.warning:
         log.warning("pull_rehearsed", source=source, detail=feed.cursor.warning)
     return preview

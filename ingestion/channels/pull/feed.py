@@ -12,8 +12,9 @@ from ingestion.channels.pull.errors import PullError
 from ingestion.config.pull import Pull
 from ingestion.pipeline.prepare import raw_record
 from ingestion.pipeline.records import RawRecord
+from ingestion.pipeline.unused_fields import wrapper_remarks
 
-_BATCH_SIZE = 2000
+BATCH_SIZE = 2000
 
 
 class Portion(NamedTuple):
@@ -36,7 +37,7 @@ class Feed:
     def __init__(self, name: str, backfill_from: str | None = None) -> None:
         """Raises `PullError` for a source that is not pulled, or a start that cannot be used."""
         source, settings = config.current().source(name), settings_of(name)
-        self.name, self._settings = name, settings
+        self.name, self.settings = name, settings
         self._url, self.since = str(settings.url), ""
         self.cursor: Cursor | None = None
         """None in a backfill too, which may start anywhere and so says nothing of the rows before it."""
@@ -50,19 +51,27 @@ class Feed:
         elif backfill_from is not None:
             raise PullError(f"--since needs a since setting in [sources.{name}.pull]. Without one, a pull reads all.")
 
+    @property
+    def tells_missing_rows(self) -> bool:
+        return self.settings.since is None and self.settings.missing_rows != "ignore"
+
     def portions(self, origin: str, *, looks_twice: bool) -> Iterator[Portion]:
         """Unless it raises `PullError`, it ends with a portion that `is_last`."""
         # Without `since` every run reads everything, so the next one finds whatever this one missed.
-        looks_twice = looks_twice and self._settings.since is not None
-        with closing(Client(self._settings)) as client:
-            for visit in paging.walk(client, self._settings, self._url, looks_twice=looks_twice):
+        looks_twice = looks_twice and self.settings.since is not None
+        with closing(Client(self.settings)) as client:
+            for visit in paging.walk(client, self.settings, self._url, looks_twice=looks_twice):
                 documents = visit.records
                 if self.cursor:
                     self.cursor.note_clock(visit.page.reply.time_in("Date"))
-                for start in range(0, len(documents) or 1, _BATCH_SIZE):
-                    end = start + _BATCH_SIZE
+                wrapper = visit.page.wrapper
+                remarks = wrapper_remarks(wrapper if isinstance(wrapper, dict) else {"body": wrapper})
+                for start in range(0, len(documents) or 1, BATCH_SIZE):
+                    end = start + BATCH_SIZE
                     records = [
                         raw_record(self.name, document, f"{origin}page {visit.number}, record {place}")
                         for place, document in enumerate(documents[start:end], start + 1)
                     ]
+                    for record in records if remarks else ():
+                        record.fields = record.fields and record.fields | remarks
                     yield Portion(records, visit, visit.is_last and end >= len(documents))

@@ -14,6 +14,7 @@ from ingestion.pipeline.records import Dialect, Version
 from ingestion.pipeline.text import read_text
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_USUAL_LOOKBACK_NUMBERS = 1000
 _FAR_FUTURE = datetime(9000, 1, 1, tzinfo=UTC)
 
 
@@ -93,7 +94,8 @@ def typed(text: str, dialect: Dialect, usual: Notation | None) -> Position:
 def looking_back(position: Position, since: Since, zone: ZoneInfo) -> Position:
     value, notation = position
     if isinstance(value, int):
-        return Position(max(value - since.lookback_numbers, min(value, 0)), notation)
+        numbers = _USUAL_LOOKBACK_NUMBERS if since.lookback_numbers is None else since.lookback_numbers
+        return Position(max(value - numbers, min(value, 0)), notation)
     # Where the clocks go back, later rows bear earlier times.
     local = value.astimezone(zone)
     repeated = local.replace(fold=1).astimezone(UTC) - local.replace(fold=0).astimezone(UTC)

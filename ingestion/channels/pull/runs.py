@@ -14,10 +14,11 @@ from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import leases
 from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed, Portion, settings_of
+from ingestion.channels.pull.missing import MissingRows
 from ingestion.channels.pull.movement import Movement
 from ingestion.models import PullRun
 from ingestion.pipeline.accept import accept, candidates, counting_failures
-from ingestion.pipeline.records import Counts, Result
+from ingestion.pipeline.records import Candidate, Counts, Result
 from ingestion.pipeline.sightings import Sightings
 
 log = structlog.get_logger(__name__)
@@ -36,6 +37,7 @@ class Run:
         self.record = record
         self._feed, self._lease = feed, lease
         self._sightings, self._movement = Sightings(), Movement()
+        self._missing = MissingRows(feed) if feed.tells_missing_rows else None
         self._counts = Counts()
 
     def read_to_the_end(self, watcher: Watcher = unwatched) -> PullRun:
@@ -43,6 +45,8 @@ class Run:
         try:
             for portion in self._feed.portions(f"pull {self.record.pk}, ", looks_twice=True):
                 watcher(self._store(portion))
+            if self._missing:
+                self._report_missing(self._missing, watcher)
         except PullError as error:
             self._stop(PullRun.Outcome.FAILED, str(error), error.retry_at)
         except BaseException as error:
@@ -55,28 +59,54 @@ class Run:
     def close(self) -> None:
         self._sightings.close()
         self._movement.close()
+        if self._missing:
+            self._missing.close()
 
     def _store(self, portion: Portion) -> list[Result]:
         """The rows, their counts and, with the last of them, the cursor and the outcome commit together."""
-        record, cursor = self.record, self._feed.cursor
+        cursor, missing = self._feed.cursor, self._missing
         with counting_failures(Channel.BATCH, len(portion.records)):
             batch = self._movement.to_store(candidates(portion.records), portion.visit)
             self._sightings.flag_repeats(batch)
             if cursor:
                 cursor.note(candidate.record for candidate in batch)
+                cursor.hold_old_entries(batch)
+            self.record.pages = max(self.record.pages, portion.visit.number)
             with transaction.atomic():
-                results = accept(batch, Channel.BATCH, f"pull {record.pk}, page {portion.visit.number}")
-                counts = self._counts.add(results)
-                record.accepted, record.duplicate, record.rejected = counts.accepted, counts.duplicate, counts.rejected
-                record.pages = max(record.pages, portion.visit.number)
-                if portion.is_last:
-                    record.outcome, record.finished_at = PullRun.Outcome.SUCCEEDED, timezone.now()
-                    if cursor:
-                        record.message = cursor.advance(pages=record.pages, rows_moved=self._movement.is_noticed)
-                # A run that was paused past its lease must not put an old state of the source over a newer one.
-                self._lease.confirm()
-                record.save()
+                results = self._accept(batch, f"page {portion.visit.number}")
+                if missing:
+                    missing.note(batch)
+                    missing.remember(batch)
+                self._save(is_last=portion.is_last and not missing)
         return results
+
+    def _report_missing(self, missing: MissingRows, watcher: Watcher) -> None:
+        for cancellations in missing.cancellations(f"pull {self.record.pk}, ", self.record.pages):
+            batch = candidates(cancellations)
+            with transaction.atomic():
+                results = self._accept(batch, "missing rows")
+                missing.mark(cancellations)
+                self._save(is_last=False)
+            watcher(results)
+        with transaction.atomic():
+            self._save(is_last=True)
+
+    def _accept(self, batch: list[Candidate], place: str) -> list[Result]:
+        record = self.record
+        results = accept(batch, Channel.BATCH, f"pull {record.pk}, {place}")
+        counts = self._counts.add(results)
+        record.accepted, record.duplicate, record.rejected = counts.accepted, counts.duplicate, counts.rejected
+        return results
+
+    def _save(self, *, is_last: bool) -> None:
+        record, cursor = self.record, self._feed.cursor
+        if is_last:
+            record.outcome, record.finished_at = PullRun.Outcome.SUCCEEDED, timezone.now()
+            if cursor:
+                record.message = cursor.advance(pages=record.pages, rows_moved=self._movement.is_noticed)
+        # A run that was paused past its lease must not put an old state of the source over a newer one.
+        self._lease.confirm()
+        record.save()
 
     def _stop(self, outcome: PullRun.Outcome, message: str, retry_at: datetime | None = None) -> None:
         unfinished = PullRun.objects.filter(pk=self.record.pk, outcome=PullRun.Outcome.RUNNING)
