@@ -19,7 +19,8 @@ from bunkerflow.web.views import ApiView
 from ingestion.api import file_shapes
 from ingestion.channels import files
 
-_STATUSES = {"empty_file": 400, "workbook_too_large": 413, "record_too_large": 413, "unsupported_format": 415}
+_TOO_LARGE = ("archive_too_large", "record_too_large", "workbook_too_large")
+_STATUSES = {"empty_file": 400, "unsupported_format": 415, **dict.fromkeys(_TOO_LARGE, 413)}
 _FORM_OVERHEAD_BYTES = 64 * 1024
 
 

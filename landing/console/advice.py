@@ -60,6 +60,7 @@ FOR_RECORDS = {
     "repeated_id": Advice(Fix.REVIEW, "This is probably a second line of the deal. Give it a record id of its own."),
     "invalid_cell": Advice(Fix.SET, "The spreadsheet holds no usable value here. Set it, or mend the file."),
     "invalid_row": Advice(Fix.REVIEW, "The row's cells cannot be told apart. Mend the file and import it again."),
+    "hidden_sheet": Advice(Fix.REVIEW, "Its sheet is hidden. Import that sheet by name, or discard the record."),
     "invalid_json": _REWRITE,
     "invalid_record": _REWRITE,
     "repeated_name": _REWRITE,

@@ -138,12 +138,11 @@ def test_a_trade_that_was_sorted_above_the_header_is_read():
     assert trades(tried(lines(ROWS[0], HEADER, *ROWS[1:]))) == TRADES
 
 
-def test_a_row_of_units_is_skipped_only_if_it_changes_nothing(configure):
+def test_a_row_of_units_is_skipped_and_what_it_says_holds_for_each_row(configure):
     assert skipped(tried(lines(HEADER, ",,,,[mt],USD / MT,,(UTC)", *ROWS))) == {"units": 1}
-    assert "'EUR/t'" in str(refusal(lines(HEADER, ",,,,t,EUR/t,,", *ROWS)))
-    in_kg = lines(HEADER, ",,,,kg,$,,", ROWS[0])
-    assert refusal(in_kg).code == "unsupported_unit"
+    assert rejected(tried(lines(HEADER, ",,,,t,EUR/t,,", ROWS[0]))) == {3: "invalid_cell"}
     configure('sources.supplier.defaults.unit = "kg"')
+    in_kg = lines(HEADER.replace(" (MT)", ""), ",,,,kg,$,,", ROWS[0])
     assert column(tried(in_kg), "quantityMt") == [Decimal("1.25")]
 
 
@@ -234,7 +233,6 @@ def test_the_encoding_is_told_from_one_accent_late_in_a_file(name, encoding):
     content = lines(HEADER, *[" " * 1000] * 300, ROWS[0].replace("Skagen Marine Fuels", name))
     report = tried(content.encode(encoding))
     assert column(report, "counterparty") == [name]
-    assert len(report["notes"]) == (encoding == "cp1252")
 
 
 def supplied_by(name):
@@ -243,9 +241,13 @@ def supplied_by(name):
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Лукойл", "cp1251"), ("出光興産", "shift_jis"), ("中国船舶燃料", "gbk"), ("Αιγαίον", "cp1253")],
+    [
+        *[("Лукойл", "cp1251"), ("出光興産", "shift_jis"), ("中国船舶燃料", "gbk"), ("Αιγαίον", "cp1253")],
+        *((name, "cp1250") for name in ["Łódź", "Gdańsk Bunkier", "Dvořák", "Petrović", "Plzeň", "Győr", "Dąbrowa"]),
+        *((name, "cp1254") for name in ["İstanbul Yakıt", "Doğan", "Arkas Petrol A.Ş."]),
+    ],
 )
-def test_another_script_is_refused_until_its_encoding_is_declared(name, encoding):
+def test_another_code_page_is_refused_until_it_is_declared(name, encoding):
     content = supplied_by(name).encode(encoding)
     error = refusal(content)
     assert error.code == "unknown_encoding"
@@ -254,8 +256,9 @@ def test_another_script_is_refused_until_its_encoding_is_declared(name, encoding
     assert (column(report, "counterparty"), report["notes"]) == ([name], [])
 
 
-def test_another_latin_code_page_shows_in_a_note():
-    assert "If 'Gdañsk' is wrong, declare its encoding" in tried(supplied_by("Gdańsk").encode("cp1250"))["notes"][0]
+def test_one_odd_byte_in_utf8_spoils_only_its_row():
+    report = tried(CLEAN.encode().replace(b"Skagen", b"Sk\xe6gen"))
+    assert (rejected(report), trades(report)) == ({2: "invalid_text"}, TRADES[1:])
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -284,7 +287,7 @@ def test_a_file_without_a_usable_header_names_what_is_missing_and_what_was_found
     ("content", "code"),
     [
         (lines(*ROWS), "missing_columns"),
-        (lines("Deal ID,Status", "A,cancelled", "B,open"), "missing_columns"),
+        (lines("Deal ID,Status", "A,paid", "B,open"), "missing_columns"),
         (lines(HEADER + ",Supplier", *ROWS), "repeated_name"),
         (lines(HEADER, *ROWS, ",".join(reversed(TITLES))), "second_table"),
         ("", "empty_file"),
@@ -298,6 +301,8 @@ def test_what_cannot_be_read_is_refused_whole(content, code, api):
     assert api.all("/events") == api.all("/dead-letters") == []
 
 
-def test_a_list_of_cancellations_needs_no_other_columns():
-    report = tried(lines("Deal ID,Status", "A,Cancelled", "B,void"))
+@pytest.mark.parametrize("header", ["Deal ID,Status", "sourceRecordId,status"])
+def test_a_list_of_cancellations_needs_no_other_columns(header):
+    report = tried(lines(header, "A,Cancelled", "T-1,void", "C,open"))
     assert [trade["outcome"] for trade in report["trades"]] == ["Cancelled", "Cancelled"]
+    assert list(rejected(report)) == [4]

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from ingestion.channels.files import workbook as reader
+from ingestion.channels.files.workbooks import book as reader
 from tests.files.making import CELLS, TITLES, TRADES, column, refusal, rejected, trades, tried, workbook
 
 pytestmark = [pytest.mark.usefixtures("db"), pytest.mark.only_on("sqlite")]
@@ -67,7 +67,7 @@ def test_a_day_number_counts_from_its_workbooks_own_first_day():
     "number_format", ["#,##0.00 [$€-407]", '"S$"#,##0.00', "[$$-4809]0.00", "[$R$-416] 0.00", "[$ZAR] 0", '0.00"kr"']
 )
 def test_a_price_formatted_in_another_currency_is_not_taken_for_dollars(number_format):
-    assert rejected(tried(first_with("Price (USD/MT)", (600, number_format)))) == {2: "unsupported_currency"}
+    assert rejected(tried(first_with("Price (USD/MT)", (600, number_format)))) == {2: "invalid_cell"}
 
 
 def test_an_error_in_an_optional_column_is_not_taken_for_a_blank():
@@ -83,13 +83,13 @@ def test_merged_text_holds_for_each_row_and_a_merged_number_is_not_doubled():
     rows = [[*TITLES, "Unit"], *CELLS, ["D", *CELLS[0][1:4], "", *CELLS[0][5:]]]
     report = tried(workbook(Trades=rows, finish=merge))
     assert column(report, "quantityMt") == [Decimal("1.25"), Decimal("0.085"), 500]
-    assert rejected(report) == {5: "required"}
+    assert rejected(report) == {5: "invalid_cell"}
 
 
-def test_a_hidden_sheet_is_reported_and_read_only_when_asked_for():
+def test_a_hidden_sheet_has_its_trades_rejected_and_is_read_only_when_asked_for():
     content = workbook(Now=TABLE[:2], Old=[TITLES, CELLS[1]], finish=lambda sheet: sheet.hide())
     report = tried(content)
-    assert (trades(report), report["notes"]) == (TRADES[:1], ["Sheet 'Old' was left out: it is hidden."])
+    assert (trades(report), rejected(report)) == (TRADES[:1], {2: "hidden_sheet"})
     assert trades(tried(content, sheet="old")) == trades(tried(content, sheet="2")) == TRADES[1:2]
     assert str(refusal(content, sheet="New")) == "The workbook has no sheet 'New'. It has 'Now', 'Old'."
 
@@ -102,7 +102,7 @@ def test_a_sheet_of_trades_that_lacks_a_column_is_not_left_out():
 def test_a_damaged_workbook_is_refused():
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as other:
-        other.writestr("trades.csv", "a,b")
+        other.writestr("[Content_Types].xml", "<Types/>")
     whole = workbook(Trades=TABLE)
     flipped = (whole[:at] + b"\xff" * 8 + whole[at + 8 :] for at in range(100, 1500, 300))
     for content in (whole[:2000], archive.getvalue(), b"\xd0\xcf\x11\xe0" + bytes(600), *flipped):
@@ -112,5 +112,5 @@ def test_a_damaged_workbook_is_refused():
 def test_a_workbook_that_would_unpack_past_the_limit_is_refused(monkeypatch):
     stray = workbook(Trades=TABLE, finish=lambda sheet: sheet.write("CA1048576", "x"))
     assert refusal(stray).code == "workbook_too_large"
-    monkeypatch.setattr(reader, "_MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr(reader, "MAX_UNPACKED_BYTES", 1000)
     assert refusal(workbook(Trades=TABLE)).code == "workbook_too_large"

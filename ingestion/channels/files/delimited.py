@@ -24,6 +24,7 @@ _IMO = re.compile(r"\b\d{7}\b")
 _TEXT_FORMULA = re.compile(r'^="([^"]*)"$')
 
 _OPEN_QUOTE = Problem("", "invalid_row", "The row opens a quotation mark that it does not close.")
+_INNER_QUOTE = Problem("", "invalid_row", 'A quoted cell holds a lone " or a \\". In CSV, such a mark is written "".')
 _TOO_LONG = Problem("", "record_too_large", "The row is longer than a record's limit of 256 KiB.")
 
 csv.field_size_limit(2 * MAX_RECORD_BYTES)
@@ -62,11 +63,20 @@ def _rows(text: Text, separator: str) -> Generator[Row, None, None]:
                 cells = _quoted(_continued(line, again, lines, taken), separator)
                 if cells is None or (taken and any(_hides_trade(cell, separator) for cell in cells)):
                     again.extendleft(reversed(taken))
-                    is_closed = line.count('"') % 2 == 0
-                    cells = _loosely(line, separator) if is_closed else BrokenRow(line.rstrip("\n"), _OPEN_QUOTE)
-                if '="' in line:
-                    cells[:] = [_TEXT_FORMULA.sub(r"\1", cell) for cell in cells]
-                yield cells if line[-1] == "\n" or isinstance(cells, BrokenRow) else UnendedRow(cells)
+                    cells = _forgiven(line, separator)
+                elif '="' in line:
+                    cells = [_TEXT_FORMULA.sub(r"\1", cell) for cell in cells]
+                is_ended = (taken[-1] if taken and not again else line).endswith("\n")
+                yield cells if is_ended or isinstance(cells, BrokenRow) else UnendedRow(cells)
+
+
+def _forgiven(line: str, separator: str) -> Row:
+    """A line that breaks the rules of quoting, but has one reading, as with a space after a closing mark."""
+    cells = [_TEXT_FORMULA.sub(r"\1", cell) for cell in _loosely(line, separator)]
+    is_closed = line.count('"') % 2 == 0
+    if '\\"' in line or (is_closed and any('"' in cell for cell in cells)):
+        return BrokenRow(line.rstrip("\n"), _INNER_QUOTE)
+    return cells if is_closed else BrokenRow(line.rstrip("\n"), _OPEN_QUOTE)
 
 
 def _continued(first: str, again: deque[str], lines: Iterator[str], taken: list[str]) -> Iterator[str]:

@@ -1,165 +1,140 @@
 """JSON: an array of records, an object that wraps such arrays, or records one after another. Read as a stream."""
 
-import json
-import re
 from collections.abc import Generator, Iterator
-from typing import IO
+from contextlib import suppress
+from itertools import islice
+from typing import Any
 
+from msgspec.structs import replace
+
+from bunkerflow.contract import jsontext
 from bunkerflow.contract.jsontext import MAX_NESTING
 from bunkerflow.contract.problems import quote
-from ingestion.channels.files import header
-from ingestion.channels.files.reading import FileRefused, Reading
+from ingestion.channels.files import header, signs
+from ingestion.channels.files.json_scanner import Scanner
+from ingestion.channels.files.reading import Reading
 from ingestion.channels.files.text import Text
 from ingestion.config.source import Source
-from ingestion.pipeline.prepare import MAX_RECORD_BYTES, parse_record
+from ingestion.pipeline.prepare import parse_record
 from ingestion.pipeline.records import Mark, RawRecord
+from ingestion.pipeline.unused_fields import leaves, remarks, wrapper_remarks
 
 _SAMPLED_RECORDS = 100
-_LONGEST_VALUE = 8 * 1024 * 1024
-_SPACE = re.compile(r"[ \t\r\n\ufeff]*")
-# It only finds where a value ends. What is wrong inside one is left to spoil that record alone.
-_find_end = json.JSONDecoder(strict=False, parse_int=len, parse_float=len).raw_decode
+_FIELDS_OF_A_TRADE = 5
+
+Remarks = list[tuple[range, dict[str, Any]]]
+"""What a wrapper says, and the numbers of the records that it wraps."""
 
 
 def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
-    """Past a syntax error nothing can be trusted, so the whole file is checked first."""
-    sample, count = [], 0
-    for count, raw in enumerate(_items(text, reading.source, reading.notes), 1):
-        if count <= _SAMPLED_RECORDS:
-            sample.append(parse_record("", raw, "").fields)
+    """The whole file is checked first: past a syntax error nothing can be trusted, and a wrapper may speak last."""
+    walk = _Walk(reading.source)
+    items = walk.items(text)
+    sample = [_fields(raw) for raw in islice(items, _SAMPLED_RECORDS)]
+    reading.expected_records = len(sample) + sum(1 for _ in items)
     header.require_known_fields(sample, reading.source)
-    reading.expected_records = count
+    reading.notes += [f"The list {quote(name)} was left out: it has no trades." for name in walk.left_out]
+    return _records(text, reading, walk.remarks)
+
+
+def _records(text: Text, reading: Reading, said: Remarks) -> Iterator[RawRecord]:
     source, dialect = reading.source_name, reading.own_dialect({})
-    return (
-        parse_record(source, raw, reading.origin(f"item {number}"), mark=Mark(reading.stream, number), dialect=dialect)
-        for number, raw in enumerate(_items(text, reading.source, []), 1)
-    )
+    coming = sorted(said, key=lambda remark: -remark[0].start)
+    holding: Remarks = []
+    for number, raw in enumerate(_Walk(reading.source).items(text), 1):
+        origin, mark = reading.origin(f"item {number}"), Mark(reading.stream, number)
+        record = parse_record(source, raw, origin, mark=mark, dialect=dialect)
+        while coming and coming[-1][0].start <= number:
+            holding.append(coming.pop())
+        if holding := [remark for remark in holding if number in remark[0]]:
+            record = _with(record, {name: value for _, fields in holding for name, value in fields.items()})
+        yield record
 
 
-def _items(text: Text, source: Source, notes: list[str]) -> Iterator[bytes]:
-    with text.opened() as stream:
-        scanner = _Scanner(stream)
+def _with(record: RawRecord, more: dict[str, Any]) -> RawRecord:
+    if record.fields is None:
+        return record
+    return replace(record, fields=record.fields | more, raw=jsontext.dumps(record.fields | more))
+
+
+class _Walk:
+    """One pass over the document. Its attributes are complete when its items are."""
+
+    def __init__(self, source: Source) -> None:
+        self.remarks: Remarks = []
+        self.left_out: dict[str, None] = {}
+        self._source, self._count = source, 0
+
+    def items(self, text: Text) -> Iterator[bytes]:
+        with text.opened() as stream:
+            for item in self._values(Scanner(stream)):
+                self._count += 1
+                yield item
+
+    def _values(self, scanner: Scanner) -> Iterator[bytes]:
         while start := scanner.peek():
             if start == "[":
                 yield from (scanner.value() for _ in scanner.members("[", "]"))
             elif start != "{":
                 raise scanner.error("Expecting an object or an array")
-            elif _is_record(scanner.short_value(), source):
+            elif (raw := scanner.short_value()) and not header.is_wrapper(_fields(raw), self._source):
                 yield scanner.value()
-            elif not (yield from _wrapped(scanner, source, notes, 1)):
+            elif not (yield from self._wrapped(scanner, {}, 1)):
                 raise scanner.error("The object that ends here is neither a trade nor holds a list of trades")
 
+    def _wrapped(self, scanner: Scanner, members: dict[str, Any], depth: int) -> Generator[bytes, None, bool]:
+        """The records in an object, such as OData's `value`. Returns whether it had any, and fills in `members`."""
+        found, first = False, self._count + 1
+        for _ in scanner.members("{", "}"):
+            if scanner.peek() != '"':
+                raise scanner.error("Expecting a name in double quotes")
+            name, start = scanner.value().decode(errors="replace").strip('"'), self._count + 1
+            scanner.expect(":")
+            if scanner.peek() == "[":
+                found |= yield from self._listed(scanner, name)
+            elif scanner.peek() != "{" or depth >= MAX_NESTING:
+                with suppress(jsontext.JsonError):
+                    members[name] = jsontext.parse(scanner.value()).value
+            elif self._is_trade(_fields(scanner.short_value() or b"")):
+                found = True
+                yield scanner.value()
+            else:
+                inner: dict[str, Any] = {}
+                found |= yield from self._wrapped(scanner, inner, depth + 1)
+                if self._count < start:
+                    members[name] = inner
+            self._note(start, {"(list)": "Cancelled"} if signs.says_cancelled(name) else remarks("list", name))
+        self._note(first, wrapper_remarks(members))
+        return found
 
-def _wrapped(scanner: "_Scanner", source: Source, notes: list[str], depth: int) -> Generator[bytes, None, bool]:
-    """The records in an object's lists, such as OData's `value` or `d.results`. Returns whether it had any."""
-    found = False
-    for _ in scanner.members("{", "}"):
-        if scanner.peek() != '"':
-            raise scanner.error("Expecting a name in double quotes")
-        name = scanner.value().decode(errors="replace").strip('"')
-        scanner.expect(":")
-        if scanner.peek() == "{" and depth < MAX_NESTING:
-            found |= yield from _wrapped(scanner, source, notes, depth + 1)
-        elif scanner.peek() == "[":
-            found |= yield from _listed(scanner, name, source, notes)
-        else:
-            scanner.value()
-    return found
-
-
-def _listed(scanner: "_Scanner", name: str, source: Source, notes: list[str]) -> Generator[bytes, None, bool]:
-    """A list is taken whole if one of its first items could be a trade. Otherwise it is links or the like."""
-    items = (scanner.value() for _ in scanner.members("[", "]"))
-    first: list[bytes] = []
-    for item in items:
-        if len(header.fed_fields(parse_record("", item, "").fields or {}, source)) > 1:
-            yield from (*first, item)
+    def _listed(self, scanner: Scanner, name: str) -> Generator[bytes, None, bool]:
+        """A list is taken whole if one of its items could be a trade or cancel one. Otherwise it is links or so."""
+        items = (scanner.value() for _ in scanner.members("[", "]"))
+        first = list(islice(items, _SAMPLED_RECORDS))
+        if signs.says_cancelled(name) or any(map(self._could_be_trade, first)):
+            yield from first
             yield from items
             return True
-        if len(first) < _SAMPLED_RECORDS:
-            first.append(item)
-        else:
-            break
-    if sum(1 for _ in items) + len(first) and len(notes) < _SAMPLED_RECORDS:
-        notes.append(f"The list {quote(name)} was left out: it has no trade's fields.")
-    return not first
+        if any(map(self._could_be_trade, items)):
+            raise scanner.error(f"The list {quote(name)} has a trade here, after many items that are none")
+        if first and len(self.left_out) < _SAMPLED_RECORDS:
+            self.left_out[name] = None
+        return not first
+
+    def _note(self, first: int, said: dict[str, Any]) -> None:
+        if said and first <= self._count:
+            self.remarks.append((range(first, self._count + 1), said))
+
+    def _is_trade(self, fields: dict[str, Any]) -> bool:
+        fed = header.fed_fields(fields, self._source)
+        return len(fed) >= _FIELDS_OF_A_TRADE and not header.is_wrapper(fields, self._source)
+
+    def _could_be_trade(self, raw: bytes) -> bool:
+        if len(header.fed_fields(fields := _fields(raw), self._source)) > 1:
+            return True
+        values = [str(value) for _, value in leaves(fields)] or raw.decode(errors="replace").split(",")
+        return signs.could_be_trade(values)
 
 
-def _is_record(raw: bytes | None, source: Source) -> bool:
-    return raw is not None and not header.is_wrapper(parse_record("", raw, "").fields or {}, source)
-
-
-class _Scanner:
-    """Steps through JSON text while holding little more than one value of it."""
-
-    def __init__(self, stream: IO[str]) -> None:
-        self._stream = stream
-        self._text, self._at, self._lines_dropped = "", 0, 0
-
-    def peek(self) -> str:
-        """The next character that is not a space, or "" at the end."""
-        while True:
-            self._at = _SPACE.match(self._text, self._at).end()  # type: ignore[union-attr]  # it matches anywhere
-            if self._at < len(self._text) or not self._hold(MAX_RECORD_BYTES):
-                return self._text[self._at : self._at + 1]
-
-    def expect(self, marks: str) -> str:
-        mark = self.peek()
-        if not mark or mark not in marks:
-            raise self.error(f"Expecting {' or '.join(map(repr, marks))}")
-        self._at += 1
-        return mark
-
-    def members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops before each member of an array or an object, which the caller must then read."""
-        self.expect(opening)
-        if self.peek() == closing:
-            self.expect(closing)
-            return
-        yield
-        while self.expect("," + closing) == ",":
-            yield
-
-    def short_value(self) -> bytes | None:
-        """The next value if it is sound and could be one record. It is not consumed."""
-        try:
-            return self._bytes(self._end(MAX_RECORD_BYTES))
-        except (ValueError, RecursionError):
-            return None
-
-    def value(self) -> bytes:
-        try:
-            try:
-                end = self._end(MAX_RECORD_BYTES)
-            except json.JSONDecodeError:
-                end = self._end(_LONGEST_VALUE)
-        except RecursionError:
-            raise self.error(f"It is nested more than {MAX_NESTING} levels deep", "nesting_too_deep") from None
-        except json.JSONDecodeError as error:
-            is_cut = error.pos - self._at > _LONGEST_VALUE or error.msg.startswith("Unterminated")
-            if is_cut and self._stream.read(1):
-                raise self.error("A record is far over the limit of 256 KiB", "record_too_large") from None
-            self._at = error.pos
-            raise self.error(error.msg.removesuffix(" at")) from None
-        raw, self._at = self._bytes(end), end
-        return raw
-
-    def error(self, reason: str, code: str = "invalid_json") -> FileRefused:
-        line = self._lines_dropped + self._text.count("\n", 0, self._at) + 1
-        return FileRefused(code, f"The JSON cannot be read at line {line:,}: {reason}.")
-
-    def _end(self, within: int) -> int:
-        self.peek()
-        self._hold(within)
-        return _find_end(self._text, self._at)[1]
-
-    def _bytes(self, end: int) -> bytes:
-        return self._text[self._at : end].encode("utf-8", "surrogateescape")
-
-    def _hold(self, length: int) -> bool:
-        """Has at least this many characters at hand, if the file has them. Returns whether it read any."""
-        if len(self._text) - self._at >= length or not (more := self._stream.read(length + MAX_RECORD_BYTES)):
-            return False
-        self._lines_dropped += self._text.count("\n", 0, self._at)
-        self._text, self._at = self._text[self._at :] + more, 0
-        return True
+def _fields(raw: bytes) -> dict[str, Any]:
+    return parse_record("", raw, "").fields or {}

@@ -8,6 +8,7 @@ from bunkerflow.contract.problems import Problem
 from ingestion.config.source import Source
 from ingestion.pipeline.records import Dialect, RawRecord
 
+MAX_UNPACKED_BYTES = 1024**3
 _MOST_PLACES = 20
 
 
@@ -18,6 +19,10 @@ class FileRefused(Exception):
         super().__init__(message)
         self.code = code
         self.details = details
+
+
+class NoTrades(FileRefused):
+    """The file has no table of trades, and no line that could be a trade. Beside other files it may be left out."""
 
 
 @dataclass
@@ -50,6 +55,8 @@ class Reading:
     notes: list[str] = field(default_factory=list)
     """What was inferred or left out, for a person to check."""
     expected_records: int | None = None
+    may_be_unfinished: bool = False
+    """Whether the file's sender may only have paused, as in a watched folder."""
 
     def own_dialect(self, settled: dict[str, str]) -> Dialect | None:
         """None if it is just the source's, so that a dead letter follows later changes to the configuration."""

@@ -5,28 +5,37 @@ from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
+from functools import partial
 
 from bunkerflow.contract.jsontext import Number
+from ingestion.channels.files import date_cells
 from ingestion.channels.files.amount_cells import SCALES, bare, is_unscaled
+from ingestion.channels.files.converted_dates import ConvertedDates
 from ingestion.channels.files.layout import Layout
+from ingestion.channels.files.reading import Reading
 from ingestion.channels.files.sheet import Row
-from ingestion.config.source import Source
+from ingestion.channels.files.surroundings import Surroundings
 from ingestion.pipeline import amounts, dates, numbers
 from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.records import Dialect
 
 # A number's spelling is all in its shape, and a column has few shapes however many rows it has.
 _SHAPE = str.maketrans("23456789", "11111111")
 _EITHER_ORDER = re.compile(r"^[^\S\n]*(\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d))(?!\d)", re.ASCII | re.MULTILINE)
+_ROWS_COMPARED = 100
 _TIME_FIELDS = ("tradedAtUtc", "sourceVersion")
 
 
 class Survey:
     """A column settles its ambiguous cells when all its other cells agree. It never borrows from another column."""
 
-    def __init__(self, layout: Layout, source: Source, dialect: Dialect) -> None:
-        self._layout, self._source = layout, source
-        columns = layout.header.columns
+    def __init__(self, layout: Layout, reading: Reading) -> None:
+        self._layout, self._source = layout, reading.source
+        columns, dialect, sheet = layout.header.columns, reading.dialect, layout.sheet
+        self.surroundings = Surroundings(sheet)
+        self.converted_dates = ConvertedDates(partial(date_cells.day, day_zero=sheet.day_zero), bool(sheet.name))
+        self.last_trade = 0
+        """The number of the last row that names a ship."""
+        self._last_rows: list[Row] = []
         self.widths: Counter[int] = Counter()
         self.labelled: set[str] = set()
         """The amounts that have cells with more than a number in them."""
@@ -34,12 +43,13 @@ class Survey:
         self._has_mark = bool(dialect.decimal)
         self._orders = {field: _Orders() for field in _TIME_FIELDS if field in columns and not dialect.date_order}
 
-    @property
-    def usual_width(self) -> int:
-        return max(self.widths, key=self.widths.__getitem__, default=0)
-
-    def add(self, rows: list[Row]) -> None:
+    def add(self, numbered: list[tuple[int, Row]]) -> None:
+        rows = [row for _, row in numbered]
+        self._last_rows = self._last_rows[-_ROWS_COMPARED:] + rows[-_ROWS_COMPARED:]
+        with_ships = (number for number, row in reversed(numbered) if self._layout.cell(row, "vesselImo"))
+        self.last_trade = next(with_ships, self.last_trade)
         self.widths.update(map(len, rows))
+        self.converted_dates.add(self._column(rows, "tradedAtUtc"))
         for field, marks in self._marks.items():
             default = self._source.defaults.get(SCALES[field], "")
             cells = zip(self._column(rows, field), self._column(rows, SCALES[field]), strict=True)
@@ -57,6 +67,15 @@ class Survey:
         """By field, the mark or the order, where some cell needs it."""
         columns: dict[str, _Marks | _Orders] = {**({} if self._has_mark else self._marks), **self._orders}
         return {field: verdict for field, column in columns.items() if (verdict := column.verdict())}
+
+    def is_whole(self, last: Row) -> bool:
+        """Whether the last row's last cell is no shorter than those above it, or is one of them and begins no other."""
+        cell, index = last[-1], len(last) - 1
+        above = {row[index] for row in self._last_rows[:-1] if index < len(row)}
+        if not above:
+            return date_cells.is_whole(cell)
+        is_longest = len(cell) >= max(map(len, above))
+        return is_longest or (bool(cell) and {other for other in above if other.startswith(cell)} == {cell})
 
     def _column(self, rows: list[Row], target: str) -> list[str]:
         match self._layout.header.columns.get(target, []):

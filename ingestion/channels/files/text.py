@@ -1,13 +1,38 @@
 """A file as text, which can be read from its start any number of times."""
 
 import io
+import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import filterfalse, islice
 from typing import IO
+
+import chardetng_py
 
 from ingestion.channels.files.reading import FileRefused
 from ingestion.pipeline.prepare import MAX_RECORD_BYTES
+
+_SAMPLED_LINES = 1000
+# The detector lets these pass in a short file: Gdañsk for Gdańsk, and likewise Plzeò, Gyõr and A.Þ.
+_NOT_WESTERN = re.compile(r"ñ(?![aeiouáéíóú])|[ae]ò|õ(?!e)|[ðýþ]", re.IGNORECASE)
+
+
+def csv_encoding(file: IO[bytes]) -> str:
+    """Of a file that declares none. If any line is UTF-8, all are: an odd byte then spoils only its own value."""
+    file.seek(0)
+    every_line = iter(partial(file.readline, MAX_RECORD_BYTES), b"")
+    lines = list(islice(filterfalse(bytes.isascii, every_line), _SAMPLED_LINES))
+    if not lines or any(chardetng_py.detect(line, allow_utf8=True) == "UTF-8" for line in lines):
+        return "utf-8"
+    sample = b"".join(lines)
+    if chardetng_py.detect(sample) == "windows-1252" and not _NOT_WESTERN.search(sample.decode("latin-1")):
+        return "cp1252"
+    raise FileRefused(
+        "unknown_encoding",
+        "The file is not UTF-8, and not clearly Western European. Declare its encoding, such as cp1250 (Central "
+        "European), cp1251 (Cyrillic), cp1252 (Western), cp1254 (Turkish) or shift_jis, or save it as UTF-8.",
+    )
 
 
 class Text:
