@@ -5,9 +5,8 @@ from django.utils.module_loading import import_string
 
 from bunkerflow.messaging.roles import Worker
 
-# A receiver completes one message per round trip. Three keep up with a Standard namespace, and leave room for a
-# second process within the emulator's ten connections.
-RECEIVERS = 3
+# One keeps up with a Standard namespace, even from another region.
+RECEIVERS = 1
 
 
 def workers(receivers: int = RECEIVERS) -> list[Worker]:

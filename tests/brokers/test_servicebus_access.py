@@ -27,6 +27,7 @@ KEY = "SharedAccessKeyName=send;SharedAccessKey=hunter2="
         (f"{ENDPOINT};SharedAccessKey=hunter2", "needs exactly one of"),
         (f"{ENDPOINT};{KEY};UseDevelopmentEmulator=True", "lower-case"),
         (f"{ENDPOINT};{KEY};EntityPath=bunkerflow-deadletter", "needs a connection string for bunkerflow-events"),
+        (f"{ENDPOINT};{KEY};TransportType=AmqpWebSockets", "AmqpWebSockets .* port 5671"),
         (f"{ENDPOINT};Authentication=Default", "can only have Authentication=ManagedIdentity"),
         (f"{ENDPOINT};Authentication=ManagedIdentity", r"bunkerflow\[managed-identity\]"),
     ],

@@ -183,6 +183,63 @@ def test_a_message_that_could_not_be_completed_comes_again_to_no_effect(serviceb
 
 
 @once
+def test_when_a_completion_is_throttled_only_that_message_waits(servicebus, workers, monkeypatch):
+    monkeypatch.setattr(receiver, "THROTTLED_PAUSE_SECONDS", 3600)
+    servicebus.send(*messages(*range(100)))
+    servicebus.faults.throttle_settlements(1)
+    step_until(lambda: store.landed_count() == 100, workers[0])
+    servicebus.send(*messages("later"))
+    step_until(lambda: store.landed_count() == 101, workers[0])
+
+    assert servicebus.faults.depth() == (0, 1)
+    assert servicebus.faults.traffic().connections == 3  # the two sends', and one receiver's
+
+
+@once
+def test_throttled_settlements_are_made_later_under_the_same_locks(servicebus, workers, monkeypatch):
+    monkeypatch.setattr(receiver, "THROTTLED_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(receiver, "BATCH_MESSAGES", 5)
+    servicebus.send(message(b"{"), *messages(*range(7)))
+    servicebus.faults.throttle_settlements()
+    step_until(lambda: store.landed_count() == 4, workers[0])
+    for _ in range(3):
+        workers[0].step()
+    assert servicebus.faults.depth() == (3, 5)  # it takes no more than it can hold
+
+    servicebus.faults.up()
+    step_until(lambda: not servicebus.faults.depth().total, workers[0])
+
+    [rejected] = servicebus.faults.peek(SUBSCRIPTION_DEAD_LETTERS)
+    assert (rejected.properties["DeadLetterReason"], rejected.delivery_count) == ("invalid_json", 0)
+    assert (store.landed_count(), servicebus.faults.traffic().connections) == (7, 2)
+
+
+@once
+def test_a_throttled_message_whose_lock_runs_out_comes_again_to_no_effect(servicebus, workers, monkeypatch):
+    monkeypatch.setattr(receiver, "THROTTLED_PAUSE_SECONDS", 0)
+    servicebus.send(*messages("1"))
+    servicebus.faults.throttle_settlements(1)
+    step_until(store.landed_count, workers[0])
+    servicebus.faults.expire_locks()
+
+    step_until(lambda: not servicebus.faults.depth().total, workers[0])
+    assert store.landed_count() == 1
+
+
+@once
+def test_a_bus_that_goes_silent_before_a_batch_is_settled_holds_no_thread(servicebus, monkeypatch):
+    servicebus.send(*messages("1", "2"))
+    threads = set(threading.enumerate())
+    with closing(receiver.Receiver()) as opened:
+        deliveries = eventually(opened.receive)
+        servicebus.faults.silent()
+        monkeypatch.setattr(link, "PATIENCE_SECONDS", 0.5)
+        with pytest.raises(Outage, match="No answer"):
+            opened.settle(deliveries, {})
+    eventually(lambda: set(threading.enumerate()) <= threads, seconds=10)
+
+
+@once
 @pytest.mark.parametrize(("fault", "arguments"), [("silent", []), ("revoke_key", [Role.LISTEN]), ("remove_entity", [])])
 def test_a_broken_bus_does_not_pass_for_an_empty_one(servicebus, workers, monkeypatch, fault, arguments):
     workers[0].step()

@@ -56,6 +56,9 @@ class Commands:
         self._namespace.faults.send_refusal = Condition(condition)
         self._namespace.faults.sends_to_refuse = math.inf if times is None else times
 
+    def throttle_settlements(self, times: int | None) -> None:
+        self._namespace.faults.settlements_to_throttle = math.inf if times is None else times
+
     def lose_replies(self, times: int, disconnect: bool) -> None:
         self._namespace.faults.replies_to_lose = times
         self._namespace.faults.disconnect_on_lost_reply = disconnect

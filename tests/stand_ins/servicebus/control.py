@@ -132,6 +132,10 @@ class ServiceBusStandIn(StandIn):
         """Throttle sends: nothing is stored."""
         self._call("refuse_sends", Condition.SERVER_BUSY, times)
 
+    def throttle_settlements(self, times: int | None = None) -> None:
+        """Throttle completing, abandoning and dead-lettering, by link or by lock token: the message stays locked."""
+        self._call("throttle_settlements", times)
+
     def entity_full(self, times: int | None = None) -> None:
         """Refuse sends as over quota: nothing is stored."""
         self._call("refuse_sends", Condition.ENTITY_FULL, times)

@@ -8,11 +8,13 @@ from tests.stand_ins.servicebus.entities import Queue
 from tests.stand_ins.servicebus.errors import Condition, Refusal
 from tests.stand_ins.servicebus.message import Message
 
+SETTLE = "com.microsoft:update-disposition"
 STATUS_CODES = {
     Condition.UNAUTHORIZED: 401,
     Condition.NOT_FOUND: 404,
     Condition.LOCK_LOST: 410,
     Condition.NOT_IMPLEMENTED: 501,
+    Condition.SERVER_BUSY: 503,
 }
 
 
@@ -70,5 +72,5 @@ def _settle(queue: Queue, arguments: dict[str, Any]) -> None:
 OPERATIONS = {
     "com.microsoft:renew-lock": _renew_locks,
     "com.microsoft:peek-message": _peek,
-    "com.microsoft:update-disposition": _settle,
+    SETTLE: _settle,
 }

@@ -21,6 +21,7 @@ class Faults:
     silent: bool = False
     send_refusal: Condition | None = None
     sends_to_refuse: float = 0
+    settlements_to_throttle: float = 0
     replies_to_lose: int = 0
     disconnect_on_lost_reply: bool = True
     oversized_ids: set[str] = field(default_factory=set)
@@ -60,6 +61,12 @@ class Namespace:
         if self.faults.replies_to_lose:
             self.faults.replies_to_lose -= 1
             raise ReplyLost(self.faults.disconnect_on_lost_reply)
+
+    def admit_settlement(self) -> None:
+        """Raise a `Refusal` for one that is throttled. Its message stays locked."""
+        if self.faults.settlements_to_throttle:
+            self.faults.settlements_to_throttle -= 1
+            raise Refusal(Condition.SERVER_BUSY, "The namespace is being throttled. Wait 2 seconds, and try again.")
 
     def dispatch(self) -> None:
         for queue in self.queues.values():

@@ -76,6 +76,7 @@ class Session:
         for delivery_id in range(frame["first"], (frame["last"] or frame["first"]) + 1):
             if lock := self._channel.unsettled.pop(delivery_id, None):
                 try:
+                    self._namespace.admit_settlement()
                     state = _settle(*lock, frame["state"])
                 except Refusal as refusal:
                     state = _rejected(refusal)
@@ -116,6 +117,8 @@ class Session:
             path = node.removesuffix(MANAGEMENT_SUFFIX)
             try:
                 self._namespace.authorize(self._roles, "Listen", path)
+                if request.properties["operation"] == management.SETTLE:
+                    self._namespace.admit_settlement()
                 reply = management.operate(request, self._namespace.queues[path])
             except Refusal as refusal:
                 reply = management.refuse(request, refusal)

@@ -58,6 +58,9 @@ def read(setting: str) -> Access:
             "needs exactly one of SharedAccessKeyName with SharedAccessKey, SharedAccessSignature, "
             "and Authentication=ManagedIdentity"
         )
+    # The SDK ignores this part, and would try port 5671 behind a firewall that allows only 443.
+    if parts.get("transporttype", "amqp").lower() not in ("amqp", "amqptcp"):
+        raise mistake("cannot have TransportType=AmqpWebSockets or the like: remove it, and allow AMQP on port 5671")
     # The SDK takes any other spelling for false, and then waits for TLS from an emulator that has none.
     emulator = parts.get("usedevelopmentemulator", "false")
     if emulator not in ("true", "false"):

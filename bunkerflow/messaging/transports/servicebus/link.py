@@ -18,6 +18,8 @@ from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.transports.servicebus.access import Access
 
 PATIENCE_SECONDS = 15.0
+# What the service asks for when it throttles.
+THROTTLED_PAUSE_SECONDS = 2.0
 _CLOSE_WITHIN_SECONDS = 2.0
 # The service detaches a link after ten idle minutes, and the SDK finds out by failing.
 _RENEW_WHEN_IDLE_SECONDS = 300.0

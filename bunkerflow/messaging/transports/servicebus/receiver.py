@@ -1,28 +1,35 @@
 """Receives from the landing subscription, or from its dead-letter queue, under a lock."""
 
 import time
+from collections import defaultdict, deque
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import structlog
-from azure.servicebus import ServiceBusReceivedMessage, ServiceBusReceiver, ServiceBusSubQueue
+from azure.servicebus import ServiceBusReceivedMessage, ServiceBusSubQueue
 from azure.servicebus.amqp import AmqpMessageBodyType
-from azure.servicebus.exceptions import MessageLockLostError
 
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging.transports import Delivery
-from bunkerflow.messaging.transports.servicebus import SCHEMA_VERSION_PROPERTY, SUBSCRIPTION, TOPIC, access
-from bunkerflow.messaging.transports.servicebus.link import Link
+from bunkerflow.messaging.transports.servicebus import SCHEMA_VERSION_PROPERTY, SUBSCRIPTION, TOPIC, access, settling
+from bunkerflow.messaging.transports.servicebus.link import THROTTLED_PAUSE_SECONDS, Link
+from bunkerflow.messaging.transports.servicebus.settling import Outcome, Settlement
 
 log = structlog.get_logger(__name__)
 
-# Each settlement is a round trip, and a batch's must all fit in the lock's minute.
-BATCH_MESSAGES = 100
+# A batch takes two round trips, whatever its size: one to receive it, and one to settle it.
+BATCH_MESSAGES = 250
 PROBE_WHEN_QUIET_SECONDS = 10.0
-_SETTLEMENTS_PER_DEADLINE = 25
 _WAIT_SECONDS = 1.0
-_LONGEST_DESCRIPTION = 4096
+
+
+class _PutOff(NamedTuple):
+    """Messages of one batch whose settlement the service throttled."""
+
+    messages: list[ServiceBusReceivedMessage]
+    problem: Problem | None
+    due: float
 
 
 class Receiver:
@@ -33,10 +40,17 @@ class Receiver:
             lambda client: _sole_reader(client.get_subscription_receiver(TOPIC, SUBSCRIPTION, sub_queue=sub_queue)),
         )
         self._heard_at = time.monotonic()
+        self._put_off: deque[_PutOff] = deque()
 
     def receive(self) -> list[Delivery]:
         """Waits a moment for the first message. A short batch does not mean that no more are waiting."""
-        messages = self._link.call(lambda receiver: receiver.receive_messages(BATCH_MESSAGES, _WAIT_SECONDS))
+        self._settle_what_is_due()
+        # Throttled messages count towards the batch. More would only run out of their locks, and of deliveries.
+        room = BATCH_MESSAGES - sum(len(each.messages) for each in self._put_off)
+        if room <= 0:
+            time.sleep(max(0.0, self._put_off[0].due - time.monotonic()))
+            return []
+        messages = self._link.call(lambda receiver: receiver.receive_messages(room, _WAIT_SECONDS))
         if not messages:
             if time.monotonic() - self._heard_at < PROBE_WHEN_QUIET_SECONDS:
                 return []
@@ -46,17 +60,36 @@ class Receiver:
         return [_delivery(message) for message in messages]
 
     def settle(self, deliveries: Sequence[Delivery], rejections: Mapping[Delivery, Problem]) -> None:
-        """Completes the last batch, but dead-letters the rejected. One whose lock is lost will come again."""
-        lost = sum(
-            self._link.call(partial(_settle, deliveries[start : start + _SETTLEMENTS_PER_DEADLINE], rejections))
-            for start in range(0, len(deliveries), _SETTLEMENTS_PER_DEADLINE)
-        )
-        if lost:
-            log.warning("locks_lost", messages=lost)
+        """Completes the last batch, but dead-letters the rejected.
+
+        One whose lock is lost will come again. One that is throttled is settled during a later `receive`.
+        """
+        if not deliveries:
+            return
+        settlements = [Settlement(each.receipt, rejections.get(each)) for each in deliveries]
+        outcomes = self._link.call(partial(settling.on_the_link, settlements))
+        alike = defaultdict(list)
+        for (message, problem), outcome in zip(settlements, outcomes, strict=True):
+            alike[outcome, problem].append(message)
+        for (outcome, problem), messages in alike.items():
+            self._note(outcome, messages, problem)
 
     def close(self) -> None:
         """What was not settled comes again when its lock runs out. The next `receive` reconnects."""
         self._link.close()
+
+    def _settle_what_is_due(self) -> None:
+        now = time.monotonic()
+        while self._put_off and self._put_off[0].due < now:
+            messages, problem, _ = self._put_off.popleft()
+            self._note(self._link.call(partial(settling.by_lock_token, messages, problem)), messages, problem)
+
+    def _note(self, outcome: Outcome, messages: list[ServiceBusReceivedMessage], problem: Problem | None) -> None:
+        if outcome is Outcome.LOCK_LOST:
+            log.warning("locks_lost", messages=len(messages))
+        elif outcome is Outcome.PUT_OFF:
+            log.info("settlements_throttled", messages=len(messages))
+            self._put_off.append(_PutOff(messages, problem, time.monotonic() + THROTTLED_PAUSE_SECONDS))
 
 
 def _sole_reader(receiver: Any) -> Any:
@@ -72,21 +105,6 @@ def _sole_reader(receiver: Any) -> Any:
 
     receiver._create_handler = create_handler
     return receiver
-
-
-def _settle(
-    deliveries: Sequence[Delivery], rejections: Mapping[Delivery, Problem], receiver: ServiceBusReceiver
-) -> int:
-    lost = 0
-    for delivery in deliveries:
-        try:
-            if problem := rejections.get(delivery):
-                receiver.dead_letter_message(delivery.receipt, problem.code, problem.message[:_LONGEST_DESCRIPTION])
-            else:
-                receiver.complete_message(delivery.receipt)
-        except MessageLockLostError:
-            lost += 1
-    return lost
 
 
 def _delivery(message: ServiceBusReceivedMessage) -> Delivery:

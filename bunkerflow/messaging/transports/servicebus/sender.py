@@ -11,9 +11,7 @@ from azure.servicebus.exceptions import MessageSizeExceededError, ServiceBusServ
 from bunkerflow.database.outages import describe
 from bunkerflow.messaging.transports import Message, Refusal
 from bunkerflow.messaging.transports.servicebus import DEAD_LETTER_QUEUE, TOPIC, access, envelopes
-from bunkerflow.messaging.transports.servicebus.link import Link
-
-THROTTLED_PAUSE_SECONDS = 2.0
+from bunkerflow.messaging.transports.servicebus.link import THROTTLED_PAUSE_SECONDS, Link
 
 
 class _Attempt(NamedTuple):
