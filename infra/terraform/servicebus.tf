@@ -52,9 +52,52 @@ resource "azurerm_servicebus_queue" "dead_letters" {
   # Detection would swallow the second rejection of a record.
   requires_duplicate_detection = false
 
-  # These are notices; the database keeps the letters. Without an expiry, a queue nobody reads fills up.
+  # These are notices; the database keeps the letters.
   default_message_ttl                  = "P14D"
   dead_lettering_on_message_expiration = false
+  max_size_in_megabytes                = 5120
+}
+
+# Azure removes expired messages only while the queue has a reader, so one that nobody reads fills up.
+resource "azurerm_monitor_metric_alert" "notices_filling" {
+  name                = "bunkerflow-deadletter-filling"
+  description         = "The queue of dead-letter notices is half full. Read or purge it; the database keeps the letters."
+  resource_group_name = azurerm_resource_group.this.name
+  scopes              = [azurerm_servicebus_namespace.this.id]
+  frequency           = "PT1H"
+  window_size         = "PT1H"
+  tags                = local.tags
+
+  criteria {
+    metric_namespace = "Microsoft.ServiceBus/namespaces"
+    metric_name      = "Size"
+    aggregation      = "Maximum"
+    operator         = "GreaterThan"
+    threshold        = azurerm_servicebus_queue.dead_letters.max_size_in_megabytes * 1024 * 1024 / 2
+
+    dimension {
+      name     = "EntityName"
+      operator = "Include"
+      values   = [azurerm_servicebus_queue.dead_letters.name]
+    }
+  }
+
+  action {
+    action_group_id = azurerm_monitor_action_group.owners.id
+  }
+}
+
+resource "azurerm_monitor_action_group" "owners" {
+  name                = "bunkerflow-owners"
+  short_name          = "bunkerflow"
+  resource_group_name = azurerm_resource_group.this.name
+  tags                = local.tags
+
+  # Mails those with the subscription's built-in role Owner, so that the alert is heard without any setting.
+  arm_role_receiver {
+    name    = "owners"
+    role_id = "8e3af657-a8ff-443c-a75c-2fe8c4bcb635"
+  }
 }
 
 resource "azurerm_servicebus_topic_authorization_rule" "send" {

@@ -195,6 +195,15 @@ def test_each_new_dead_letter_is_announced_once_with_the_queue_s_own_key(service
     assert second["record"]["fields"]["port"] == "nowhere"
 
 
+def test_notices_wait_for_room_in_a_full_queue(servicebus, notices):
+    deliver(trade(sourceRecordId="1", port=None))
+    servicebus.faults.entity_full(1)
+    with pytest.raises(Outage, match=r"bunkerflow-deadletter.*It is full"):
+        notices.step()
+    notices.step()
+    assert len(servicebus.take(queue=True)) == 1
+
+
 def test_with_only_the_topic_s_key_events_flow_and_notices_wait(servicebus, settings, db):
     settings.SERVICEBUS_DEADLETTER = servicebus.faults.connection_string(Role.SEND)
     deliver(trade(sourceRecordId="1"), trade(sourceRecordId="2", port=None))

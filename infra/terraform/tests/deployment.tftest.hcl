@@ -20,6 +20,11 @@ mock_provider "azurerm" {
       id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/test/providers/Microsoft.ServiceBus/namespaces/test/queues/dead-letters"
     }
   }
+  mock_resource "azurerm_monitor_action_group" {
+    defaults = {
+      id = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/test/providers/Microsoft.Insights/actionGroups/owners"
+    }
+  }
   mock_resource "azurerm_storage_account" {
     defaults = {
       id               = "/subscriptions/00000000-0000-0000-0000-000000000000/resourceGroups/test/providers/Microsoft.Storage/storageAccounts/test"
@@ -41,6 +46,17 @@ run "the_topic_drops_repeats_and_the_dead_letter_queue_does_not" {
   assert {
     condition     = !azurerm_servicebus_queue.dead_letters.requires_duplicate_detection
     error_message = "A record's second rejection would vanish."
+  }
+}
+
+run "an_unread_queue_of_notices_is_reported_before_it_is_full" {
+  assert {
+    condition = (
+      one(azurerm_monitor_metric_alert.notices_filling.criteria).threshold < azurerm_servicebus_queue.dead_letters.max_size_in_megabytes * 1024 * 1024
+      && one(one(one(azurerm_monitor_metric_alert.notices_filling.criteria).dimension).values) == "bunkerflow-deadletter"
+      && one(azurerm_monitor_metric_alert.notices_filling.action).action_group_id == azurerm_monitor_action_group.owners.id
+    )
+    error_message = "Azure does not expire notices that nobody reads, so someone must hear that the queue is filling."
   }
 }
 

@@ -29,7 +29,7 @@ _ADVICE = {
     errors.ServiceBusAuthorizationError: "Check the rights of the key or identity in {setting}.",
     errors.MessagingEntityNotFoundError: "Check that it exists in the namespace of {setting}.",
     errors.MessagingEntityDisabledError: "It is disabled.",
-    errors.ServiceBusQuotaExceededError: "It is full: check that it is being read.",
+    errors.ServiceBusQuotaExceededError: "It is full: read it or purge it.",
 }
 
 Handler = TypeVar("Handler", ServiceBusSender, ServiceBusReceiver)
