@@ -3,7 +3,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import brokers, console, files, growth, pushes
+from benchmarks import brokers, console, files, growth, pushes, servicebus
 from benchmarks.bench import Bench, Figure
 from tests.support.postgres import Postgres
 
@@ -11,7 +11,7 @@ BENCHMARKS = {
     "file": files.against_dlt,
     "growth": growth.at_two_million,
     "kafka": brokers.kafka,
-    "servicebus": brokers.service_bus,
+    "servicebus": servicebus.across_the_bus,
     "push": pushes.against_a_plain_view,
     "console": console.with_a_million_events,
 }
