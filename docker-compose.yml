@@ -99,7 +99,7 @@ services:
     # Beat answers no probe. This shows only that it can reach Redis.
     healthcheck:
       <<: *patience
-      test: [CMD, python, -c, "import os, redis; redis.from_url(os.environ['REDIS_URL']).ping()"]
+      test: [CMD, python, -c, "import os, redis; redis.from_url(os.environ['REDIS_URL'], socket_timeout=5).ping()"]
 
   # Steps that run once. Every role waits for the first, so it is the one that builds the image.
 

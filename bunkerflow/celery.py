@@ -18,6 +18,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from bunkerflow.messaging import roles
+from bunkerflow.messaging.transports import redis
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
 app = Celery("bunkerflow")
@@ -40,11 +41,12 @@ def configuration() -> dict[str, Any]:
     jobs = roles.all_jobs()
     return {
         "broker_url": settings.REDIS_URL,
+        "broker_transport": f"{redis.__name__}:Transport",
+        "broker_transport_options": redis.OPTIONS,
         # Given no TLS option, Celery would accept any certificate. Those in the URL take the place of this one.
         "broker_use_ssl": settings.REDIS_URL.startswith("rediss://") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
         "broker_connection_retry_on_startup": True,
         "broker_connection_max_retries": None,
-        # Celery's own queue name would mix these tasks with those of any other application on the same Redis.
         "task_default_queue": "bunkerflow",
         "task_ignore_result": True,
         # A late acknowledgement would start a long pull again once Redis's visibility timeout had passed.

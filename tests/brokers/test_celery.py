@@ -1,7 +1,9 @@
 import socket
 import ssl
 import sys
+from contextlib import ExitStack, closing
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import pytest
 from celery import Celery
@@ -12,6 +14,7 @@ from bunkerflow import celery
 from bunkerflow.messaging import roles, schedule
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import Counter
+from tests.brokers.redis_faults import Proxy, start_cluster
 from tests.faults.checker import Change
 from tests.faults.feed import Feed
 from tests.support.programs import eventually
@@ -42,6 +45,30 @@ def test_beat_pulls_beside_a_silent_source_and_the_worker_stops_without_waiting_
             call.close()
     assert site.run_json("report")["items"][0]["trades"] == 1
     assert not list(site.folder.glob("celerybeat*"))
+
+
+def start_pulling(site, feed, redis_url):
+    feed.show([Change("desk", "1", 1)])
+    site.configure(f"sources.desk.pull = {feed.pull_settings}")
+    site.env["REDIS_URL"] = redis_url
+    processes = [site.spawn([*CELERY, role]) for role in ("worker", "beat")]
+    eventually(lambda: feed.pulls)
+    return processes
+
+
+def test_beat_and_the_worker_give_up_on_connections_that_have_gone_silent(site, redis_server):
+    with Feed() as feed, closing(Proxy(urlsplit(redis_server.url).port)) as proxy:
+        start_pulling(site, feed, f"redis://127.0.0.1:{proxy.port}/0")
+        proxy.go_silent()
+        pulls = feed.pulls
+        eventually(lambda: feed.pulls >= pulls + 4)  # more than were under way
+
+
+def test_a_cluster_serves_too_even_if_the_url_names_another_node_than_the_queue_s(site, tmp_path):
+    with ExitStack() as stack, Feed() as feed:
+        processes = start_pulling(site, feed, start_cluster(stack, tmp_path))
+        eventually(lambda: feed.pulls >= 3)
+        assert [process.poll() for process in processes] == [None, None]
 
 
 def test_without_redis_celery_says_so_instead_of_looking_for_another_broker():

@@ -5,6 +5,7 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from bunkerflow.messaging.models import OutboxEntry
 from landing import store
+from landing.bus.reading import events_in
 from landing.models import LandedEvent
 from tests.support.trades import submission
 
@@ -55,7 +56,7 @@ def test_revisions_may_land_in_any_order_and_more_than_once(api):
     bodies = [body for entry in OutboxEntry.objects.order_by("id") for body in entry.bodies]
     LandedEvent.objects.all().delete()
     for index in (2, 0, 2, 1):
-        store.land_messages([bodies[index]] * 2)
+        store.land(events_in([bodies[index]] * 2))
         assert [trade["revision"] for trade in api.all("/trades")] == [3]
     assert len(api.all("/events")) == 3
 
