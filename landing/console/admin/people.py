@@ -1,11 +1,15 @@
 """Django's pages for users and groups, in the console's look. Who may do what is audited like any other change."""
 
+from hashlib import sha256
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
+from django.db import connection
 from django.http import HttpRequest
+from django.utils.html import format_html
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
@@ -16,7 +20,42 @@ from landing.console.pages.base import actor
 admin.site.unregister([User, Group])
 
 
+class _Unchanged(forms.ModelForm):  # type: ignore[type-arg]
+    """A form sends every field, so one that was opened before another's change would silently undo it."""
+
+    opened_on = forms.CharField(widget=forms.HiddenInput, required=False)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.initial["opened_on"] = _fingerprint(self.instance)
+
+    def clean(self) -> dict[str, Any] | None:
+        if (opened_on := self.cleaned_data.get("opened_on")) and opened_on != self.initial.get("opened_on"):
+            message = 'This {} was changed after you opened the page. Nothing was saved. <a href="">Open it again</a>.'
+            raise forms.ValidationError(format_html(message, self.instance._meta.verbose_name))
+        return super().clean()
+
+
+class _UserForm(_Unchanged, UserChangeForm):
+    pass
+
+
 class _Audited(ModelAdmin):
+    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
+        """A form is judged and saved in one transaction. The lock makes two of them take turns."""
+        found = super().get_object(request, object_id, from_field)
+        if found and request.method == "POST" and connection.in_atomic_block:
+            return self.model.objects.select_for_update().filter(pk=found.pk).first()
+        return found
+
+    def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
+        (title, first), *others = super().get_fieldsets(request, obj)
+        names = [name for name in first["fields"] if name != "opened_on"]
+        if obj and self.has_change_permission(request, obj):
+            names.append("opened_on")
+        return [(title, {**first, "fields": names}), *others]
+
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
         form.rights_before = _rights(type(obj).objects.get(pk=obj.pk)) if change else None
         super().save_model(request, obj, form, change)
@@ -34,12 +73,13 @@ class _Audited(ModelAdmin):
 
 @admin.register(User)
 class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[type-arg]
-    form = UserChangeForm
+    form = _UserForm
     add_form = UserCreationForm
     change_password_form = AdminPasswordChangeForm
     add_fieldsets = [(None, {"fields": ["username", "password1", "password2", "groups"]})]
     list_display = ["username", "roles", "is_active", "is_superuser", "last_login"]
     filter_horizontal = ["user_permissions"]
+    readonly_fields = ["last_login", "date_joined"]
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         if db_field.name == "groups":
@@ -67,11 +107,16 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[type-arg]
 
 @admin.register(Group)
 class GroupAdmin(auth_admin.GroupAdmin, _Audited):
-    pass
+    form = _Unchanged
 
 
 def _subject(who: User | Group) -> str:
     return f"{who._meta.model_name} {who}"
+
+
+def _fingerprint(who: User | Group) -> str:
+    details = [who.first_name, who.last_name, who.email] if isinstance(who, User) else []
+    return sha256(repr([_rights(who), details]).encode()).hexdigest()
 
 
 def _rights(who: User | Group) -> dict[str, Any]:
