@@ -5,12 +5,15 @@ from datetime import timedelta
 __all__ = [
     "AUTHENTICATION_BACKENDS",
     "AUTH_PASSWORD_VALIDATORS",
+    "AXES_CLIENT_IP_CALLABLE",
     "AXES_COOLOFF_TIME",
     "AXES_DISABLE_ACCESS_LOG",
     "AXES_ENABLE_ADMIN",
     "AXES_FAILURE_LIMIT",
+    "AXES_HANDLER",
     "AXES_LOCKOUT_PARAMETERS",
     "AXES_LOCKOUT_TEMPLATE",
+    "AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT",
     "AXES_RESET_ON_SUCCESS",
     "AXES_VERBOSE",
     "LOGIN_REDIRECT_URL",
@@ -26,7 +29,9 @@ AUTH_PASSWORD_VALIDATORS = [
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
-# The pair, because behind a proxy everyone has one address, and a name alone would let a stranger lock its owner out.
+AXES_HANDLER = "bunkerflow.web.throttle.Throttle"
+AXES_CLIENT_IP_CALLABLE = "bunkerflow.web.throttle.place"
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"
 AXES_RESET_ON_SUCCESS = True

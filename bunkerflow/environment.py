@@ -1,9 +1,7 @@
 """The settings that take more than reading a variable."""
 
-import secrets
-from contextlib import suppress
+import re
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import environ
@@ -25,32 +23,18 @@ def days(name: str, text: str) -> int:
     return int(text)
 
 
-def prepare_home(home: Path) -> Path:
-    try:
-        home.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ImproperlyConfigured(f"BUNKERFLOW_HOME: cannot create {home}: {error.strerror}.") from None
-    return home
+def origin(name: str, url: str) -> str:
+    """As a browser sends it: in lower case, and without a usual port."""
+    parts = re.fullmatch(r"(?:(https://[^/@?#\s]+?)(?::443)?|(http://[^/@?#\s]+?)(?::80)?)/?", url.lower())
+    if not parts:
+        raise ImproperlyConfigured(f"{name} must be an address without a path, such as https://bunkers.example.")
+    return parts[1] or parts[2]
 
 
-def stored_secret_key(home: Path) -> str:
-    """The home's secret key, made on first use. Processes that start together end up with the same one."""
-    path = prepare_home(home) / "secret_key"
-    try:
-        if not path.exists():
-            with NamedTemporaryFile("w", dir=home) as draft, suppress(FileExistsError):
-                draft.write(secrets.token_urlsafe(50))
-                draft.flush()
-                path.hardlink_to(draft.name)
-        return path.read_text().strip()
-    except OSError as error:
-        raise ImproperlyConfigured(f"BUNKERFLOW_HOME: cannot use {path}: {error.strerror}.") from None
-
-
-def sqlite_database(home: Path) -> dict[str, Any]:
+def sqlite_database(file: Path) -> dict[str, Any]:
     return {
         "ENGINE": "django.db.backends.sqlite3",
-        "NAME": prepare_home(home) / "bunkerflow.sqlite3",
+        "NAME": file,
         "OPTIONS": {
             "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-16000",
             # Writers queue at BEGIN. A deferred transaction would fail at its first write instead.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bunkerflow import __version__, environment, logs
+from bunkerflow import __version__, environment, home, logs
 from bunkerflow.admin_settings import *  # noqa: F403
 from bunkerflow.variables import items, text
 
@@ -36,13 +36,19 @@ KAFKA_SSL_KEY_PASSWORD = text("KAFKA_SSL_KEY_PASSWORD")
 KAFKA_API_VERSION = text("KAFKA_API_VERSION")
 REDIS_URL = text("REDIS_URL")
 
-SECRET_KEY = text("BUNKERFLOW_SECRET_KEY") or environment.stored_secret_key(BUNKERFLOW_HOME)
+# With all three set, there is no home, and the file system may be read-only.
+if not all(map(text, ["BUNKERFLOW_SECRET_KEY", "DATABASE_URL", "BUNKERFLOW_LAKE"])):
+    home.prepare(BUNKERFLOW_HOME, holds_lake=not text("BUNKERFLOW_LAKE"))
+
+SECRET_KEY = text("BUNKERFLOW_SECRET_KEY") or home.secret_key(BUNKERFLOW_HOME)
 ALLOWED_HOSTS = items("BUNKERFLOW_ALLOWED_HOSTS")
+CSRF_TRUSTED_ORIGINS = [environment.origin("BUNKERFLOW_PUBLIC_URL", url) for url in items("BUNKERFLOW_PUBLIC_URL")]
+CSRF_FAILURE_VIEW = "bunkerflow.web.hosts.form_refused"
 
 if environment.switch("BUNKERFLOW_HTTPS", text("BUNKERFLOW_HTTPS")):
     # TLS ends at a proxy, which must set this header itself. Probes and scrapers come straight to the port.
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    SECURE_REDIRECT_EXEMPT = [r"^health/", r"^metrics/?$"]
+    SECURE_REDIRECT_EXEMPT = [r"^health(/|$)", r"^metrics/?$"]
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
@@ -52,7 +58,7 @@ DATABASES = {
         **(
             environment.postgres_database(text("DATABASE_URL"))
             if text("DATABASE_URL")
-            else environment.sqlite_database(BUNKERFLOW_HOME)
+            else environment.sqlite_database(home.database_file(BUNKERFLOW_HOME))
         ),
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
@@ -87,17 +93,20 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django_prometheus.middleware.PrometheusBeforeMiddleware",
     "bunkerflow.web.middleware.log_requests",
+    "bunkerflow.web.hosts.refuse_other_hosts",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "bunkerflow.web.middleware.ignore_trailing_slash",
     "bunkerflow.web.middleware.refuse_nul_in_admin",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "bunkerflow.web.middleware.ReceiveForms",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "bunkerflow.web.throttle.remember_browsers",
     "axes.middleware.AxesMiddleware",
-    "django_prometheus.middleware.PrometheusAfterMiddleware",
+    "bunkerflow.web.middleware.CountRequests",
 ]
 
 ROOT_URLCONF = "bunkerflow.urls"

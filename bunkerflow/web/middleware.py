@@ -2,16 +2,24 @@ import re
 import secrets
 import time
 from collections.abc import Callable
+from typing import Any
 
 import structlog
 from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
+from django.utils.deprecation import MiddlewareMixin
+from django_prometheus.middleware import PrometheusAfterMiddleware
+
+from bunkerflow.web import bodies, errors
+from bunkerflow.web.envelope import ApiError
 
 log = structlog.get_logger(__name__)
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 _USABLE_REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
-_POLLED_PATHS = ("/health/", "/metrics", "/static/")
+_POLLED_PATHS = ("/health", "/metrics", "/static/")
+_STRANGERS_FORM_BYTES = 64 * 1024
+_USERS_FORM_BYTES = 128 * bodies.MIB  # past the limit on a file, which the upload page explains
 
 
 def log_requests(respond: Handler) -> Handler:
@@ -58,3 +66,25 @@ def refuse_nul_in_admin(respond: Handler) -> Handler:
         return respond(request)
 
     return middleware
+
+
+class ReceiveForms(MiddlewareMixin):
+    """Has a page's form received before Django reads it. An API view asks for its body itself, after the key."""
+
+    def process_view(self, request: HttpRequest, view: Any, *arguments: Any) -> HttpResponseBase | None:
+        if hasattr(view, "cls") or request.method in ("GET", "HEAD"):
+            return None
+        try:
+            bodies.require(request, _USERS_FORM_BYTES if request.user.is_authenticated else _STRANGERS_FORM_BYTES)
+        except ApiError as error:
+            return errors.reply(error)
+        return None
+
+
+class CountRequests(PrometheusAfterMiddleware):
+    """django-prometheus's, which would keep a histogram for every method that a client invents."""
+
+    def label_metric(self, metric: Any, request: HttpRequest, response: Any = None, **labels: str) -> Any:
+        if "method" in labels:
+            labels["method"] = self._method(request)
+        return super().label_metric(metric, request, response, **labels)

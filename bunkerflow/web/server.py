@@ -2,27 +2,39 @@
 
 import multiprocessing
 import os
+import resource
 import socket
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from django.conf import settings
-from django.core.wsgi import get_wsgi_application
 from granian import Granian
-from granian.constants import Interfaces
+from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from bunkerflow.messaging.stopping import SignalledEvent
+from bunkerflow.web.bridge import READER_PATIENCE_SECONDS, Bridge
 
-_REQUEST_THREADS = 16
+# Longer than the minute of most balancers, which must be the ones to close an idle connection.
+IDLE_SECONDS = 75
+
 _STOP_WITHIN_SECONDS = 4
-_MOST_DISCARDED_MIB = 128
-# A client that stalls holds a thread while its body is discarded, and it may not even have a key.
-_discarding = threading.BoundedSemaphore(_REQUEST_THREADS // 4)
+_MOST_CONNECTIONS = 10_000
+_SPARE_FILES = 128
 
-WsgiApplication = Callable[[dict[str, Any], Any], Iterable[bytes]]
+
+class _Server(Granian):  # type: ignore[valid-type,misc]
+    def _init_shared_socket(self) -> None:
+        """Has Linux drop a client that stops reading. Granian has no such limit, and no way to close a connection."""
+        super()._init_shared_socket()
+        if spec := self._ssp:  # type: ignore[has-type]
+            self._ssp, self._shd = None, spec.build()
+            self._sso = socket.socket(fileno=self._shd.get_fd())
+            self._sso.set_inheritable(True)
+            self._sso.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, READER_PATIENCE_SECONDS * 1000)
 
 
 def free_address(host: str, port: int) -> str:
@@ -39,13 +51,15 @@ def run(address: str, port: int, overrides: dict[str, Any]) -> None:
     """Serves until SIGTERM or SIGINT. `overrides` are the settings that the command line changed."""
     # A fork would copy the locks and connections of this process's threads.
     multiprocessing.set_start_method("spawn", force=True)
-    server = Granian(
+    server = _Server(
         "bunkerflow",
         address=address,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         websockets=False,
-        blocking_threads=_REQUEST_THREADS,
+        http=HTTPModes.http1,  # while it waits to learn the version, no time limit runs
+        http1_settings=HTTP1Settings(header_read_timeout=IDLE_SECONDS * 1000, max_buffer_size=64 * 1024),
+        backpressure=_connection_limit(),
         workers_kill_timeout=_STOP_WITHIN_SECONDS,
         log_dictconfig=settings.LOGGING,
         log_level=LogLevels.error,
@@ -54,35 +68,22 @@ def run(address: str, port: int, overrides: dict[str, Any]) -> None:
     server.serve(target_loader=partial(_load_application, overrides), wrap_loader=False)
 
 
-def _load_application(overrides: dict[str, Any]) -> WsgiApplication:
+def _connection_limit() -> int:
+    """Raises the limit on open files, which is often 1,024. A connection may take two: its socket and a spool."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 2 * _MOST_CONNECTIONS + _SPARE_FILES
+    with suppress(ValueError, OSError):
+        raised = max(allowed, wanted if most == resource.RLIM_INFINITY else min(wanted, most))
+        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, most))
+        allowed = raised
+    return (min(allowed, wanted) - _SPARE_FILES) // 2
+
+
+def _load_application(overrides: dict[str, Any]) -> Bridge:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     for name, value in overrides.items():
         setattr(settings, name, value)
-    django = get_wsgi_application()
-
-    def application(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
-        response = django(environ, start_response)
-        if response.streaming:
-            return response
-        # Granian sends a list in one write, with its length, and anything else in chunks.
-        response.close()
-        is_refusal = response.status_code >= 400 and response.has_header("Content-Length")
-        return _then_discard_body(list(response), environ) if is_refusal else list(response)
-
-    return application
-
-
-def _then_discard_body(reply: list[bytes], environ: dict[str, Any]) -> Iterator[bytes]:
-    """Many clients read nothing until they have sent everything, and would see a reset instead of the refusal."""
-    yield from reply
-    if not _discarding.acquire(blocking=False):
-        return
-    try:
-        for _ in range(_MOST_DISCARDED_MIB):
-            if not environ["wsgi.input"].read(2**20):
-                return
-    finally:
-        _discarding.release()
+    return Bridge()
 
 
 def _exit_with_parent() -> None:

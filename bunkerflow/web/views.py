@@ -26,6 +26,11 @@ class ApiView(APIView):
         if self.scope is not None:
             self.caller = keys.authorize(request._request, self.scope)
 
+    @property
+    def default_response_headers(self) -> dict[str, str]:
+        """A proxy's cache knows nothing of X-Api-Key, and would give one caller's reply to the next."""
+        return super().default_response_headers | {"Cache-Control": "no-store"}
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
         method = "GET" if request.method == "HEAD" else str(request.method)

@@ -71,8 +71,7 @@ def test_a_new_user_can_log_in_and_each_change_of_rights_is_audited(api):
     root.post("auth/user/add/", username="new", groups=groups["Viewer"], **password)
     assert "Open dead letters" in log_in("new", "a long password").text
     path = f"auth/user/{User.objects.get(username='new').pk}"
-    joined = {"date_joined_0": "2026-01-01", "date_joined_1": "00:00"}
-    root.post(f"{path}/change/", username="new", is_active="on", is_staff="on", groups=groups["Operator"], **joined)
+    root.post(f"{path}/change/", username="new", is_active="on", is_staff="on", groups=groups["Operator"])
     root.post(f"{path}/password/", usable_password="true", **password)
     root.post(f"{path}/delete/", post="yes")
 

@@ -105,3 +105,23 @@ def test_the_simulated_systems_are_fixed_by_count_and_seed(api, settings):
     batch = [{"sourceSystem": "any", "sourceRecordId": each["sourceRecordId"], "fields": each} for each in erp]
     results = api.post("/ingest/batch", batch).data["results"]
     assert [number for number, result in enumerate(results, 1) if "error" in result] == list(range(7, 201, 7))
+
+
+def test_a_proxy_does_not_open_a_keyless_server_to_everyone(api, settings):
+    settings.BUNKERFLOW_API_KEYS, settings.BUNKERFLOW_OPEN_WITHOUT_KEYS = [], True
+    headers = {"X-Api-Key": None, "Host": "127.0.0.1:8080", "X-Forwarded-For": "203.0.113.9"}
+    assert api.request("GET", "/events", headers=headers).status == 401
+
+
+def test_other_hosts_are_refused_except_to_probes(api, settings):
+    def status(path, host):
+        return api.request("GET", path, headers={"Host": host}).status
+
+    assert status("/events", "compose_name:8080") == 200
+    settings.ALLOWED_HOSTS = ["bunkers.example", "[::1]"]
+    assert [status("/events", host) for host in ("Bunkers.example:8443", "[::1]:80", "other")] == [
+        200,
+        200,
+        400,
+    ]
+    assert {status(path, "10.1.2.3:8080") for path in ("/health", "/health/live", "/health/ready", "/metrics")} == {200}

@@ -19,6 +19,9 @@ from bunkerflow.web.models import ApiKey, Scope
 
 __all__ = ["Caller", "Scope", "any_exist", "authorize", "is_loopback"]
 
+_RATE_SPENT = "bunkerflow.rate_spent"  # a request that had to wait for its body is run twice
+_FORWARDED = ("HTTP_FORWARDED", "HTTP_X_FORWARDED_", "HTTP_X_REAL_IP", "HTTP_VIA")
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -52,7 +55,11 @@ def authorize(request: HttpRequest, scope: Scope) -> Caller:
         if hmac.compare_digest(digest, sha256(key.encode()).digest()):
             return Caller(f"environment key {number}")
     if found := named.find(presented):
-        return _admit(found, scope)
+        caller = _admit(found, scope)
+        if not request.META.get(_RATE_SPENT):
+            _spend_rate(found)
+            request.META[_RATE_SPENT] = True
+        return caller
     raise _unauthorized("api_key_invalid", "The API key is not valid.")
 
 
@@ -74,15 +81,24 @@ def _admit(key: ApiKey, scope: Scope) -> Caller:
     named.note_use(key)
     if scope not in key.scopes:
         raise ApiError(403, "scope_not_allowed", f"This needs a key with the scope {scope}.")
+    return Caller(f"key {key.name}", frozenset(key.sources))
+
+
+def _spend_rate(key: ApiKey) -> None:
     if (wait := rates.spend(key)) is not None:
         seconds = max(1, math.ceil(wait.total_seconds()))
         message = f"This key's rate is {key.rate:,} a minute. Try again in {seconds} s."
         raise ApiError(429, "rate_limited", message, headers={"Retry-After": str(seconds)})
-    return Caller(f"key {key.name}", frozenset(key.sources))
 
 
 def _is_from_this_machine(request: HttpRequest) -> bool:
-    """A web page can make a browser call a loopback port. Such a call names another host or origin."""
+    """A web page can make a browser call a loopback port. Such a call names another host or origin.
+
+    A proxy on this machine calls it for anyone.
+    """
+    is_behind_proxy = settings.CSRF_TRUSTED_ORIGINS or settings.SECURE_PROXY_SSL_HEADER
+    if is_behind_proxy or any(name.startswith(_FORWARDED) for name in request.META):
+        return False
     host = request.get_host()
     origin = request.META.get("HTTP_ORIGIN", f"http://{host}")
     return is_loopback(split_domain_port(host)[0]) and origin == f"http://{host}"
