@@ -1,8 +1,9 @@
-"""Kafka to the query store, and the way through Service Bus. Both brokers are the tests' stand-ins."""
+"""Kafka to the query store, and the way through Service Bus. The first is Apache Kafka, the second a stand-in."""
 
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 
 from azure.servicebus import ServiceBusMessage
@@ -11,13 +12,13 @@ from benchmarks import files
 from benchmarks.bench import Bench, Figure, Run, check_query_store, query, rate
 from benchmarks.data import Trades
 from bunkerflow.contract.events import SCHEMA_VERSION
-from tests.stand_ins.kafka import KafkaStandIn
 from tests.stand_ins.servicebus import TOPIC, ServiceBusStandIn
-from tests.support.brokers import Kafka, ServiceBus
+from tests.support.brokers import ServiceBus
+from tests.support.kafka.broker import Broker
+from tests.support.kafka.client import Kafka, unique
 from tests.support.programs import eventually
 from tests.support.site import Site
 
-_KAFKA_TOPIC = "bunker.trades.raw"
 _PARTITIONS = 8
 _ROUND_TRIP_SECONDS = 0.005
 _EVENT_BYTES = 600
@@ -27,10 +28,11 @@ _LANDED = "SELECT coalesce(sum(event_count), 0) FROM landing_landing"
 def kafka(bench: Bench) -> Iterator[Figure]:
     trades = Trades(bench.sized(files.RECORDS))
     path = trades.write(bench.folder)
-    rounds = [
-        (files.import_anew(bench, trades, path), _consume(bench, trades, 1), _consume(bench, trades, 2))
-        for _ in range(bench.rounds)
-    ]
+    # A group's first rebalance waits a moment, so that two consumers that start together begin together.
+    with Broker(first_rebalance_ms=500) as running:
+        broker = Kafka(running.bootstrap)
+        consume = partial(_consume, bench, trades, broker, _filled_topic(broker, trades))
+        rounds = [(files.import_anew(bench, trades, path), consume(1), consume(2)) for _ in range(bench.rounds)]
     from_file, one, two = (rate(trades.count, runs) for runs in zip(*rounds, strict=True))
     yield Figure("Kafka to the query store, against the file", one, from_file, "records/s", at_least=0.5)
     yield Figure("Two `consume_kafka`, against one", two, one, "records/s")
@@ -54,21 +56,20 @@ def service_bus(bench: Bench) -> Iterator[Figure]:
     yield Figure("Two `consume_servicebus`, against one", two, one, "events/s")
 
 
-def _consume(bench: Bench, trades: Trades, consumers: int) -> Run:
-    with KafkaStandIn(first_rebalance_ms=500) as stand_in, bench.site() as site:
-        broker = Kafka(stand_in.bootstrap, stand_in)
-        _fill_topic(broker, trades)
+def _consume(bench: Bench, trades: Trades, broker: Kafka, topic: str, consumers: int) -> Run:
+    with bench.site() as site:
+        site.configure(f'sources.port-telemetry.kafka = {{ topic = "{topic}", group = "{unique("group")}" }}')
         site.env |= broker.environment
         return _until_landed(site, trades, ["consume_kafka"] * consumers)
 
 
-def _fill_topic(broker: Kafka, trades: Trades) -> None:
-    """Compressed, since the stand-in keeps only a few megabytes of a partition."""
-    broker.create_topic(_KAFKA_TOPIC, _PARTITIONS)
+def _filled_topic(broker: Kafka, trades: Trades) -> str:
+    topic = broker.create_topic(partitions=_PARTITIONS)
     producer = broker.producer(**{"compression.type": "lz4", "queue.buffering.max.messages": 0})
     for line in trades:
-        producer.produce(_KAFKA_TOPIC, line, key=line[:32])
+        producer.produce(topic, line, key=line[:32])
     producer.flush()
+    return topic
 
 
 def _until_landed(site: Site, trades: Trades, roles: list[str]) -> Run:

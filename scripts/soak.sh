@@ -23,6 +23,7 @@ while [ $# -gt 0 ]; do
 done
 
 use_environment .venv-dev requirements-dev.txt
+scripts/install-kafka.sh
 [ -n "$kills$minutes" ] || kills=200
 seconds=${minutes:+$((minutes * 60))}
 export SOAK_KILLS=${kills:-inf} SOAK_SECONDS=${seconds:-inf} SOAK_SEED=$seed

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Runs the tests on SQLite, then on PostgreSQL. A test whose program is missing is skipped, unless the first
-# argument is --all. Other arguments go to pytest.
+# argument is --all. Other arguments go to pytest. scripts/install-kafka.sh provides Kafka.
 set -euo pipefail
 source "$(dirname "$0")/environment.sh"
 cd "$root"

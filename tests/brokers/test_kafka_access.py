@@ -1,51 +1,89 @@
-import subprocess
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 
-from bunkerflow.messaging import streams
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.transports import Message
-from bunkerflow.messaging.transports.kafka import clients, consumer, producer
+from bunkerflow.messaging.transports.kafka import clients, producer
 from tests.brokers.support import step_until
-from tests.stand_ins.kafka import KafkaStandIn
-from tests.support.programs import find
+from tests.support.kafka.broker import PASSWORD, PLAIN_USER, SCRAM_USER
+from tests.support.kafka.consumers import once
+from tests.support.programs import eventually
 
-LOGIN = ("$ConnectionString", "hunter2")
+pytest_plugins = ["tests.support.kafka.consumers"]
+
+# As docs/kafka.md lists them.
+RIGHTS = [("WRITE", "TOPIC"), ("READ", "TOPIC"), ("READ", "GROUP")]
 
 
 @pytest.fixture
-def guarded(settings, tmp_path):
-    """A broker that wants TLS, a client certificate and a login, and the settings that satisfy it."""
-    pem = str(tmp_path / "both.pem")
-    make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
-    names = ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", pem, "-out", pem]
-    subprocess.run([find("openssl", "OpenSSL"), *make.split(), *names], check=True, capture_output=True)
-    with KafkaStandIn(first_rebalance_ms=50, certificate=pem, login=LOGIN) as broker:
-        broker.create_topic("trades")
-        settings.KAFKA_BOOTSTRAP_SERVERS = [broker.bootstrap]
-        settings.KAFKA_SECURITY_PROTOCOL = "SASL_SSL"
-        settings.KAFKA_SASL_USERNAME, settings.KAFKA_SASL_PASSWORD = LOGIN
-        settings.KAFKA_SSL_CA_FILE = settings.KAFKA_SSL_CERT_FILE = pem
-        yield
+def log_in(kafka, topic, group, settings):
+    """Turns this process to the listener that wants TLS, a client certificate, a login and rights."""
+    if not kafka.broker.guarded:
+        pytest.skip("Only the tests' own broker has this listener.")
+    settings.KAFKA_BOOTSTRAP_SERVERS = [kafka.broker.guarded]
+    settings.KAFKA_SECURITY_PROTOCOL, settings.KAFKA_SASL_PASSWORD = "SASL_SSL", PASSWORD
+    settings.KAFKA_SSL_CA_FILE = settings.KAFKA_SSL_CERT_FILE = kafka.broker.certificate
+
+    def log_in(mechanism="PLAIN", rights=RIGHTS):
+        user = PLAIN_USER if mechanism == "PLAIN" else SCRAM_USER
+        settings.KAFKA_SASL_MECHANISM, settings.KAFKA_SASL_USERNAME = mechanism, user
+        for operation, kind in rights:
+            kafka.allow(user, operation, kind, topic if kind == "TOPIC" else group)
+
+    return log_in
 
 
-def send():
-    with closing(producer.KafkaTransport(lambda body: ("trades", b""))) as transport:
-        return transport.send([Message(b"a")])
+def send(topic):
+    with closing(producer.KafkaTransport(lambda body: (topic, b""))) as transport:
+        assert transport.send([Message(b"a")]) == []
+    return True
 
 
-@pytest.mark.only_on("sqlite")
-@pytest.mark.parametrize("api_version", ["", "2.1"])
-def test_a_message_goes_there_and_back_over_sasl_and_tls(guarded, db, settings, api_version):
+def sends(topic):
+    """A new right takes a moment to be in force."""
+    with suppress(Outage):
+        return send(topic)
+
+
+@once
+@pytest.mark.parametrize(("mechanism", "api_version"), [("PLAIN", ""), ("SCRAM-SHA-256", ""), ("SCRAM-SHA-512", "2.8")])
+def test_the_documented_rights_take_a_message_there_and_back_over_sasl_and_tls(
+    kafka, topic, group, log_in, join, settings, mechanism, api_version
+):
     settings.KAFKA_API_VERSION = api_version
-    assert send() == []
+    log_in(mechanism)
+    eventually(lambda: sends(topic))
     handled = []
-    with closing(consumer.Consumer(streams.Subscription(("trades",), "group", handled.extend))) as reader:
-        step_until(lambda: handled, reader)
+    step_until(lambda: handled and sum(kafka.committed(group, topic)), join(topic, handled.extend))
     assert handled[0].value == b"a"
+
+
+@once
+@pytest.mark.parametrize(
+    ("lacking", "error"),
+    list(zip(RIGHTS, ["TopicAuthorization", "TopicAuthorization", "GroupAuthorization"], strict=True)),
+)
+def test_a_missing_right_is_named_and_nothing_is_lost(kafka, topic, log_in, join, lacking, error):
+    # Without any right to write, a producer is turned away before it names a topic.
+    kafka.allow(PLAIN_USER, "WRITE", "TOPIC", "another")
+    log_in(rights=[right for right in RIGHTS if right != lacking])
+    handled = []
+    reader = join(topic, handled.extend)
+    kafka.produce(topic, b"first")
+
+    def is_named():
+        try:
+            send(topic) if lacking[0] == "WRITE" else reader.step()
+        except Outage as outage:
+            return error in str(outage) and "ACL" in str(outage)
+
+    eventually(is_named)
+    log_in(rights=[lacking])
+    eventually(lambda: sends(topic))
+    step_until(lambda: {each.value for each in handled} == {b"first", b"a"}, reader)
 
 
 @pytest.mark.parametrize(
@@ -53,14 +91,19 @@ def test_a_message_goes_there_and_back_over_sasl_and_tls(guarded, db, settings, 
     [("KAFKA_SASL_PASSWORD", "hunter3", "KAFKA_SASL_PASSWORD"), ("KAFKA_SSL_CA_FILE", "", "CERTIFICATE_VERIFY")],
 )
 def test_a_wrong_password_or_an_unknown_certificate_is_named(
-    guarded, settings, monkeypatch, caplog, name, value, cause
+    log_in, topic, settings, monkeypatch, caplog, name, value, cause
 ):
+    log_in()
     monkeypatch.setattr(clients, "CONNECT_WITHIN_MS", 1000)
     setattr(settings, name, value)
-    with pytest.raises(Outage) as outage:
-        send()
-    assert cause in f"{outage.value} {caplog.text}"
-    assert "hunter" not in f"{outage.value} {caplog.text}"
+
+    def is_named():
+        with pytest.raises(Outage) as outage:
+            send(topic)
+        assert "hunter" not in f"{outage.value} {caplog.text}"
+        return cause in f"{outage.value} {caplog.text}"
+
+    eventually(is_named)
 
 
 @pytest.mark.parametrize(

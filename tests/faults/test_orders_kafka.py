@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.support.kafka.client import unique
 from tests.support.orders import STOCK, Orders
 from tests.support.programs import eventually
 
@@ -25,8 +26,9 @@ pytestmark = pytest.mark.only_on("postgres")
 
 
 def test_events_keep_their_order_and_count_once_through_an_outage_and_kills(site, kafka):
-    for topic in (WORKFLOWS, RESOURCES, "bunker.trades.raw"):
+    for topic in (WORKFLOWS, RESOURCES):
         kafka.create_topic(topic, partitions=2)
+    site.configure(f'sources.port.kafka = {{ topic = "{kafka.create_topic()}", group = "{unique("group")}" }}')
     site.env |= kafka.environment
     site.serve("--api-only")
     relays, orders = [site.start("relay"), site.start("relay")], Orders(site.api)

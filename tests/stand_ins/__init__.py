@@ -1,4 +1,5 @@
-"""Local endpoints that the unmodified Kafka and Service Bus clients talk to over TCP.
+"""Local endpoints that the unmodified clients talk to over TCP.
 
-They follow the protocols and the services' documentation. Neither has been compared with the real service.
+The one for Service Bus follows the protocol and the service's documentation, and has not been compared with the real
+service. The one for Kafka is only a proxy in front of a real broker.
 """

@@ -6,108 +6,24 @@ A test that stages a fault is then skipped. PYTEST_DONT_REWRITE, since tests als
 
 import os
 import subprocess
-from contextlib import ExitStack, closing, suppress
-from typing import NamedTuple
+from contextlib import ExitStack, suppress
 
-import confluent_kafka
 import pytest
 import redis
 from azure.servicebus import ServiceBusClient, ServiceBusReceiveMode, ServiceBusSubQueue
-from confluent_kafka.admin import AdminClient, NewTopic
 
-from tests.stand_ins.kafka import KafkaStandIn
+from tests.stand_ins.kafka import KafkaProxy
 from tests.stand_ins.servicebus import DEAD_LETTER_QUEUE, TOPIC, ServiceBusStandIn
+from tests.support.kafka import shared
+from tests.support.kafka.client import Kafka
 from tests.support.programs import eventually, find, free_port
 
-_PATIENCE = 30
 
-
-class _Broker:
-    def __init__(self, stand_in):
-        self._stand_in = stand_in
-
-    @property
-    def faults(self):
-        """The stand-in's controls."""
-        return self._stand_in or pytest.skip("Only the stand-in can stage this.")
-
-
-class Record(NamedTuple):
-    partition: int
-    offset: int
-    key: bytes | None
-    value: bytes | None
-
-
-class Kafka(_Broker):
-    """It speaks through librdkafka, so the product's client is never its own witness."""
-
-    def __init__(self, bootstrap, stand_in=None):
-        super().__init__(stand_in)
-        self.bootstrap = bootstrap
-        self.environment = {"KAFKA_BOOTSTRAP_SERVERS": bootstrap}
-        self._partitions = {}
-        self._options = {"bootstrap.servers": bootstrap, "log_level": 0, "enable.metrics.push": False}
-
-    def create_topic(self, name, partitions=1):
-        """An empty one, whatever was there."""
-        self._partitions[name] = partitions
-        if self._stand_in:
-            return self._stand_in.create_topic(name, partitions)
-        admin = AdminClient(self._options)
-        with suppress(confluent_kafka.KafkaException):
-            admin.delete_topics([name])[name].result(_PATIENCE)
-        return eventually(lambda: not admin.create_topics([NewTopic(name, partitions)])[name].exception(_PATIENCE))
-
-    def producer(self, **options):
-        return confluent_kafka.Producer(self._options | {"reconnect.backoff.max.ms": 500} | options)
-
-    def produce(self, topic, *values, key=None, partition=-1, **options):
-        """Returns once the broker has them all."""
-        producer, errors = self.producer(**options), []
-        for value in values:
-            producer.produce(topic, value, key, partition, on_delivery=lambda error, _: errors.append(error))
-        producer.flush(_PATIENCE)
-        assert errors == [None] * len(values)
-
-    def read(self, topic):
-        """Every record, by partition and offset."""
-        records, unfinished = [], self._partitions[topic]
-        with closing(self._consumer("tests")) as consumer:
-            consumer.assign(self._all_of(topic, confluent_kafka.OFFSET_BEGINNING))
-            while unfinished:
-                message = consumer.poll(_PATIENCE)
-                assert message is not None
-                if not message.error():
-                    records.append(Record(message.partition(), message.offset(), message.key(), message.value()))
-                elif message.error().code() == confluent_kafka.KafkaError._PARTITION_EOF:
-                    consumer.pause([confluent_kafka.TopicPartition(topic, message.partition())])
-                    unfinished -= 1
-        return sorted(records)
-
-    def committed(self, group, topic):
-        """The group's offset in each partition; 0 where it has none."""
-        with closing(self._consumer(group)) as consumer:
-            return [max(0, each.offset) for each in consumer.committed(self._all_of(topic), _PATIENCE)]
-
-    def ends(self, topic):
-        """The offset that each partition's next record will have."""
-        with closing(self._consumer("tests")) as consumer:
-            return [consumer.get_watermark_offsets(each, _PATIENCE)[1] for each in self._all_of(topic)]
-
-    def _all_of(self, topic, *offset):
-        return [confluent_kafka.TopicPartition(topic, number, *offset) for number in range(self._partitions[topic])]
-
-    def _consumer(self, group):
-        options = {"group.id": group, "enable.auto.commit": False, "enable.partition.eof": True}
-        return confluent_kafka.Consumer(self._options | options | {"fetch.wait.max.ms": 10})
-
-
-class ServiceBus(_Broker):
+class ServiceBus:
     """A namespace with the entities of infra/servicebus-emulator.json."""
 
     def __init__(self, root_connection_string, stand_in=None):
-        super().__init__(stand_in)
+        self._stand_in = stand_in
         self._root = root_connection_string
         roles = ("SERVICEBUS_SEND", "SERVICEBUS_LISTEN", "SERVICEBUS_DEADLETTER")
         self.environment = stand_in.environment if stand_in else dict.fromkeys(roles, root_connection_string)
@@ -115,6 +31,11 @@ class ServiceBus(_Broker):
     @classmethod
     def of(cls, stand_in):
         return cls(stand_in.connection_string(), stand_in)
+
+    @property
+    def faults(self):
+        """The stand-in's controls."""
+        return self._stand_in or pytest.skip("Only the stand-in can stage this.")
 
     def client(self):
         return ServiceBusClient.from_connection_string(self._root, retry_total=0)
@@ -165,15 +86,26 @@ class Redis:
             return self.client.ping()
 
 
+@pytest.fixture(scope="session")
+def _kafka_broker(tmp_path_factory):
+    if real := os.environ.get("TEST_KAFKA"):
+        yield shared.Addresses(real)
+        return
+    own = tmp_path_factory.getbasetemp()
+    with shared.use(own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) as addresses:
+        yield addresses
+
+
 @pytest.fixture
-def kafka(settings):
-    """A broker without topics, in force in this process. For others: `site.env |= kafka.environment`."""
+def kafka(_kafka_broker, settings):
+    """The run's one broker, in force in this process. For others: `site.env |= kafka.environment`.
+
+    Tests use it side by side, so take new names for topics and groups. One that the product dictates can serve only
+    one test in each database's pass.
+    """
     with ExitStack() as stack:
-        if real := os.environ.get("TEST_KAFKA"):
-            broker = Kafka(real)
-        else:
-            stand_in = stack.enter_context(KafkaStandIn(first_rebalance_ms=50))
-            broker = Kafka(stand_in.bootstrap, stand_in)
+        proxy = None if os.environ.get("TEST_KAFKA") else stack.enter_context(KafkaProxy(_kafka_broker.bootstrap))
+        broker = Kafka(_kafka_broker.bootstrap, proxy, _kafka_broker)
         settings.KAFKA_BOOTSTRAP_SERVERS = broker.bootstrap.split(",")
         yield broker
 

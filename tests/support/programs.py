@@ -1,13 +1,20 @@
 """Finding the servers that tests start, and waiting for things to happen."""
 
+import errno
 import json
 import os
+import random
 import shutil
 import socket
 import time
+from collections import deque
 from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
+
+_MOST_CLAIMS = 200
+_claims = deque()
+_dice = random.SystemRandom()
 
 
 class MissingProgram(Exception):
@@ -32,8 +39,25 @@ def find(program, install, also_in=()):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """A port that stays free until a server binds it, however long that takes to start, and across its restarts.
+
+    It lies below the range from which the system serves connections and `bind(0)`. Other test processes pass it over
+    because this one holds the UDP port of the same number.
+    """
+    while True:
+        port, claim = _dice.randrange(15_000, 32_000), socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            claim.bind(("127.0.0.1", port))
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _claims.append(claim)
+            if len(_claims) > _MOST_CLAIMS:
+                _claims.popleft().close()
+            return port
 
 
 def eventually(condition, seconds=60):

@@ -1,4 +1,4 @@
-"""The roles of docker-compose.yml as processes, on PostgreSQL, Redis and the brokers' stand-ins."""
+"""The roles of docker-compose.yml as processes, on PostgreSQL, Redis, Kafka and the Service Bus stand-in."""
 
 import shlex
 import socket
@@ -15,10 +15,12 @@ from tests.faults.deployed.buyer import Buyer
 from tests.faults.deployed.database import Database
 from tests.faults.feed import Feed
 from tests.faults.load import Load, over_feed, over_http, over_kafka
-from tests.stand_ins.kafka import KafkaStandIn
+from tests.stand_ins.kafka import KafkaProxy
 from tests.stand_ins.servicebus import DEAD_LETTER_QUEUE, ServiceBusStandIn
 from tests.support.api import Api
-from tests.support.brokers import Kafka, Redis
+from tests.support.brokers import Redis
+from tests.support.kafka.broker import Broker
+from tests.support.kafka.client import Kafka
 from tests.support.programs import eventually, free_port
 from tests.support.site import ROOT, Site
 
@@ -33,11 +35,12 @@ class Deployment:
     """One source, `desk`, sends by push, by Kafka and by being pulled. All of it ends with the `ExitStack`."""
 
     def __init__(self, stack, folder):
+        # Of its own, like the database: the topics of orders have fixed names, and the soak kills it.
+        broker = stack.enter_context(Broker())
+        self.kafka = Kafka(broker.bootstrap, stack.enter_context(KafkaProxy(broker.bootstrap)), broker)
         self.database = stack.enter_context(Database())
         self.redis = Redis.start(stack, folder)
         self.bus = stack.enter_context(ServiceBusStandIn(lock_seconds=15))
-        broker = stack.enter_context(KafkaStandIn())
-        self.kafka = Kafka(broker.bootstrap, broker)
         for topic in SERVICES["kafka-topics"]["command"]:
             self.kafka.create_topic(topic, partitions=3)
         self.feed = stack.enter_context(Feed())

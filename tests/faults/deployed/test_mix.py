@@ -57,9 +57,11 @@ class Saboteur:
         healing.callback(bus.up)
 
     def _kafka(self, healing, victims):
-        broker = self._deployment.kafka.faults
-        self._dice.choice([broker.down, broker.reset])()
-        healing.callback(broker.up)
+        network, broker = self._deployment.kafka.faults, self._deployment.kafka.broker
+        faults = [(network.down, network.up), (network.reset, network.up), (broker.crash, broker.start)]
+        stage, heal = self._dice.choice(faults)
+        stage()
+        healing.callback(heal)
 
     def _postgres(self, healing, victims):
         self._deployment.database.crash()

@@ -1,3 +1,3 @@
-from tests.stand_ins.kafka.control import Api, KafkaStandIn
+from tests.stand_ins.kafka.control import Api, KafkaProxy
 
-__all__ = ["Api", "KafkaStandIn"]
+__all__ = ["Api", "KafkaProxy"]

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from django.conf import settings
-from kafka.errors import KafkaError
+from kafka.errors import AuthorizationError, KafkaError
 from kafka.net.compat import KafkaNetClient
 
 from bunkerflow.database.outages import describe
@@ -37,6 +37,8 @@ def outage_on_error(advice: str = "") -> Iterator[None]:
     try:
         yield
     except KafkaError as error:
+        if isinstance(error, AuthorizationError):
+            advice = ". The broker's ACLs must let this user read its topics and groups, and write the orders' topics."
         raise Outage(f"Kafka at {','.join(settings.KAFKA_BOOTSTRAP_SERVERS)}: {describe(error)}{advice}") from error
 
 

@@ -1,17 +1,27 @@
 """Publishing to Kafka."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from kafka import KafkaProducer
-from kafka.errors import KafkaError, MessageSizeTooLargeError, RecordListTooLargeError
+from kafka.errors import (
+    KafkaConnectionError,
+    KafkaError,
+    KafkaTimeoutError,
+    MessageSizeTooLargeError,
+    RecordListTooLargeError,
+)
+from kafka.producer.future import FutureRecordMetadata
 
 from bunkerflow.messaging.transports import Message, Refusal
 from bunkerflow.messaging.transports.kafka import clients
 
-DELIVER_WITHIN_MS = 15_000
+# Azure Event Hubs holds a throttled request back for 20 seconds or more, and advises this.
+_REQUEST_WITHIN_MS = 60_000
+_DELIVER_WITHIN_MS = _REQUEST_WITHIN_MS + 5000
 _TOO_LARGE = (MessageSizeTooLargeError, RecordListTooLargeError)
 
 Route = Callable[[bytes], tuple[str, bytes]]
@@ -42,8 +52,11 @@ class KafkaTransport:
     def close(self) -> None:
         client, self._client = self._client, None
         if client:
+            # `close` alone gives up if a message is unsent, and leaves the client running to deliver it some day.
+            client._sender.force_close()
+            client._sender.join(clients.CONNECT_WITHIN_MS / 1000)
             with suppress(KafkaError):
-                client.close(timeout=_settled_within_seconds())
+                client.close(timeout=0)
 
     def _waves(self, messages: Sequence[Message]) -> list[list[_Routed]]:
         """One message per key in each: the client would go on to a key's next message after giving up on one."""
@@ -65,9 +78,11 @@ class KafkaTransport:
                 too_large.append(each)
         for each, receipt in receipts:
             try:
-                receipt.get(timeout=_settled_within_seconds())
+                _await(client, receipt)
             except _TOO_LARGE:
                 too_large.append(each)
+        if too_large:
+            self.close()  # or the client would fail every later message with this one's error
         if len(wave) > 1:
             # A broker refuses a whole batch, so only a message that was sent alone is known to be at fault.
             return [refusal for each in too_large for refusal in self._send_wave([each])]
@@ -80,16 +95,27 @@ def _connect() -> KafkaProducer:
         acks="all",
         enable_idempotence=True,
         max_block_ms=clients.CONNECT_WITHIN_MS,
-        request_timeout_ms=DELIVER_WITHIN_MS // 2,
-        delivery_timeout_ms=DELIVER_WITHIN_MS,
+        request_timeout_ms=_REQUEST_WITHIN_MS,
+        delivery_timeout_ms=_DELIVER_WITHIN_MS,
         max_request_size=1_000_000,  # the limit of Azure Event Hubs
         metrics_enabled=False,
     )
 
 
-def _settled_within_seconds() -> float:
-    """By then the client has delivered or dropped all that it was given."""
-    return 2 * DELIVER_WITHIN_MS / 1000
+def _await(client: KafkaProducer, receipt: FutureRecordMetadata) -> None:
+    """A broker that is slow is waited for. If none can be reached, that is said without waiting so long."""
+    deadline = time.monotonic() + 2 * _DELIVER_WITHIN_MS / 1000  # in case the client fails to keep its own
+    while not receipt.is_done and time.monotonic() < deadline:
+        with suppress(KafkaTimeoutError):
+            receipt.get(timeout=clients.CONNECT_WITHIN_MS / 1000)
+        if not receipt.is_done and not _is_connected(client):
+            raise KafkaConnectionError("No broker can be reached")
+    receipt.get(timeout=0)
+
+
+def _is_connected(client: KafkaProducer) -> bool:
+    """kafka-python has no public way to ask."""
+    return any(each.connected for each in list(client._sender._client._manager._conns.values()))
 
 
 def _refusal(routed: _Routed) -> Refusal:
