@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
 import structlog
 
+from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from bunkerflow.messaging.streams import StreamMessage, Subscription
 from ingestion import config
@@ -19,6 +21,11 @@ from ingestion.pipeline.records import Counts, Mark, RawRecord
 log = structlog.get_logger(__name__)
 
 _DEFAULT_FEEDS = {"port-telemetry": Kafka(topic="bunker.trades.raw")}
+_HELD = "The topic has a tombstone for this trade. It may be a cancellation, or mere housekeeping."
+_NOT_JSON = (
+    "This begins with Schema Registry's prefix, but JSON does not follow. Avro and Protobuf cannot be read: "
+    "have the sender use JSON."
+)
 
 
 def feeds() -> dict[str, Kafka]:
@@ -38,24 +45,58 @@ def subscriptions() -> list[Subscription]:
 
 def _ingest(members: Mapping[str, Kafka], messages: list[StreamMessage]) -> None:
     for source, feed in members.items():
-        records = [
-            _record(source, message)
-            for message in messages
-            if message.topic == feed.topic and (message.value is not None or feed.tombstone == "cancel")
-        ]
+        records = [_record(source, feed, each) for each in messages if each.topic == feed.topic and _counts(feed, each)]
         if records:
             counts = Counts().add(ingest(records, Channel.STREAM, f"topic {feed.topic}"))
             log.info("consumed", source=source, topic=feed.topic, **counts.to_json())
 
 
-def _record(source: str, message: StreamMessage) -> RawRecord:
+def _counts(feed: Kafka, message: StreamMessage) -> bool:
+    """A tombstone without a key is about no trade, so there is nothing to hold."""
+    return message.value is not None or feed.tombstone == "cancel" or (feed.tombstone == "hold" and bool(message.key))
+
+
+def _record(source: str, feed: Kafka, message: StreamMessage) -> RawRecord:
     # The timestamp tells a message from an earlier one at its offset, in a topic that was deleted and made again.
     mark = Mark(f"kafka {message.topic} {message.partition}", message.offset, message.timestamp)
-    if message.value is not None:
-        return parse_record(source, message.value, message.origin, mark=mark)
+    if (value := message.value) is None:
+        return _tombstone(source, feed, message, mark)
+    try:
+        record = parse_record(source, _without_prefix(value, b"{"), message.origin, mark=mark)
+    except BadValue as error:
+        return RawRecord(source, None, value, message.origin, problems=[error.of("")], mark=mark)
+    record.raw = value
+    return record
+
+
+def _tombstone(source: str, feed: Kafka, message: StreamMessage, mark: Mark) -> RawRecord:
     key, origin = message.key or b"", f"tombstone at {message.origin}"
     try:
-        record_id = identity.record_id(key.decode("utf-8", "surrogateescape"))
+        name = _read_key(key)
+        fields, record_id = (name, None) if isinstance(name, dict) else ({}, identity.record_id(name))
     except BadValue as error:
         return RawRecord(source, None, key, origin, problems=[error.of("key")], mark=mark)
-    return RawRecord(source, {"status": "cancelled"}, key, origin, record_id, mark=mark)
+    hold = _HELD if feed.tombstone == "hold" else ""
+    return RawRecord(source, fields | {"status": "cancelled"}, key, origin, record_id, mark=mark, hold=hold)
+
+
+def _read_key(key: bytes) -> Any:
+    """The record id, as plain text or a JSON string; or a JSON object with the fields that make the id."""
+    # No bare number is taken from behind the prefix: Avro's 25 is the byte of JSON's 2.
+    body = _without_prefix(key, b"{", b'"')
+    if body.startswith((b"{", b'"')):
+        try:
+            return jsontext.loads(body)
+        except jsontext.JsonError:
+            if body != key:
+                raise BadValue("invalid_json", _NOT_JSON) from None
+    return body.decode("utf-8", "surrogateescape")
+
+
+def _without_prefix(raw: bytes, *openings: bytes) -> bytes:
+    """Schema Registry's serializers put a zero byte and a schema's four-byte id before the document."""
+    if not raw.startswith(b"\0"):
+        return raw
+    if not (body := raw[5:].lstrip()).startswith(openings):
+        raise BadValue("invalid_json", _NOT_JSON)
+    return body

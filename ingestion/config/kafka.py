@@ -11,7 +11,7 @@ _TOPIC_NAME = re.compile(r"(?!\.\.?$)[A-Za-z0-9._-]{1,249}")
 class Kafka(Section):
     topic: str
     group: str = Field(default="bunkerflow-ingestion", min_length=1, max_length=249)
-    tombstone: Literal["skip", "cancel"] = "skip"
+    tombstone: Literal["hold", "skip", "cancel"] = "hold"
 
     @field_validator("topic")
     @classmethod
