@@ -41,7 +41,7 @@ def unacknowledged_messages() -> list[str]:
 @transaction.atomic
 def acknowledge(ids: Collection[int], actor: str, note: str = "") -> list[StreamGap]:
     """Returns those that nobody had acknowledged yet. Raises `UnknownGap`, and changes nothing, if an id names none."""
-    found = list(StreamGap.objects.filter(id__in=ids).order_by("id").select_for_update())
+    found = [gap for gap in StreamGap.objects.order_by("id").select_for_update() if gap.pk in ids]
     if unknown := set(ids) - {gap.pk for gap in found}:
         raise UnknownGap(f"There is no gap {min(unknown)}. `bunkerflow gaps list` shows their numbers.")
     fresh = [gap for gap in found if not gap.acknowledged_at]

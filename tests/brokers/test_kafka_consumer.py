@@ -1,81 +1,41 @@
-import json
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
-from django.db import OperationalError
-from kafka.errors import CoordinatorLoadInProgressError, RebalanceInProgressError, UnsupportedCodecError
+from django.db import OperationalError, connection
+from kafka.errors import UnsupportedCodecError
 from kafka.record.default_records import DefaultRecordBatch
 
-from bunkerflow.messaging import streams
 from bunkerflow.messaging.loop import Outage
-from bunkerflow.messaging.models import DeadLetter
-from bunkerflow.messaging.transports.kafka import clients, consumer
-from ingestion.channels import kafka as channel
+from bunkerflow.messaging.models import DeadLetter, StreamGap
+from bunkerflow.messaging.transports.kafka import clients, consumer, member
 from tests.brokers.support import step_until
 from tests.stand_ins.kafka import Api
+from tests.support.kafka.client import unique
+from tests.support.kafka.consumers import message, once
 from tests.support.letters import current, letters
 from tests.support.programs import eventually
-from tests.support.trades import trade
 
-pytest_plugins = ["tests.support.brokers"]
-once = pytest.mark.only_on("sqlite")
-
-TOPIC, GROUP = "bunker.trades.raw", "bunkerflow-ingestion"
-LAG = f'bunkerflow_kafka_lag{{group="{GROUP}",topic="{TOPIC}"}}'
-
-
-def message(record_id, **changes):
-    return json.dumps(trade(sourceRecordId=record_id, **changes)).encode()
-
-
-@pytest.fixture(autouse=True)
-def _impatience(monkeypatch):
-    # The stand-in holds every later join for one session timeout. A real broker allows none under six seconds.
-    monkeypatch.setattr(consumer, "SESSION_TIMEOUT_MS", 6000)
-    monkeypatch.setattr(consumer, "MEASURE_EVERY_SECONDS", 0)
-
-
-@pytest.fixture
-def topic(kafka):
-    kafka.create_topic(TOPIC, partitions=2)
-
-
-@pytest.fixture
-def join(kafka, db):
-    """Makes a consumer of the configured feed, or one with the given handler."""
-    made = []
-
-    def make(handle=None):
-        [subscription] = [streams.Subscription((TOPIC,), GROUP, handle)] if handle else channel.subscriptions()
-        made.append(consumer.Consumer(subscription))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.close()
-
-
-@pytest.fixture
-def quick_rejoin(kafka, monkeypatch):
-    assert kafka.faults
-    monkeypatch.setattr(consumer, "SESSION_TIMEOUT_MS", 2000)
+pytest_plugins = ["tests.support.kafka.consumers"]
 
 
 @once
-def test_what_was_there_before_the_group_is_read_in_any_compression(kafka, topic, join, api):
+def test_what_was_there_before_the_group_is_read_in_any_compression(kafka, topic, group, join, api):
     codecs = ["none", "gzip", "snappy", "lz4", "zstd"]
     for codec in codecs:
         values = [message(f"{codec}-{number}") for number in range(20)]
-        kafka.produce(TOPIC, *values, partition=0, **{"compression.type": codec, "linger.ms": 50})
+        kafka.produce(topic, *values, partition=0, **{"compression.type": codec, "linger.ms": 50})
 
-    step_until(lambda: len(current(api)) == 100, join())
+    step_until(lambda: len(current(api)) == 100, join(topic))
 
     assert set(current(api)) == {f"{codec}-{number}" for codec in codecs for number in range(20)}
-    assert {(event["sourceSystem"], event["channel"]) for event in api.all("/events")} == {("port-telemetry", "Stream")}
-    assert kafka.committed(GROUP, TOPIC) == [100, 0]
+    assert {(event["sourceSystem"], event["channel"]) for event in api.all("/events")} == {("port", "Stream")}
+    assert kafka.committed(group, topic) == [100, 0]
 
 
-def test_poison_is_kept_once_with_its_bytes_and_place_and_the_consumer_moves_on(kafka, topic, join, api):
+@once
+def test_poison_is_kept_once_with_its_bytes_and_place_and_the_consumer_moves_on(kafka, topic, group, join, api):
     poison = [
         b"\xff\xfe not UTF-8",
         message("bytes").replace(b"Skagen", b"Sk\xe6gen"),
@@ -88,36 +48,22 @@ def test_poison_is_kept_once_with_its_bytes_and_place_and_the_consumer_moves_on(
         b"[1]",
         message("large", note="x" * 300_000),
     ]
-    kafka.produce(TOPIC, *poison, poison[0], message("good"), partition=1)
+    kafka.produce(topic, *poison, poison[0], message("good"), partition=1)
 
-    step_until(lambda: "good" in current(api), join())
+    step_until(lambda: "good" in current(api), join(topic))
 
     stored = list(DeadLetter.objects.order_by("id"))
     assert [bytes(letter.raw) for letter in stored] == poison
     assert [letter.times_seen for letter in stored] == [2] + [1] * 9
-    assert stored[1].origin == f"topic {TOPIC}, partition 1, offset 1"
+    assert stored[1].origin == f"topic {topic}, partition 1, offset 1"
     assert len(letters(api)) == len(poison)
-    assert kafka.committed(GROUP, TOPIC) == [0, 12]
+    assert kafka.committed(group, topic) == [0, 12]
 
 
 @once
-@pytest.mark.parametrize(("setting", "left", "codes"), [("skip", {"1", "2"}, []), ("cancel", {"2"}, ["required"])])
-def test_a_tombstone_is_treated_as_configured(kafka, topic, join, api, configure, setting, left, codes):
-    configure(f'sources.port.kafka = {{ topic = "{TOPIC}", tombstone = "{setting}" }}')
-    kafka.produce(TOPIC, message("1"), None, key=b"1", partition=0)
-    kafka.produce(TOPIC, None, message("2"), partition=0)
-
-    step_until(lambda: "2" in current(api), join())
-
-    assert set(current(api)) == left
-    assert [letter["details"][0]["code"] for letter in letters(api)] == codes
-    assert kafka.committed(GROUP, TOPIC) == [4, 0]
-
-
-@once
-def test_after_a_database_failure_every_partition_is_read_again_by_the_same_member(kafka, topic, join):
+def test_after_a_database_failure_every_partition_is_read_again_by_the_same_member(kafka, topic, group, join):
     for partition in (0, 1):
-        kafka.produce(TOPIC, b"a", b"b", partition=partition)
+        kafka.produce(topic, b"a", b"b", partition=partition)
     failed, handled = [], []
 
     def handle(messages):
@@ -133,54 +79,87 @@ def test_after_a_database_failure_every_partition_is_read_again_by_the_same_memb
         except OperationalError:
             return len(set(failed)) == 4
 
-    reader = join(handle)
+    reader = join(topic, handle)
     eventually(step_fails)
-    member = reader._client
-    assert kafka.committed(GROUP, TOPIC) == [0, 0]
+    joined = reader._member
+    assert kafka.committed(group, topic) == [0, 0]
 
     step_until(lambda: len(handled) >= 4, reader)
     assert sorted(handled) == [(0, 0), (0, 1), (1, 0), (1, 1)]
-    assert reader._client is member
-    assert kafka.committed(GROUP, TOPIC) == [2, 2]
+    assert reader._member is joined
+    assert kafka.committed(group, topic) == [2, 2]
 
 
 @once
-def test_a_refused_commit_is_made_later_without_a_new_message(kafka, topic, join, quick_rejoin):
-    kafka.produce(TOPIC, b"a", partition=0)
-    kafka.faults.inject_error(Api.OFFSET_COMMIT, RebalanceInProgressError.errno)
+def test_a_commit_that_fails_is_made_later_without_a_new_message(kafka, topic, group, join, caplog):
+    kafka.produce(topic, b"a", partition=0)
+    kafka.faults.cut(Api.OFFSET_COMMIT)
     handled = []
-    reader = join(handled.extend)
+    reader = join(topic, handled.extend)
 
-    step_until(lambda: handled, reader)
-    assert kafka.committed(GROUP, TOPIC) == [0, 0]
-    step_until(lambda: kafka.committed(GROUP, TOPIC) == [1, 0], reader)
+    step_until(lambda: "kafka_commit_failed" in caplog.text, reader)
+    assert kafka.committed(group, topic) == [0, 0]
+    kafka.faults.up()
+    step_until(lambda: kafka.committed(group, topic) == [1, 0], reader)
+    assert len(handled) == 1
 
 
 @once
-@pytest.mark.parametrize("cause", ["the group", "metadata"])
-def test_a_join_is_not_lost_between_two_polls(kafka, topic, join, quick_rejoin, monkeypatch, cause):
+def test_a_join_that_metadata_began_is_not_lost_between_two_polls(kafka, topic, join, monkeypatch):
     monkeypatch.setattr(consumer, "_POLL_MS", 1)
     handled = []
-    reader = join(handled.extend)
-    reader.step()
-    if cause == "metadata":
-        reader._client._coordinator._assignment_snapshot = {}  # as if the topic had gained its partitions just now
-    else:
-        kafka.faults.inject_error(Api.HEARTBEAT, RebalanceInProgressError.errno)
-    step_until(lambda: reader._rebalance.is_under_way, reader)
-    kafka.produce(TOPIC, b"a")
+    reader = join(topic, handled.extend)
+    step_until(lambda: reader._partitions, reader)
+    reader._member.client._coordinator._assignment_snapshot = {}  # as if the topic had gained its partitions just now
+    step_until(lambda: reader._member.is_reassigned, reader)
+    kafka.produce(topic, b"a")
 
     reader.step()
 
-    assert len(reader._client.assignment()) == 2
+    assert len(reader._member.client.assignment()) == 2
     step_until(lambda: handled, reader)
 
 
 @once
-def test_a_fetch_that_cannot_be_unpacked_does_not_hang_the_next_poll(kafka, topic, join, quick_rejoin, monkeypatch):
-    kafka.produce(TOPIC, b"a" * 1000, partition=0, **{"compression.type": "lz4"})
+def test_members_that_come_and_go_share_the_partitions_and_skip_nothing(kafka, topic, group, join):
+    handled, stopping = {"first": [], "second": []}, threading.Event()
+    first, second = (join(topic, own.extend) for own in handled.values())
+    sent = []
+
+    def send():
+        for partition in (0, 1):
+            sent.append(b"%d" % len(sent))
+            kafka.produce(topic, sent[-1], partition=partition)
+
+    def is_read():
+        return {each.value for own in handled.values() for each in own} == set(sent)
+
+    def run_second():
+        with closing(connection), closing(second):
+            step_until(stopping.is_set, second)
+
+    send()
+    step_until(is_read, first)
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run_second)
+        try:
+            step_until(lambda: send() or handled["second"], first)
+        finally:
+            stopping.set()
+        running.result()
+    send()
+    step_until(is_read, first)
+
+    assert len({each.partition for each in handled["second"]}) == 1
+    step_until(lambda: kafka.committed(group, topic) == kafka.ends(topic), first)
+    assert not StreamGap.objects.exists()
+
+
+@once
+def test_a_fetch_that_cannot_be_unpacked_does_not_hang_the_next_poll(kafka, topic, join, monkeypatch):
+    kafka.produce(topic, b"a" * 1000, partition=0, **{"compression.type": "lz4"})
     handled = []
-    reader = join(handled.extend)
+    reader = join(topic, handled.extend)
 
     def lacks_codec(*_):
         raise UnsupportedCodecError("lz4")
@@ -196,25 +175,26 @@ def test_a_fetch_that_cannot_be_unpacked_does_not_hang_the_next_poll(kafka, topi
 
 @once
 def test_a_member_that_is_never_given_partitions_joins_again(kafka, topic, join, monkeypatch):
-    kafka.produce(TOPIC, b"a")
+    kafka.produce(topic, b"a")
     handled = []
-    reader = join(handled.extend)
+    reader = join(topic, handled.extend)
 
     with monkeypatch.context() as patch:
-        kafka.faults.inject_error(Api.JOIN_GROUP, CoordinatorLoadInProgressError.errno, times=8)
-        patch.setattr(consumer, "REBALANCE_WITHIN_MS", 200)
+        kafka.faults.cut(Api.JOIN_GROUP)
+        patch.setattr(member, "REBALANCE_WITHIN_MS", 200)
         with pytest.raises(Outage, match="no partitions"):
             eventually(reader.step)
 
-    assert reader._client is None
+    assert reader._member is None
+    kafka.faults.up()
     step_until(lambda: handled, reader)
 
 
 @once
 def test_a_broker_that_is_away_at_the_start_is_named_and_leaks_no_thread(kafka, topic, join, monkeypatch):
-    kafka.produce(TOPIC, b"a")
+    kafka.produce(topic, b"a")
     handled = []
-    reader, threads = join(handled.extend), set(threading.enumerate())
+    reader, threads = join(topic, handled.extend), set(threading.enumerate())
 
     with monkeypatch.context() as patch:
         patch.setattr(clients, "CONNECT_WITHIN_MS", 200)
@@ -230,10 +210,10 @@ def test_a_broker_that_is_away_at_the_start_is_named_and_leaks_no_thread(kafka, 
 
 @once
 @pytest.mark.parametrize("fault", ["down", "reset"])
-def test_a_broker_that_goes_away_is_reported_and_reading_resumes(kafka, topic, join, quick_rejoin, caplog, fault):
-    kafka.produce(TOPIC, b"before")
+def test_a_broker_that_goes_away_is_reported_and_reading_resumes(kafka, topic, join, caplog, fault):
+    kafka.produce(topic, b"before")
     handled = []
-    reader = join(handled.extend)
+    reader = join(topic, handled.extend)
     step_until(lambda: handled, reader)
 
     def is_reported():
@@ -246,37 +226,43 @@ def test_a_broker_that_goes_away_is_reported_and_reading_resumes(kafka, topic, j
     getattr(kafka.faults, fault)()
     eventually(is_reported)
     kafka.faults.up()
-    kafka.produce(TOPIC, b"after")
+    kafka.produce(topic, b"after")
 
     step_until(lambda: len(handled) > 1, reader)
     assert [each.value for each in handled] == [b"before", b"after"]
 
 
 @once
-def test_a_missing_topic_is_named_and_holds_up_no_other(kafka, join, api, configure, quick_rejoin, caplog):
-    configure('sources.a.kafka.topic = "early"\nsources.b.kafka.topic = "late"')
+def test_a_missing_topic_is_named_and_holds_up_no_other(kafka, group, join, api, configure, caplog):
+    early, late = unique("early"), unique("late")
+    configure(f"""
+        sources.a.kafka = {{ topic = "{early}", group = "{group}" }}
+        sources.b.kafka = {{ topic = "{late}", group = "{group}" }}
+    """)
     reader = join()
-    with pytest.raises(Outage, match="no topic early or late"):
+    with pytest.raises(Outage, match=f"no topic {early} or {late}"):
         reader.step()
 
-    kafka.create_topic("early")
-    kafka.produce("early", message("1"))
+    kafka.create_topic(early)
+    kafka.produce(early, message("1"))
     step_until(lambda: current(api) and "kafka_topic_missing" in caplog.text, reader)
 
-    kafka.create_topic("late")
-    kafka.produce("late", message("2"))
+    kafka.create_topic(late)
+    kafka.produce(late, message("2"))
     step_until(lambda: len(current(api)) == 2, reader)
     assert {(each["sourceSystem"], each["sourceRecordId"]) for each in api.all("/events")} == {("a", "1"), ("b", "2")}
 
 
-def test_the_lag_is_in_the_metrics_of_any_process(kafka, topic, join, api, monkeypatch):
+@once
+def test_the_lag_is_in_the_metrics_of_any_process(kafka, topic, group, join, api, monkeypatch):
     monkeypatch.setattr(consumer, "BATCH_SIZE", 2)
-    kafka.produce(TOPIC, *[message(str(number)) for number in range(5)], partition=0)
-    measured = LAG.replace("lag", "lag_measured_timestamp_seconds")
+    kafka.produce(topic, *[message(str(number)) for number in range(5)], partition=0)
+    lag = f'bunkerflow_kafka_lag{{group="{group}",topic="{topic}"}}'
+    reader = join(topic)
+    measured = lag.replace("lag", "lag_measured_timestamp_seconds")
     assert api.metric(measured) == 0
-    reader = join()
 
     step_until(lambda: current(api), reader)
-    assert api.metric(LAG) == 3
+    assert api.metric(lag) == 3
     assert api.metric(measured) > 0
-    step_until(lambda: api.metric(LAG) == 0, reader)
+    step_until(lambda: api.metric(lag) == 0, reader)

@@ -88,9 +88,10 @@ def test_the_alerts_use_only_metrics_that_exist(api):
 
 
 def test_the_manual_shows_the_default_feed_and_names_terraform_s_outputs(configure):
-    manual, default = (ROOT / "docs" / "deployment.md").read_text("utf-8"), kafka.feeds()
+    manual, default = (ROOT / "docs" / "kafka.md").read_text("utf-8"), kafka.feeds()
     configure(re.search(r"```toml\n(.*?)```", manual, re.DOTALL)[1])
     assert kafka.feeds() is not default
     assert kafka.feeds() == default
+    manual = (ROOT / "docs" / "deployment.md").read_text("utf-8")
     outputs = re.findall(r'output "(\w+)"', (INFRA / "terraform" / "outputs.tf").read_text())
     assert re.findall(r"terraform output -raw (\w+)", manual) == outputs

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
+from bunkerflow.messaging import gaps
 from ingestion import source_status
 from landing import store
 from landing.console import advice, backlog, charts, permissions
@@ -40,6 +41,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         hidden_groups=len(found) - len(shown),
         outbox=backlog.outbox(),
         kafka=backlog.kafka(),
+        gaps=gaps.unacknowledged(),
         lake=backlog.lake(),
         sources=source_status.of_all_sources(),
         reconciliation=Reconciliation.last(),

@@ -2,13 +2,14 @@
 
 from django.urls import path
 
-from landing.console.pages import mend, overview, sources, trades, upload
+from landing.console.pages import gaps, mend, overview, sources, trades, upload
 
 app_name = "console"
 
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("charts/", overview.charts_alone, name="charts"),
+    path("gaps/<int:number>/acknowledge/", gaps.acknowledge, name="acknowledge_gap"),
     path("mend/", mend.choose, name="mend"),
     path("mend/run/", mend.run, name="mend_run"),
     path("mend/discard/", mend.discard, name="mend_discard"),
