@@ -6,12 +6,10 @@ from typing import Any
 from ingestion.causes import printable
 from ingestion.config.source import Source
 from ingestion.pipeline import names
+from ingestion.pipeline.names import Place
 from ingestion.pipeline.text import MAX_LENGTH, is_blank
 
 _MOST_NAMES = 500
-
-Place = tuple[str | int, ...]
-"""The steps from a record to one of its values."""
 
 
 class FieldUse:

@@ -12,7 +12,7 @@ from ingestion.config.base import Section
 from ingestion.config.folder import Folder
 from ingestion.config.kafka import Kafka
 from ingestion.config.pull import Pull
-from ingestion.pipeline import names
+from ingestion.pipeline import labels, names
 from ingestion.pipeline.records import DateOrder, DecimalMark, Dialect
 
 
@@ -65,7 +65,13 @@ class Source(Section):
 
     @cached_property
     def field_map(self) -> names.FieldMap:
-        return names.FieldMap(self.fields, self.id)
+        return names.FieldMap(self.fields, self.id, self.ignore)
+
+    @cached_property
+    def assumed(self) -> labels.Label:
+        """The currency and the unit of its `defaults`."""
+        currency, unit = (labels.read(self.defaults.get(name, "")) or labels.NO_LABEL for name in ("currency", "unit"))
+        return labels.Label(currency.currency, unit.unit)
 
 
 def _record_value(name: str, value: Any) -> str:

@@ -5,36 +5,19 @@ from typing import Any
 
 from bunkerflow.contract.events import CENTS, TONNE_PLACES
 from bunkerflow.contract.problems import quote
-from ingestion.pipeline import numbers
+from ingestion.pipeline import numbers, units
 from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.names import name_key
-from ingestion.pipeline.text import read_text, spelling_key
+from ingestion.pipeline.currencies import USD, currency_of
+from ingestion.pipeline.text import read_text
 
 ONE = Decimal(1)
+TONNES_PER_UNIT = {units.TONNES: ONE, units.KILOGRAMS: TONNE_PLACES}
 
 # Wide enough that no product of two values is rounded before the one rounding that the rules name.
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_EVEN)
 _BELIEVABLE_BELOW = 100_000
 _AIR_BUOYANCY = Decimal("0.0011")
 _MAX_DENSITY = 2
-
-# "ton" is absent on purpose: it may be a short or a long one, and SAP's TON is the short one.
-_TONNES = {
-    "mt",
-    "mts",
-    "t",
-    "to",
-    "tne",
-    "tonne",
-    "tonnes",
-    "metricton",
-    "metrictons",
-    "metrictonne",
-    "metrictonnes",
-}
-_KILOGRAMS = {"kg", "kgs", "kgm", "kilo", "kilos", "kilogram", "kilograms"}
-_CUBIC_METRES = {"m3", "cbm", "mtq", "cubicmetre", "cubicmetres", "cubicmeter", "cubicmeters"}
-_DOLLARS = {"USD", "US$", "$", "USDOLLAR", "USDOLLARS"}
 
 
 def read_amount(value: Any, factor: Decimal, places: Decimal, declared: str | None, settled: str | None) -> Decimal:
@@ -63,13 +46,9 @@ def total_usd(quantity: Decimal, price: Decimal) -> Decimal:
 def tonnes_per_unit(value: Any) -> Decimal | None:
     """None for cubic metres, whose weight depends on the density."""
     text = read_text(value, "unsupported_unit")
-    unit = name_key(text)
-    if unit in _TONNES:
-        return ONE
-    if unit in _KILOGRAMS:
-        return TONNE_PLACES
-    if unit in _CUBIC_METRES:
-        return None
+    unit = units.unit_of(text) or ""
+    if unit in TONNES_PER_UNIT or unit == units.CUBIC_METRES:
+        return TONNES_PER_UNIT.get(unit)
     raise BadValue("unsupported_unit", f"{quote(text)} is not a supported unit: use MT, kg, or m3 with a density.")
 
 
@@ -83,11 +62,13 @@ def tonnes_per_cubic_metre(density: Any, declared: str | None) -> Decimal:
 
 
 def is_dollars(currency: Any) -> bool:
-    return spelling_key(read_text(currency, "unsupported_currency")) in _DOLLARS
+    return currency_of(read_text(currency, "unsupported_currency")) == USD
 
 
 def read_rate(value: Any, declared: str | None) -> Decimal:
     rate = numbers.read_number(value, declared)
     if rate <= 0:
         raise BadValue("out_of_range", f"An exchange rate must be above 0, and {quote(value)} is not.")
+    if rate == ONE:
+        raise BadValue("unsupported_currency", "A rate of exactly 1 is what systems write when they have no rate.")
     return rate

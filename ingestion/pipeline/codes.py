@@ -7,7 +7,17 @@ from bunkerflow.contract.problems import Problem
 NORMALIZATION_FAILED = "normalization_failed"
 VALIDATION_FAILED = "validation_failed"
 
-INVALID = frozenset({"invalid_imo", "invalid_locode", "unknown_product", "out_of_range", "future_timestamp"})
+INVALID = frozenset(
+    {
+        "invalid_imo",
+        "invalid_locode",
+        "unknown_product",
+        "out_of_range",
+        "future_timestamp",
+        "unknown_port",
+        "unknown_status",
+    }
+)
 """The value was read, and is not acceptable. Any other cause means that something could not be read."""
 
 VERSION_CONFLICT = "version_conflict"

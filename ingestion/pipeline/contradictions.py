@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from ingestion.pipeline import currencies, units
+from ingestion.pipeline.placeholders import is_placeholder
 from ingestion.pipeline.text import name_key, name_words
 
 
@@ -34,7 +35,7 @@ _NO = {"false", "no", "n", "0", "00", "f", "nein", "nej", "non", "falsch", "faux
 _TICKS = {"✓", "✔", "☑", "✅"}
 _DATE = re.compile(r"\d+[-./ ]\w+[-./ ,]+\d\d.*|[A-Za-z]{3,9} \d\d?,? \d{4}.*|\d{8,14}(?:\.\d+)?|/Date\(\d.*")
 # What systems write in place of no date.
-_NO_DATE = re.compile(r"[0\W]+$|.*(?:0001|1753|1899|1900|1970|9999)(?!\d{5})|/Date\(0")
+_NO_DATE = re.compile(r"[0\W]+$|(?:\d\d?\W\w+\W)?(?:0001|1753|1899|1900|1970|9999)|/Date\(0")
 _NEGATIVE = re.compile(
     r"[^\d()]{0,5}[-\u2212][^\d()]{0,5}\d[\d.,'\s]*\D{0,5}|\D{0,5}\d[\d.,'\s]*(?:[-\u2212]|CR)"
     r"|\D{0,5}\(\D{0,5}\d[\d.,'\s]*\D{0,5}\)\D{0,5}"
@@ -42,10 +43,13 @@ _NEGATIVE = re.compile(
 
 # These match the words of a field's name, in lower case and with one space between them.
 _OF_MONEY = re.compile(r"\bcur|ccy|crcy|waer|währ|valut|devise|moneda|moeda|walut")
-_OF_A_UNIT = re.compile(r"unit|\buo?m\b|\bu m\b|measure|einheit|\bme(?:ins|h)?\b|enhe[dt]|unidad|\bper\b|bprme")
+_OF_A_UNIT = re.compile(r"unit|\buo? ?m\b|measure|einheit|\bme(?:ins|h)?\b|enhe[dt]|unidad|\bper\b|bprme")
 _OF_THE_PRICE = re.compile(r"pric|preis|prix|\bper\b|bprme|kmein|\brate\b|\bcost\b")
 _PRICE_DIVISOR = re.compile(r"peinh|kpein|per|price unit|pricing unit|(?:net |purchase )?price quantity")
-_OF_SOMEONE = re.compile(r"\b(?:trader|broker|user|operator|by|initials|buyer|owner|contact|country|flag|barge)$")
+_OF_SOMEONE = re.compile(
+    r"\b(?:trader|broker|user|operator|by|initials|buyer|owner|contact|customer|country|flag|barge|vessel|ship)"
+    r"(?: name| code| id)?$"
+)
 _OF_THE_STATE = re.compile(
     r"(?:(?:deal|trade|order|document|doc|booking|stem|record|line) )?(?:status|state|stage)(?: name| text| code)?"
 )
@@ -57,12 +61,16 @@ _OF_TERMS = re.compile(
     r"\b(?:not|non|can|may|allow\w*|fees?|charges?|cost|policy|terms?|deadline|until|before|latest|days|hours|notice"
     r"|count|qty|quantity|amount|window|period)\b|able\b|cancell?ing"
 )
-_OF_STANDING = re.compile(r"(?:is |deal |trade |record )?(?:active|valid|live|aktiv)(?: flag)?")
+_OF_STANDING = re.compile(r"(?:(?:is|deal|trade|record|meta|metadata|flags) )*(?:active|valid|live|aktiv)(?: flag)?")
 _OF_A_TOTAL = re.compile(
-    r"(?:(?:net|gross|line|total|grand|invoice|order|deal|trade|document|doc|extended|ext) )*"
-    r"(?:total|amount|amt|value|sum|net|gross|netwr|brtwr|wrbtr|dmbtr|(?:netto|gesamt)?(?:betrag|wert)|montant|importe)"
-    r"(?: (?:amount|value|price|cost|due|net|gross|in|incl|excl|including|excluding|vat|tax|usd|eur|lcy|lc|us))*"
-    r"|(?:total|extended) (?:price|cost)(?: usd)?"
+    r"total|amount|\bamt\b|\bsum(?:me)?\b|netwr|brtwr|wrbtr|dmbtr|betrag|nettowert|gesamt"
+    r"|montant|importe|bedrag|beløb"
+    r"|^(?:(?:net|gross|line|invoice|order|deal|trade|extended|usd) ?)*"
+    r"(?:value|cost|net|gross|extended price)(?: usd)?$"
+)
+_OF_A_DIFFERENCE = re.compile(
+    r"discount|rebate|rabatt|margin|profit|loss|\bp ?n?l\b|diff|varian|adjust|premium|balance|change|delta|commission"
+    r"|\bfees?\b|round|paid|hedge|mtm|claim|outstanding|remaining|^(?:total )?(?:tax|vat)"
 )
 
 
@@ -79,7 +87,8 @@ def contradiction(name: str, value: Any) -> frozenset[Default]:
 def _contradiction(name: str, text: str) -> frozenset[Default]:
     if _cancels(name, text):
         return frozenset({Default.LIVE})
-    if _OF_A_TOTAL.fullmatch(name) and _NEGATIVE.fullmatch(text) and re.search("[1-9]", text):
+    is_total = _OF_A_TOTAL.search(name) and not _OF_A_DIFFERENCE.search(name)
+    if is_total and _NEGATIVE.fullmatch(text) and re.search("[1-9]", text):
         return frozenset({Default.PURCHASE})
     if _PRICE_DIVISOR.fullmatch(name) and re.fullmatch(r"10+(?:[.,]0+)?", text):
         return frozenset({Default.PER_TONNE})
@@ -93,6 +102,8 @@ def _cancels(name: str, text: str) -> bool:
     if _CANCELS.fullmatch(word) or _CANCELLED_THING.fullmatch(word):
         return True
     if _OF_CANCELLING.search(name):
+        if name.endswith((" by", " reason")):
+            return word not in _NO and not is_placeholder(text)
         # SAP marks a deleted item with L, and Access writes true as -1.
         is_set = word in _YES or word == "l" or text in _TICKS or text == "1.0"
         return is_set or bool(_DATE.fullmatch(text) and not _NO_DATE.match(text))
@@ -107,7 +118,7 @@ def _other_measures(name: str, text: str) -> list[Default]:
     if unit and (currency := currencies.currency_of(money or currencies.USD)):
         against = {Default.DOLLARS: currency != currencies.USD, Default.PER_TONNE: _is_other(unit)}
         return [default for default, is_against in against.items() if is_against]
-    if _OF_SOMEONE.search(name):
+    if _OF_SOMEONE.search(name) and text.upper() not in currencies.MAJOR_CODES:
         return []
     if _is_other(units.unit_of(text) if _OF_A_UNIT.search(name) else units.evident_unit_of(text)):
         return [Default.PER_TONNE if _OF_THE_PRICE.search(name) else Default.TONNES]

@@ -6,24 +6,16 @@ from functools import lru_cache
 
 from bunkerflow.contract.problems import quote
 from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.sulphur import described_grade
 
-# A spelling belongs here only if it settles the sulphur content. "RMG 380" and "HFO" do not.
+# Spellings that mean a grade by custom alone. Those that state the sulphur content are read by `sulphur`.
 USUAL_SPELLINGS = {
-    "VLSFO": (
-        "VLSFO 0.5, 0.5 VLSFO, 380 VLSFO, VLSFO 2020, VLSFO 180, VLSFO 380, VLSFO 380 0.5, VLSFO RMG 380, "
-        "RMG 380 VLSFO, RMG 380 0.5, RMG 180 0.5, LSFO 0.5, very low sulphur fuel oil"
-    ),
-    "ULSFO": "ULSFO 0.1, 0.1 ULSFO, ULSFO 2020, ultra low sulphur fuel oil",
-    "HSFO": (
-        "HSFO 3.5, 3.5 HSFO, 380 HSFO, HSFO 180, HSFO 380, HSFO 500, HSFO 380 3.5, HSFO RMG 380, RMG 380 HSFO, "
-        "RMG 380 3.5, IFO 180, IFO 380, IFO 180 3.5, IFO 380 3.5, high sulphur fuel oil"
-    ),
-    "MGO": "DMA, DMZ, MGO DMA, DMA MGO, MGO 0.5, DMA 0.5, DMA 2005, DMA 2010, DMA 2017, marine gas oil, gas oil",
-    "LSMGO": (
-        "LSMGO 0.1, 0.1 LSMGO, MGO 0.1, 0.1 MGO, MGO LS, DMA 0.1, DMA LS, DMA LS 0.1, DMZ LS, LSMGO DMA, "
-        "LSMGO DMA 0.1, MGO DMA 0.1, low sulphur MGO, low sulphur marine gas oil"
-    ),
-    "MDO": "DMB, MDO DMB, marine diesel oil",
+    "VLSFO": "VLSFO",
+    "ULSFO": "ULSFO",
+    "HSFO": "IFO 180, IFO 380",
+    "MGO": "MGO",
+    "LSMGO": "LSMGO",
+    "MDO": "MDO",
     "LNG": "liquefied natural gas",
     "METHANOL": "MeOH",
     "AMMONIA": "NH3",
@@ -52,6 +44,7 @@ class GradeList:
         self._by_key = {_grade_key(spelling): grade for spelling, grade in spellings.items()}
 
     def grade(self, text: str) -> str:
-        if grade := self._by_key.get(_grade_key(text)):
+        grade = self._by_key.get(_grade_key(text)) or described_grade(text)
+        if grade in self.grades:
             return grade
         raise BadValue("unknown_product", f"{quote(text)} is not a known grade: {', '.join(self.grades)}.")

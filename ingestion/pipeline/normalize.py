@@ -10,10 +10,12 @@ import msgspec
 from bunkerflow.contract.events import PRICE_PLACES, TONNE_PLACES
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.config.source import Source
-from ingestion.pipeline import amounts, names, numbers, statuses, times
+from ingestion.pipeline import amounts, doubts, identity, labels, measures, names, numbers, statuses, times, units
 from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.currencies import USD
+from ingestion.pipeline.labels import Label
 from ingestion.pipeline.records import Dialect, Version
-from ingestion.pipeline.text import read_text
+from ingestion.pipeline.text import read_name, read_text
 
 Value = TypeVar("Value")
 
@@ -22,9 +24,7 @@ class Draft(msgspec.Struct, gc=False):
     """A trade that has been read but not yet checked. A value that could not be read is None."""
 
     problems: list[Problem]
-    warnings: list[Problem]
     is_cancellation: bool = False
-    is_converted: bool = False
     version: Version | None = None
     trade_reference: str | None = None
     vessel: str | None = None
@@ -36,36 +36,54 @@ class Draft(msgspec.Struct, gc=False):
     traded_at: datetime | None = None
 
 
-def normalize(values: dict[str, Any], source: Source, dialect: Dialect) -> Draft:
-    """`values` is keyed by contract field, and holds nothing blank."""
-    draft = Draft([], [])
-    reader = _Reader(values, source, dialect, draft.problems)
+def normalize(mapped: names.Mapped, source: Source, dialect: Dialect) -> Draft:
+    draft, values = Draft([]), source.defaults | mapped.values
+    reader = _Reader(mapped, values, source, dialect, draft.problems)
     read = reader.read
 
     if "sourceVersion" in values:
         draft.version = read("sourceVersion", times.read_version, "sourceVersion", dialect)
-    if "status" in values and (status := read("status", read_text)):
-        cancels = statuses.cancels(status, source.cancelled_statuses, source.live_statuses)
-        if cancels:
-            draft.is_cancellation = True
-            return draft
-        if cancels is None:
-            message = f"{quote(status)} is not a known status, and was taken to mean that the trade stands."
-            draft.warnings.append(Problem("status", "unknown_status", message))
+    if "status" in values and read("status", statuses.read_status, source.cancelled_statuses, source.live_statuses):
+        draft.is_cancellation = True
+        return draft
 
-    draft.trade_reference = read("tradeReference", read_text)
+    draft.trade_reference = read("tradeReference", identity.reference)
     draft.vessel = read("vesselImo", read_text, "invalid_imo")
-    draft.port = read("port", read_text, "invalid_locode")
-    draft.product = read("product", read_text, "unknown_product")
-    draft.quantity_mt = reader.amount("quantityMt", tonnes := reader.tonnes_per_unit(), TONNE_PLACES)
-    draft.price_usd_per_mt = reader.amount("priceUsdPerMt", dollars := reader.dollars_per_unit(), PRICE_PLACES)
-    draft.is_converted = tonnes is not amounts.ONE or dollars is not amounts.ONE
-    draft.counterparty = read("counterparty", read_text)
-    draft.traded_at = read("tradedAtUtc", times.read_time, "tradedAtUtc", dialect, draft.warnings)
+    draft.port = read("port", read_name, "invalid_locode")
+    draft.product = read("product", read_name, "unknown_product")
+    quantity, price = reader.amount("quantityMt"), reader.amount("priceUsdPerMt")
+    draft.quantity_mt = reader.converted(quantity, reader.tonnes_per_unit(quantity), TONNE_PLACES)
+    draft.price_usd_per_mt = reader.converted(price, reader.dollars_per_unit(price), PRICE_PLACES)
+    draft.counterparty = read("counterparty", identity.counterparty)
+    draft.traded_at = read("tradedAtUtc", times.read_trade_time, values.get("tradeTime"), dialect)
+    if mapped.unused:
+        stated = {measures.SCALES[each.field] for each in (quantity, price) if each.scale is not None}
+        doubted = doubts.in_doubt(quantity.says, price.says, stated & mapped.values.keys())
+        convertible = [each.field for each in (quantity, price) if each.is_convertible]
+        draft.problems += doubts.problems(mapped.unused, doubted, convertible, source.assumed)
     return draft
 
 
+class _Amount(msgspec.Struct, gc=False):
+    field: str
+    number: Any
+    label: Label
+    """What stood beside the number."""
+    name: str
+    """The record's name for it, or blank where the name has no say in its measure."""
+    scale: Any
+    """The `unit` or `currency` that applies to it, or None."""
+    is_convertible: bool
+    """It has the contract's own name, and the record has no `unit` or `currency` to convert it."""
+
+    @property
+    def says(self) -> Label:
+        named = labels.of_name(self.field if self.is_convertible else self.name)
+        return Label(self.label.currency or named.currency, self.label.unit or named.unit)
+
+
 class _Reader(msgspec.Struct, gc=False):
+    mapped: names.Mapped
     values: dict[str, Any]
     source: Source
     dialect: Dialect
@@ -75,41 +93,56 @@ class _Reader(msgspec.Struct, gc=False):
         if field not in self.values:
             self.problems.append(Problem(field, "required", _missing(field, self.source.field_map)))
             return None
+        return self.attempt(field, reader, self.values[field], *arguments)
+
+    def attempt(self, field: str, reader: Callable[..., Value], *arguments: Any) -> Value | None:
         try:
-            return reader(self.values[field], *arguments)
+            return reader(*arguments)
         except BadValue as error:
             self.problems.append(error.of(field))
             return None
 
-    def amount(self, field: str, factor: Decimal | None, places: Decimal) -> Decimal | None:
-        declared = self.dialect.decimal
+    def amount(self, field: str) -> _Amount:
+        """A name that says MT or USD is final.
+
+        Only the contract's own name, spelled exactly so, is just the place of the amount, which `unit` or `currency`
+        converts. Even that is final beside a plain `quantity` or `price`, to which they then belong.
+        """
+        number, label = labels.split(self.values.get(field))
+        name, scale = self.mapped.names.get(field, ""), self.values.get(measures.SCALES[field])
+        if name == field and field not in self.mapped.doubled:
+            return _Amount(field, number, label, "", scale, is_convertible=scale is None)
+        return _Amount(field, number, label, name, None if measures.is_final(field, name) else scale, False)
+
+    def converted(self, amount: _Amount, factor: Decimal | None, places: Decimal) -> Decimal | None:
+        field, declared = amount.field, self.dialect.decimal
+        if field not in self.values:
+            return self.read(field, Decimal)
         if factor is None:
             # Its range is unknown without the factor, but whether it is a number can still be reported.
-            self.read(field, numbers.readings, declared)
+            self.attempt(field, numbers.readings, amount.number, declared)
             return None
-        return self.read(field, amounts.read_amount, factor, places, declared, self.dialect.settled.get(field))
+        settled = self.dialect.settled.get(field)
+        return self.attempt(field, amounts.read_amount, amount.number, factor, places, declared, settled)
 
-    def tonnes_per_unit(self) -> Decimal | None:
-        if "unit" not in self.values:
-            return amounts.ONE
-        known_problems = len(self.problems)
-        factor = self.read("unit", amounts.tonnes_per_unit)
-        if factor or len(self.problems) > known_problems:
-            return factor
+    def tonnes_per_unit(self, quantity: _Amount) -> Decimal | None:
+        blamed = quantity.field if quantity.scale is None else "unit"
+        unit = self.attempt(blamed, measures.unit, quantity.label, quantity.name, quantity.scale)
+        if unit != units.CUBIC_METRES:
+            return amounts.TONNES_PER_UNIT[unit] if unit else None
         if "density" in self.values:
             return self.read("density", amounts.tonnes_per_cubic_metre, self.dialect.decimal)
         self.problems.append(Problem("unit", "unsupported_unit", "A quantity in m3 needs its density at 15 °C."))
         return None
 
-    def dollars_per_unit(self) -> Decimal | None:
-        if "currency" not in self.values:
-            return amounts.ONE
-        in_dollars = self.read("currency", amounts.is_dollars)
-        if in_dollars is not False:
-            return amounts.ONE if in_dollars else None
+    def dollars_per_unit(self, price: _Amount) -> Decimal | None:
+        blamed = price.field if price.scale is None else "currency"
+        currency = self.attempt(blamed, measures.currency, price.label, price.name, price.scale)
+        if currency in (None, USD):
+            return amounts.ONE if currency else None
         if "fxRateToUsd" in self.values:
             return self.read("fxRateToUsd", amounts.read_rate, self.dialect.decimal)
-        message = f"A price in {quote(self.values['currency'])} needs fxRateToUsd."
+        message = f"A price in {quote(currency)} needs fxRateToUsd."
         self.problems.append(Problem("currency", "unsupported_currency", message))
         return None
 

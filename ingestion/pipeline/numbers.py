@@ -17,6 +17,8 @@ _PLAIN = {
     declared: re.compile(rf"[0-9]{{1,15}}(?:[{marks}](?:[0-9]{{1,2}}|[0-9]{{4,15}}))?").fullmatch
     for declared, marks in [(None, ".,"), (".", "."), (",", ",")]
 }
+_NO_CENTS = re.compile(r"(?<=\d[.,])[-\u2013\u2014]{1,2}$")
+_SCIENTIFIC = re.compile(r"\d[.,]\d+[Ee][-+]\d\d", re.ASCII)
 _SIGNED = re.compile(r"([-+\u2212]?) ?(.*?) ?([-\u2212]?)")
 
 
@@ -42,11 +44,11 @@ def readings(value: Any, declared_mark: str | None) -> dict[str, Decimal]:
     Only a value such as `1,250` has two. The one that takes its mark as the decimal one comes first.
     """
     text = read_text(value, "invalid_number")
-    if isinstance(value, Number):
-        return {"": _json_number(text)}
+    if isinstance(value, Number) or _SCIENTIFIC.fullmatch(text):
+        return {"": _json_number(text.replace(",", "."))}
 
     found: dict[str, Decimal] = {}
-    leading, digits, trailing = _SIGNED.fullmatch(text).groups()  # type: ignore[union-attr]
+    leading, digits, trailing = _SIGNED.fullmatch(_NO_CENTS.sub("00", text)).groups()  # type: ignore[union-attr]
     sign = "-" if leading.strip("+") or trailing else ""
     for mark in declared_mark or (",." if "," in digits else ".,"):
         parts = _GRAMMARS[mark].fullmatch(digits)

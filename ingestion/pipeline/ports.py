@@ -2,90 +2,106 @@
 
 import csv
 import re
-import unicodedata
+import string
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 
-from bunkerflow.contract.problems import Problem, quote
+from bunkerflow.contract.problems import quote
 from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.port_names import HUBS, PortNames
 from ingestion.pipeline.text import spelling_key
 
 SHIPPED_LIST = Path(__file__).parent / "data" / "unlocode-2023-1-seaports.csv"
+UNKNOWN_PORT = "unknown_port"
 
 _CODE = re.compile(r"[A-Z]{2}[A-Z2-9]{3}")
+_COUNTRY_MARK = re.compile(r"(?<=^[A-Z]{2})[-\u2010-\u2013/_.:]")
+_WRITTEN_CODE = r"(?P<code>[A-Z]{2}[- ]?[A-Z2-9]{3})"
+_NAME_AND_CODE = [
+    re.compile(rf"(?P<name>.+?) ?(?:[(\[,/|:]| [-\u2013]) ?{_WRITTEN_CODE} ?[)\]]?"),
+    re.compile(rf"{_WRITTEN_CODE}(?: ?[(\[,/|:\u2013-] ?| )(?P<name>.+?)[)\]]?"),
+]
 _MOST_SUGGESTIONS = 5
-# The list has local names. These are the English or everyday ones of some bunkering ports; several look like codes.
-_ENGLISH_NAMES = {
-    "AEFJR": "Fujairah",
-    "BEANR": "Antwerp",
-    "DKCPH": "Copenhagen",
-    "INVTZ": "Vizag",
-    "ITGOA": "Genoa",
-    "MTMLA": "Malta",
-    "PTLIS": "Lisbon",
-    "SAJED": "Jedda",
-    "SEGOT": "Gothenburg",
-}
 
 
 class PortList:
     def __init__(self, ports: Iterable[tuple[str, str]]) -> None:
         self._ports = list(ports)
-        self._codes = {code for code, _ in self._ports}
-        self._countries = {code[:2] for code in self._codes}
+        self._name_of = dict(self._ports)
+        self._countries = {code[:2] for code in self._name_of}
+        self._cached_reading = lru_cache(maxsize=4096)(self._reading)
 
-    def code(self, text: str, warnings: list[Problem]) -> str:
-        if text in self._codes and text not in self._codes_by_name:
-            return text
-        compact = "".join(text.split())
-        code = compact.upper()
-        named = self._codes_by_name.get(_name_key(text))
-        if not named and code not in self._codes:
-            named = self._codes_by_first_word.get(_name_key(text))
-        if named and code not in named:
-            likely = ", ".join(named[:_MOST_SUGGESTIONS])
-            # A handful of listed codes spell another port's name, as AQ ABA does. In capitals it is the code.
-            if compact not in self._codes:
-                message = f"{quote(text)} is the name of a port, not a UN/LOCODE. Did you mean {likely}?"
-                raise BadValue("invalid_locode", message)
-            warnings.append(Problem("port", "ambiguous_port", f"{code} is a code, and also the name of {likely}."))
-        if not (compact.isascii() and _CODE.fullmatch(code) and code[:2] in self._countries):
-            message = f"{quote(text)} is not a UN/LOCODE: a country and three letters or digits, as in SGSIN."
-            raise BadValue("invalid_locode", message)
-        if code not in self._codes:
-            warnings.append(Problem("port", "unknown_port", f"{code} is not on the list of seaports."))
-        return code
+    def code(self, text: str, added: Iterable[str] = ()) -> str:
+        """The code that the text gives, which is on the list or among those `added`."""
+        found = self._cached_reading(text, frozenset(added))
+        if isinstance(found, str):
+            return found
+        raise BadValue(*found)
+
+    def well_formed(self, text: str) -> str:
+        """The text as a code of some country, listed or not."""
+        if _CODE.fullmatch(code := _compact(text)) and text.isascii() and code[:2] in self._countries:
+            return code
+        raise BadValue("invalid_locode", _no_code(text))
 
     @cached_property
-    def _codes_by_name(self) -> dict[str, list[str]]:
-        english = [(code, name) for code, name in _ENGLISH_NAMES.items() if code in self._codes]
-        whole = self._ports + english
-        # "Raumo (Rauma)" and "Honjo, Akita" are also known by their parts, which are suggested last.
-        parts = [(code, part) for code, name in whole for part in _parts(name)]
-        return _by_name(whole + parts)
+    def _names(self) -> PortNames:
+        return PortNames(self._ports)
 
-    @cached_property
-    def _codes_by_first_word(self) -> dict[str, list[str]]:
-        """People write Palma for Palma de Mallorca, and that would pass as a code in Panama."""
-        return _by_name((code, name.partition(" ")[0]) for code, name in self._ports if " " in name)
+    def _reading(self, text: str, added: frozenset[str]) -> str | tuple[str, str]:
+        """The code, or the cause and the message: a search for suggestions is worth remembering too."""
+        code = _compact(text) if "".join(text.split()).replace("\u2013", "").isascii() else ""
+        if code in added:
+            return code
+        if code in self._name_of:
+            named = self._names.exactly(text)
+            # A handful of codes spell another port's name. Written as AQ ABA, it can only be the code.
+            if not named or code in named or not text[2].isalnum():
+                return code
+            hint = f"For the code, write {code[:2]} {code[2:]}."
+            return "invalid_locode", f"{quote(text)} is also the name of a port.{self._suggest(named)} {hint}"
+        if named := self._names.called(text):
+            return "invalid_locode", f"{quote(text)} is the name of a port, not a UN/LOCODE.{self._suggest(named)}"
+        if _CODE.fullmatch(code) and code[:2] in self._countries:
+            remedy = "If it is right, add it to extra_ports under [rules], or as an alias of itself."
+            return UNKNOWN_PORT, f"{quote(text)} is not on the list of ports.{self._suggest(self._near(code))} {remedy}"
+        return self._beside_name(text, added) or (
+            "invalid_locode",
+            _no_code(text) + self._suggest(self._names.likely(text)),
+        )
+
+    def _beside_name(self, text: str, added: frozenset[str]) -> str | None:
+        """The code in `Singapore (SGSIN)`, unless the rest means another port."""
+        for form in _NAME_AND_CODE:
+            parts = form.fullmatch(text)
+            if parts and ((code := _compact(parts["code"])) in self._name_of or code in added):
+                words = re.findall(r"[A-Z2-9]{5,}", parts["name"])
+                meant = [*self._names.likely(parts["name"]), *(word for word in words if word in self._name_of)]
+                # In "PALMA, SPAIN" and "AQABA PORT", what looks like a code is a name.
+                if code in meant or not (meant or self._names.called(code)):
+                    return code
+        return None
+
+    def _near(self, code: str) -> list[str]:
+        """Listed codes that are one slip of the hand away, the likeliest first."""
+        swapped = [code[:at] + code[at + 1] + code[at] + code[at + 2 :] for at in range(4)]
+        signs = string.ascii_uppercase + string.digits
+        changed = [code[:at] + sign + code[at + 1 :] for at in reversed(range(5)) for sign in signs]
+        near = [each for each in dict.fromkeys(swapped + changed) if each in self._name_of]
+        return sorted(near, key=lambda each: (each[:2] != code[:2], each not in HUBS))
+
+    def _suggest(self, codes: list[str]) -> str:
+        likely = ", ".join(f"{code} ({self._name_of[code]})" for code in codes[:_MOST_SUGGESTIONS])
+        return f" Did you mean {likely}?" if likely else ""
 
 
-def _by_name(ports: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
-    by_name: dict[str, list[str]] = {}
-    for code, name in ports:
-        if (key := _name_key(name)) and code not in by_name.setdefault(key, []):
-            by_name[key].append(code)
-    return by_name
+def _compact(text: str) -> str:
+    return _COUNTRY_MARK.sub("", spelling_key(text))
 
 
-def _parts(name: str) -> list[str]:
-    parts = re.split(r"[(/]", name.partition(",")[0])
-    return [] if parts == [name] else parts
-
-
-def _name_key(name: str) -> str:
-    return re.sub(r"[^A-Z0-9]", "", unicodedata.normalize("NFKD", name).upper())
+def _no_code(text: str) -> str:
+    return f"{quote(text)} is not a UN/LOCODE: a country and three letters or digits, as in SGSIN."
 
 
 @cache

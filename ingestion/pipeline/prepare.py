@@ -5,15 +5,15 @@ from hashlib import blake2b
 from typing import Any
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Payload, content_digest
+from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.problems import Problem
 from ingestion.config import Config
 from ingestion.config.source import Source
 from ingestion.pipeline import identity
 from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.normalize import normalize
+from ingestion.pipeline.names import Mapped
+from ingestion.pipeline.normalize import Draft, normalize
 from ingestion.pipeline.records import Candidate, RawRecord
-from ingestion.pipeline.shortcut import Shortcut
 from ingestion.pipeline.validate import Validator
 
 MAX_RECORD_BYTES = 256 * 1024
@@ -48,55 +48,59 @@ def size_problem(raw: bytes) -> Problem | None:
 
 def prepare(records: Iterable[RawRecord], config: Config, validator: Validator) -> list[Candidate]:
     """Never raises because of what a record holds."""
-    shortcut = Shortcut(validator)
-    return [_candidate(record, config.source(record.source), validator, shortcut) for record in records]
+    return [_candidate(record, config.source(record.source), validator) for record in records]
 
 
 def contract_values(record: RawRecord, source: Source) -> dict[str, Any]:
     """By contract field, the value that will be read."""
-    fields = record.fields or {}
-    if record.replay and (patch := record.replay.patch):
-        # A patch wins under any of a field's names, also where the record used a name that ranks higher.
-        values = source.field_map.values(fields | patch) | source.field_map.values(patch)
-    else:
-        values = source.field_map.values(fields)
-    return source.defaults | values if source.defaults else values
+    return source.defaults | _mapped(record, source).values
 
 
-def _candidate(record: RawRecord, source: Source, validator: Validator, shortcut: Shortcut) -> Candidate:
+def _mapped(record: RawRecord, source: Source) -> Mapped:
+    fields, field_map = record.fields or {}, source.field_map
+    if not (record.replay and (patch := record.replay.patch)):
+        return field_map.sort(fields)
+    # A patch wins under any of a field's names, also where the record used a name that ranks higher.
+    # Under the contract's name it replaces only the value, and not what the record's name said of its measure.
+    sent, both, patched = field_map.sort(fields), field_map.sort(fields | patch), field_map.sort(patch)
+    values = sent.values | both.values | patched.values
+    for target in sent.values.keys() - both.values.keys():
+        if sent.names[target] in patch:
+            del values[target]
+    replaced = {(name,) for name in sent.names.values()}
+    unused = [(place, value) for place, value in both.unused if place not in replaced]
+    renamed = {target: name for target, name in patched.names.items() if name != target}
+    return Mapped(values, both.names | sent.names | renamed, sent.doubled, unused)
+
+
+def _candidate(record: RawRecord, source: Source, validator: Validator) -> Candidate:
     if record.fields is None:
         return Candidate(record, record.record_id or "", record.problems, digest=_raw_digest(record))
-    values, dialect = contract_values(record, source), record.dialect or source.dialect
-    payload: Payload | None
-    problems: list[Problem]
-    warnings: list[Problem]
-    if sound := shortcut.take(record.source, values, dialect):
-        (payload, version), problems, warnings = sound, [], []
-    else:
-        draft = normalize(values, source, dialect)
-        payload = None if draft.is_cancellation else validator.validate(draft, record.source)
-        version, problems, warnings = draft.version, draft.problems, draft.warnings
-        if payload:
-            shortcut.learn(record.source, values, draft, payload)
-    record_id = record.record_id or _record_id(values, source, problems)
+    mapped = _mapped(record, source)
+    draft = normalize(mapped, source, record.dialect or source.dialect)
+    payload = None if draft.is_cancellation else validator.validate(draft, record.source)
+    version, problems = draft.version, draft.problems
+    record_id = _record_id(record, source.defaults | mapped.values, source, draft)
     if too_large := size_problem(record.raw):
         problems.append(too_large)
     if problems:
         return Candidate(record, record_id, problems, digest=_raw_digest(record), version=version)
     digest = content_digest(payload) if payload else _CANCELLED
-    return Candidate(record, record_id, (), warnings, payload, digest, version)
+    return Candidate(record, record_id, payload=payload, digest=digest, version=version)
 
 
-def _record_id(values: dict[str, Any], source: Source, problems: list[Problem]) -> str:
-    field = "sourceRecordId" if source.id or "sourceRecordId" in values else "tradeReference"
+def _record_id(record: RawRecord, values: dict[str, Any], source: Source, draft: Draft) -> str:
+    field = "sourceRecordId" if record.record_id or source.id or "sourceRecordId" in values else "tradeReference"
     try:
-        if source.id:
+        if source.id and not record.record_id:
             return identity.composite_id(source.id, [values.get(part) for part in source.field_map.id_targets])
-        return identity.record_id(values.get(field))
+        record_id = identity.record_id(record.record_id or values.get(field))
+        # An operator must be able to cancel a trade that is stored under an id such as NULL.
+        return record_id if draft.is_cancellation and record.replay else identity.reference(record_id)
     except BadValue as error:
-        if all(problem.field != field for problem in problems):
-            problems.append(error.of(field))
-        return ""
+        if all(problem.field != field for problem in draft.problems):
+            draft.problems.append(error.of(field))
+        return record.record_id or ""
 
 
 def _raw_digest(record: RawRecord) -> bytes:

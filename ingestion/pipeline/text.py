@@ -13,9 +13,8 @@ MAX_LENGTH = 200
 # str.strip() alone would also take away control characters, which must be reported instead.
 _SPACE = " \t\r\n\xa0\u1680\u200b\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(map(chr, range(0x2000, 0x200B)))
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-# What a failed decoding leaves behind, and UTF-8 that was read as Windows-1252: Ã© for é.
-_SECOND_BYTES = bytes(range(0x80, 0xC0)).decode("cp1252", "ignore")
-_BROKEN = re.compile(f"[\ud800-\udfff\ufffd\ufffe\uffff]|[ÂÃ][{_SECOND_BYTES}]")
+_BROKEN = re.compile("[\ud800-\udfff\ufffd\ufffe\uffff]")
+_LINE_BREAK = re.compile(r"(?<! ) *[\t\r\n\u2028\u2029][ \t\r\n\u2028\u2029]*")
 _JSON_KINDS = {bool: "true or false", dict: "an object", list: "a list"}
 
 
@@ -27,6 +26,21 @@ def read_text(value: Any, code: str = "invalid_text") -> str:
     """The value as trimmed text. `code` is the field's own, for a value that is neither text nor a number."""
     if type(value) is str and len(value) <= MAX_LENGTH and value.isascii() and value.isprintable():
         return value.strip()
+    text = storable_text(value, code)
+    if not text.isascii() and _is_garbled(text):
+        raise BadValue("invalid_text", f"{quote(text)} was decoded with the wrong encoding. Send it as UTF-8.")
+    return text
+
+
+def read_name(value: Any, code: str = "invalid_text") -> str:
+    """The same for a name, which may have been wrapped: a line break or a tab in it is a space."""
+    if isinstance(value, str) and not value.isprintable():
+        value = _LINE_BREAK.sub(" ", value)
+    return read_text(value, code)
+
+
+def storable_text(value: Any, code: str = "invalid_text") -> str:
+    """Trimmed text that every store can hold. It must go on passing whatever any release has accepted."""
     if not isinstance(value, str):
         kind = next((name for shape, name in _JSON_KINDS.items() if isinstance(value, shape)), "null")
         raise BadValue(code, f"The value must be text or a number, not {kind}.")
@@ -38,6 +52,15 @@ def read_text(value: Any, code: str = "invalid_text") -> str:
     if _BROKEN.search(text):
         raise BadValue("invalid_text", f"{quote(text)} holds broken Unicode. Send it as UTF-8.")
     return text
+
+
+@lru_cache(maxsize=4096)
+def _is_garbled(text: str) -> bool:
+    """Whether it is UTF-8 that was read as something else, as Ã© is for é."""
+    import ftfy
+
+    # ftfy gives Ã…lesund, TÃ¥rs and ÃŽle the benefit of the doubt.
+    return ftfy.fix_encoding(text) != text or any(pair in text for pair in ("Ã…", "Ã¥", "ÃŽ"))
 
 
 def spelling_key(text: str) -> str:

@@ -6,9 +6,10 @@ from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from bunkerflow.contract.problems import Problem, quote
+from bunkerflow.contract.problems import quote
 from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.dates import read_date
+from ingestion.pipeline.placeholders import is_placeholder
 from ingestion.pipeline.records import Dialect, Version
 from ingestion.pipeline.text import read_text
 
@@ -32,15 +33,27 @@ _DATE_AND_TIME = [
 # RFC 1123 defines these names. In any other spelling of a time, CST may as well be China's.
 _RFC_1123_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _RFC_1123 = re.compile(r"([A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} [\d:]+) ([ECMP][SD]T)", re.ASCII)
+_PART_OF_A_DAY = re.compile(r"0[.,]\d{3,20}|0[.,]5", re.ASCII)
+_CLOCKS = [
+    (re.compile(pattern, re.ASCII | re.IGNORECASE), spelling)
+    for pattern, spelling in (
+        (r"(\d\d?)[h:]?(\d\d) ?(?:h|hrs?|LT|Uhr)?", "{}:{}"),
+        (r"(\d\d?)(\d\d)(\d\d)", "{}:{}:{}"),
+        (r"PT(\d\d?)H(?:(\d\d?)M)?(?:(\d\d?)S)?", "{}:{:0>2}:{:0>2}"),
+        (r"(\d\d?) ?([AP]M)", "{}:00 {}"),
+        (r"(?:1899-12-3[01]|19(?:00|04|70)-01-01)[T ](.+)", "{}"),  # on the day from which its system counts
+    )
+]
 _WHOLE_NUMBER = re.compile(r"([-+]?\d+)(?:\.0+)?", re.ASCII)
 
 
-def read_time(value: Any, field: str, dialect: Dialect, warnings: list[Problem]) -> datetime:
+def read_time(value: Any, field: str, dialect: Dialect, *, or_earlier: bool = False) -> datetime:
+    """A local time that happens twice is refused, unless the earlier of the two will do, as it does for a cursor."""
     text = read_text(value, "invalid_timestamp")
     try:
         if _ISO_WITH_OFFSET.fullmatch(text) and text[11:13] != "24":
             return datetime.fromisoformat(text).astimezone(UTC)
-        if moment := _since_epoch(text) or _written(text, field, dialect, warnings):
+        if moment := _since_epoch(text) or _written(text, field, dialect, or_earlier):
             return moment
     except BadValue:
         raise
@@ -51,11 +64,27 @@ def read_time(value: Any, field: str, dialect: Dialect, warnings: list[Problem])
     raise BadValue("invalid_timestamp", f"{quote(text)} is not a date or a time, such as 2026-08-01T08:30:00Z.")
 
 
-def read_version(value: Any, field: str, dialect: Dialect) -> Version:
+def read_trade_time(value: Any, time_of_day: Any, dialect: Dialect) -> datetime:
+    """`time_of_day` is a field of its own, or None. It completes a date that has no time, or only midnight."""
+    field = "tradedAtUtc"
+    if time_of_day is None:
+        return read_time(value, field, dialect)
+    written_date, clock = split(read_text(value, "invalid_timestamp"))
+    if clock and not _is_midnight(clock):
+        return read_time(value, field, dialect)
+    day = read_time(written_date, field, dialect)
+    text = read_text(time_of_day, "invalid_timestamp")
+    if day.time() != time() or is_placeholder(text):
+        return read_time(value, field, dialect)
+    with_day = text if text.startswith(str(day.date())) else f"{day.date()} {_clock(text)}"
+    return read_time(with_day, field, dialect)
+
+
+def read_version(value: Any, field: str, dialect: Dialect, *, or_earlier: bool = False) -> Version:
     if whole := _WHOLE_NUMBER.fullmatch(read_text(value, "invalid_timestamp")):
         return int(whole[1])
     try:
-        return read_time(value, field, dialect, [])
+        return read_time(value, field, dialect, or_earlier=or_earlier)
     except BadValue as error:
         if error.code == "ambiguous_date":
             raise
@@ -73,6 +102,21 @@ def split(text: str) -> tuple[str, dict[str, Any] | None]:
     return text, None
 
 
+def _is_midnight(clock: dict[str, Any]) -> bool:
+    hour = 12 if clock.get("half") in ("A", "a") else 0
+    return [int(clock.get(part) or 0) for part in ("hour", "minute", "second")] == [hour, 0, 0]
+
+
+def _clock(text: str) -> str:
+    """A time of day with colons, from the other ways in which a field of its own holds one."""
+    if _PART_OF_A_DAY.fullmatch(text):
+        return str(timedelta(seconds=round(Decimal(text.replace(",", ".")) * 86_400)))
+    for form, spelling in _CLOCKS:
+        if parts := form.fullmatch(text):
+            return spelling.format(*parts.groups("00"))
+    return text
+
+
 def _since_epoch(text: str) -> datetime | None:
     if _EPOCH_SECONDS.fullmatch(text):
         return _EPOCH + timedelta(microseconds=int(Decimal(text).scaleb(6)))
@@ -81,7 +125,7 @@ def _since_epoch(text: str) -> datetime | None:
     return None
 
 
-def _written(text: str, field: str, dialect: Dialect, warnings: list[Problem]) -> datetime | None:
+def _written(text: str, field: str, dialect: Dialect, or_earlier: bool) -> datetime | None:
     written_date, clock = split(text)
     day = read_date(written_date, dialect.date_order, dialect.settled.get(field))
     if day is None:
@@ -95,9 +139,9 @@ def _written(text: str, field: str, dialect: Dialect, warnings: list[Problem]) -
     if first > second:
         message = f"{quote(text)} never happens in {dialect.timezone}: the clocks go forward then."
         raise BadValue("invalid_timestamp", message)
-    if first < second:
-        message = f"{quote(text)} happens twice in {dialect.timezone}. The first was taken."
-        warnings.append(Problem(field, "ambiguous_local_time", message))
+    if first < second and not or_earlier:
+        offsets = " or ".join(local.replace(fold=fold).isoformat() for fold in (0, 1))
+        raise BadValue("ambiguous_date", f"{quote(text)} happens twice in {dialect.timezone}. Write {offsets}.")
     return first
 
 

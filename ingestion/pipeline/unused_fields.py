@@ -9,6 +9,7 @@ from typing import Any
 
 from ingestion.pipeline import currencies, units
 from ingestion.pipeline.contradictions import Default, contradiction
+from ingestion.pipeline.names import leaves
 
 _LONGEST_TEXT = 2_000
 _MOST_REMARKS = 10
@@ -40,7 +41,7 @@ def remarks(place: str, text: str) -> dict[str, str]:
 def wrapper_remarks(members: Mapping[str, Any]) -> dict[str, Any]:
     """The members of a JSON wrapper that contradict a default, as fields. Leave the list of records out."""
     found: dict[str, Any] = {}
-    for path, value in leaves(members):
+    for path, value in leaves(dict(members)):
         names = [step for step in path if isinstance(step, str)]
         place = f"wrapper {'.'.join(names)}"
         against = contradiction(names[-1], value)
@@ -55,15 +56,6 @@ def wrapper_remarks(members: Mapping[str, Any]) -> dict[str, Any]:
         if len(found) >= _MOST_REMARKS:
             break
     return found
-
-
-def leaves(value: Any, path: tuple[str | int, ...] = ()) -> Iterator[tuple[tuple[str | int, ...], Any]]:
-    """Each value that is neither an object nor a list, with the steps to it."""
-    if isinstance(value, Mapping | list):
-        for step, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from leaves(inner, (*path, step))
-    else:
-        yield path, value
 
 
 def _measures(text: str) -> Iterator[str]:

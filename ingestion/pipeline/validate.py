@@ -23,37 +23,48 @@ Aliases = Mapping[tuple[str, str, str], str]
 class Validator:
     def __init__(self, rules: Rules, ports: PortList, aliases: Aliases, now: datetime) -> None:
         self._ports = ports
-        self._grades = rules.grade_list
+        self._rules = rules
         self._aliases = aliases
         self._earliest = datetime.combine(rules.earliest_trade_date, time.min, UTC)
         self._latest = now + CLOCK_SKEW
-        self._most_tonnes, self._highest_price = rules.max_quantity_mt, rules.max_price_usd_per_mt
 
     def validate(self, draft: Draft, source: str) -> Payload | None:
-        """Adds to the draft's problems and warnings. There is a payload only if it has no problems."""
+        """Adds to the draft's problems. There is a payload only if it has none."""
         problems = draft.problems
-        if self._aliases:
-            draft.port = self._meaning("port", draft.port, source)
-            draft.product = self._meaning("product", draft.product, source)
-
         imo = _check(problems, "vesselImo", vessels.imo_number, draft.vessel)
-        port = _check(problems, "port", self._ports.code, draft.port, draft.warnings)
-        product = _check(problems, "product", self._grades.grade, draft.product)
-        quantity = _check(problems, "quantityMt", _in_range, draft.quantity_mt, self._most_tonnes, "tonnes")
-        price = _check(problems, "priceUsdPerMt", _in_range, draft.price_usd_per_mt, self._highest_price, "USD a tonne")
+        port = _check(problems, "port", self._port, draft.port, source)
+        product = _check(problems, "product", self._grade, draft.product, source)
+        quantity = _check(problems, "quantityMt", self._quantity, draft.quantity_mt)
+        price = _check(problems, "priceUsdPerMt", self._price, draft.price_usd_per_mt)
         traded_at = _check(problems, "tradedAtUtc", self._has_happened, draft.traded_at)
         if problems or draft.trade_reference is None or draft.counterparty is None:
             return None
         total = amounts.total_usd(quantity, price)
         return Payload(draft.trade_reference, imo, port, product, quantity, price, draft.counterparty, traded_at, total)
 
-    def admits(self, quantity: Decimal, price: Decimal, traded_at: datetime) -> bool:
-        in_range = 0 < quantity <= self._most_tonnes and 0 < price <= self._highest_price
-        return in_range and self._earliest <= traded_at <= self._latest
+    def _port(self, text: str, source: str) -> str:
+        """An alias's code was checked when it was saved, and need not be on the list."""
+        return self._alias("port", text, source) or self._ports.code(text, self._rules.extra_ports)
 
-    def _meaning(self, field: str, text: str | None, source: str) -> str | None:
-        key = spelling_key(text or "")
-        return self._aliases.get((field, source, key)) or self._aliases.get((field, "", key)) or text
+    def _grade(self, text: str, source: str) -> str:
+        return self._rules.grade_list.grade(self._alias("product", text, source) or text)
+
+    def _alias(self, field: str, text: str, source: str) -> str | None:
+        key = spelling_key(text)
+        return self._aliases.get((field, source, key)) or self._aliases.get((field, "", key))
+
+    def _quantity(self, tonnes: Decimal) -> Decimal:
+        most = self._rules.max_quantity_mt
+        if not 0 < tonnes <= most:
+            raise BadValue("out_of_range", f"{tonnes:,f} tonnes is outside the range: above 0, at most {most:,f}.")
+        return tonnes
+
+    def _price(self, dollars: Decimal) -> Decimal:
+        least, most = self._rules.min_price_usd_per_mt, self._rules.max_price_usd_per_mt
+        if not least <= dollars <= most:
+            message = f"{dollars:,f} USD a tonne is outside the range: at least {least:,f}, at most {most:,f}."
+            raise BadValue("out_of_range", message)
+        return dollars
 
     def _has_happened(self, moment: datetime) -> datetime:
         if moment > self._latest:
@@ -71,9 +82,3 @@ def _check(problems: list[Problem], field: str, check: Callable[..., Any], value
     except BadValue as error:
         problems.append(error.of(field))
         return None
-
-
-def _in_range(amount: Decimal, most: Decimal, unit: str) -> Decimal:
-    if not 0 < amount <= most:
-        raise BadValue("out_of_range", f"{amount:,f} {unit} is outside the range: above 0, at most {most:,f}.")
-    return amount

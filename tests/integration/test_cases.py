@@ -31,7 +31,7 @@ def test_a_value_is_read_or_rejected(api, case):
         assert letter["details"] == reply.error["details"]
         assert api.all("/events") == []
     else:
-        assert [warning["code"] for warning in reply.data["warnings"]] == list(filter(None, [case.get("warning")]))
+        assert reply.data["warnings"] == []
         [event] = api.all("/events")
         expected = {name: Decimal(value) if name in AMOUNTS else value for name, value in case["payload"].items()}
         assert event["payload"].items() >= expected.items()

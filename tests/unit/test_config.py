@@ -40,11 +40,9 @@ def test_a_file_saved_by_notepad_is_read(configure):
 def test_the_port_list_can_be_replaced(settings, tmp_path):
     settings.BUNKERFLOW_PORTS = tmp_path / "ports.csv"
     settings.BUNKERFLOW_PORTS.write_text("Change,Country,Location,Name\n,DK,ZZ9,Nyhavn\n,DK,,.DENMARK\n")
-    warnings = []
-    assert config.port_list().code("DKZZ9", warnings) == "DKZZ9"
-    assert warnings == []
+    assert config.port_list().code("DKZZ9") == "DKZZ9"
     with pytest.raises(ValueError, match="not a UN/LOCODE"):
-        config.port_list().code("SGSIN", warnings)
+        config.port_list().code("SGSIN")
 
     settings.BUNKERFLOW_PORTS = tmp_path / "other.csv"
     settings.BUNKERFLOW_PORTS.write_text("code,name\n")

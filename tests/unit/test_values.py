@@ -13,7 +13,7 @@ from bunkerflow.contract.jsontext import Number
 from ingestion.config import Config, port_list
 from ingestion.pipeline import names, vessels
 from ingestion.pipeline.prepare import parse_record, prepare
-from ingestion.pipeline.records import Dialect, RawRecord
+from ingestion.pipeline.records import Dialect, RawRecord, Replay
 from ingestion.pipeline.validate import Validator
 from tests.support.trades import BASE, trade
 
@@ -24,9 +24,6 @@ def prepared(record, source="", rules=""):
     config = Config.model_validate(tomllib.loads(f"[rules]\n{rules}\n[sources.s]\n{source}", parse_float=Decimal))
     validator = Validator(config.rules, port_list(), {}, NOW)
     [candidate] = prepare([record], config, validator)
-    # After a sound record, and after itself, it may take the shortcut. That must make no difference.
-    _, second, third = prepare([RawRecord("s", BASE, b"{}"), record, record], config, validator)
-    assert second == third == candidate
     return candidate
 
 
@@ -79,7 +76,14 @@ def value_or_code(candidate, attribute):
             (junk, "", "invalid_number")
             for junk in ("1_000", "١٢٣", "1e3", "Infinity", "12 50", "1,25.5", "1 250.000,5")
         ],
-        *[(junk, "", "invalid_number") for junk in ("-", ".", "-5-", "850 MT", "0x10", True, [1], {"a": 1})],
+        *[
+            (junk, "", "invalid_number")
+            for junk in ("-", ".", "-5-", "850 MT approx", "500-600 MT", "$850", "0x10", True, [1], {"a": 1})
+        ],
+        *[(written, "", "500") for written in ("500 M/T", "500mt", "500 M.T.", "MT 500", "500 tonnes", "500 000 KG")],
+        *[(written, "", "1250") for written in ("1.250,-", "1'250.\u2013", "1.25E+03")],
+        ("15.000 kg", "", "ambiguous_number"),
+        *[(written, "", "unsupported_unit") for written in ("500 bbl", "500 tons", "500 m3")],
         ("1" * 201, "", "invalid_text"),
         ("  ", "", "required"),
     ],
@@ -98,6 +102,12 @@ def test_quantities(written, source, expected):
         ({"unit": "m3", "density": "0"}, "out_of_range"),
         ({"unit": "m3", "density": "heavy"}, "invalid_number"),
         ({"unit": "bbl", "quantityMt": "lots"}, "unsupported_unit invalid_number"),
+        ({"unit": "kg", "quantityMt": "15000 KG"}, "15"),
+        ({"quantityMt": "1000 m3", "density": "991"}, "989.9"),
+        ({"unit": "kg", "quantityMt": "500 MT"}, "unsupported_unit"),
+        ({"quantityMt": None, "Quantity": "12000", "Unit of Measure Code": "KG"}, "12"),
+        ({"quantityMt": None, "Quantity (MT)": "569.34", "Unit": "m3", "Density": "0.95"}, "569.34"),
+        ({"quantityMt": "569.34", "quantity": "600", "unit": "m3", "density": "0.95"}, "569.34"),
         ({"unit": "ton"}, "unsupported_unit"),
     ],
 )
@@ -114,6 +124,21 @@ def test_units(changes, expected):
         ({"currency": "EUR", "fxRateToUsd": "1.100"}, "660"),
         ({"currency": "JPY", "fxRateToUsd": "0.0067", "priceUsdPerMt": "120.500"}, "ambiguous_number"),
         ({"currency": "JPY", "fxRateToUsd": "0.0067", "priceUsdPerMt": "91500"}, "613.05"),
+        *[
+            ({"priceUsdPerMt": written}, "612.25")
+            for written in ("612.25 pmt", "USD 612.25", "$612.25/MT", "612,25 US$ per tonne", "USD 612.25 PMT")
+        ],
+        ({"priceUsdPerMt": "USD 612,-"}, "612"),
+        ({"priceUsdPerMt": "€500", "fxRateToUsd": "1.1"}, "550"),
+        ({"priceUsdPerMt": "€500"}, "unsupported_currency"),
+        ({"priceUsdPerMt": "$600", "currency": "SGD", "fxRateToUsd": "0.7"}, "unsupported_currency"),
+        ({"priceUsdPerMt": "82.5 USD/BBL"}, "unsupported_unit"),
+        ({"currency": "USD/BBL", "fxRateToUsd": "1.1"}, "unsupported_unit"),
+        ({"currency": "EUR", "fxRateToUsd": "1.000"}, "unsupported_currency"),
+        ({"priceUsdPerMt": "9.99"}, "out_of_range"),
+        ({"priceUsdPerMt": "10"}, "10"),
+        ({"priceUsdPerMt": None, "Price": "500", "WAERS": "EUR", "fxRateToUsd": "1.1"}, "550"),
+        ({"priceUsdPerMt": None, "Price": "500", "Price (USD/MT)": "551", "ccy": "EUR", "fxRateToUsd": "1.1"}, "551"),
         ({"currency": "EUR", "fxRateToUsd": "0"}, "out_of_range"),
     ],
 )
@@ -183,10 +208,35 @@ def test_times(written, source, expected):
     assert value_or_code(read(source, tradedAtUtc=written), "traded_at_utc") == expected
 
 
-def test_a_local_time_that_happens_twice_is_the_first_with_a_warning():
-    candidate = read('timezone = "Europe/Amsterdam"', tradedAtUtc="2026-10-25 02:30")
-    assert candidate.payload.traded_at_utc == datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
-    assert [warning.code for warning in candidate.warnings] == ["ambiguous_local_time"]
+@pytest.mark.parametrize("field", ["tradedAtUtc", "sourceVersion"])
+def test_a_local_time_that_happens_twice_is_rejected_with_both_offsets(field):
+    [problem] = read('timezone = "Europe/Amsterdam"', **{field: "2026-10-25 02:30"}).problems
+    assert (problem.field, problem.code) == (field, "ambiguous_date")
+    assert "2026-10-25T02:30:00+02:00 or 2026-10-25T02:30:00+01:00" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("day", "clock", "expected"),
+    [
+        *[
+            ("2026-08-13", clock, "2026-08-13T06:30:00+00:00")
+            for clock in ("14:30", "2:30 PM", "1430", "143000", "14h30", "PT14H30M00S", "0.604166667", "06:30Z")
+        ],
+        *[
+            (day, "14:30:00", "2026-08-13T06:30:00+00:00")
+            for day in ("13/08/2026", "2026-08-13T00:00:00", "/Date(1786579200000)/")
+        ],
+        ("2026-08-13", "1899-12-30T14:30:00", "2026-08-13T06:30:00+00:00"),
+        ("2026-08-13", "2026-08-13 14:30", "2026-08-13T06:30:00+00:00"),
+        ("2026-08-13T09:00:00Z", "14:30", "2026-08-13T09:00:00+00:00"),
+        ("8/13/2026 12:00 AM", "14:30", "2026-08-13T06:30:00+00:00"),
+        ("2026-08-13", "n/a", "2026-08-13T00:00:00+00:00"),
+        ("2026-08-13", "25:00", "invalid_timestamp"),
+    ],
+)
+def test_a_time_of_day_in_a_field_of_its_own_completes_the_date(day, clock, expected):
+    candidate = read('timezone = "Asia/Singapore"', tradedAtUtc=day, **{"Trade Time": clock})
+    assert value_or_code(candidate, "traded_at_utc") == expected
 
 
 def test_an_ambiguous_value_names_both_readings_and_the_setting():
@@ -215,7 +265,8 @@ def test_only_one_last_digit_makes_an_imo_number():
     ("name", "likely"),
     [
         *[("Singapore", "SGSIN"), ("TOKYO", "JPTYO"), ("genoa", "ITGOA"), ("Aqaba", "JOAQB"), ("Göteborg", "SEGOT")],
-        *[("Palma", "ESPMI"), ("BATAM", "IDBTM"), ("Vizag", "INVTZ")],
+        *[("Palma", "ESPMI"), ("BATAM", "IDBTM"), ("Vizag", "INVTZ"), ("AQABA", "JOAQB"), ("Las Palmas", "ESLPA")],
+        *[("Fujairah Anchorage", "AEFJR"), ("Port of Houston", "USHOU"), ("Rotterdm", "NLRTM")],
     ],
 )
 def test_a_ports_name_is_rejected_with_its_code(name, likely):
@@ -229,6 +280,10 @@ def test_a_ports_name_is_rejected_with_its_code(name, likely):
     [
         ("nawvb", "NAWVB"),
         ("NL\xa0RTM", "NLRTM"),
+        *[(written, "SGSIN") for written in ("SG-SIN", "Singapore (SGSIN)", "SGSIN - Singapore", "Singapore, SG SIN")],
+        *[(written, "invalid_locode") for written in ("Rotterdam (SGSIN)", "SGSIN/MYPKG")],
+        *[(written, "unknown_port") for written in ("India", "Total", "SGSNI")],
+        ("AQ ABA", "AQABA"),
         ("SGS1N", "invalid_locode"),
         ("XXSIN", "invalid_locode"),
         ("ſgſin", "invalid_locode"),
@@ -236,6 +291,11 @@ def test_a_ports_name_is_rejected_with_its_code(name, likely):
 )
 def test_ports(written, expected):
     assert value_or_code(read(port=written), "port") == expected
+
+
+def test_an_unlisted_code_is_rejected_with_the_nearest_until_it_is_added():
+    assert "Did you mean SGSIN (Singapore)" in read(port="SGSNI").problems[0].message
+    assert read(rules='extra_ports = ["dkzz9"]', port="DK ZZ9").payload.port == "DKZZ9"
 
 
 @pytest.mark.parametrize(
@@ -247,9 +307,15 @@ def test_ports(written, expected):
         ],
         *[(spelling, "LSMGO") for spelling in ("MGO 0.10%", "DMALS0.1", "LS MGO")],
         *[(spelling, "HSFO") for spelling in ("ifo180", "HSFO 380 cSt", "380 CST HSFO", "RMG380S3.5")],
+        *[(spelling, "VLSFO") for spelling in ("Marine Fuel 0.5%", "IFO 380 0.5%", "RMG 380 ISO 8217:2017 0.50% max")],
+        *[(spelling, "ULSFO") for spelling in ("ULSFO RMD 80", "80ULS", "RMD 80 0,1%", "ULSLFO2020")],
+        *[(spelling, "HSFO") for spelling in ("RMG380-2010-3.5", "RMK 500 3.5%", "HFO 3%")],
+        *[(spelling, "LSMGO") for spelling in ("DMA 2017 0.10%", "MGO 10ppm", "ULSMGO2020")],
+        *[(spelling, "MGO") for spelling in ("DMA : 2010", "DMZ", "Marine Gas Oil 0.5%")],
+        *[(spelling, "unknown_product") for spelling in ("380LS", "LSFO", "0.5%", "HSFO 0.5%", "MGO 380", "VLSFO B10")],
         ("Methanol", "METHANOL"),
         ("B-24", "B24"),
-        *[(spelling, "unknown_product") for spelling in ("380", "HFO", "RMK 500", "VLSFO 3.5%", "IFO 380 0.5%", "B10")],
+        *[(spelling, "unknown_product") for spelling in ("380", "HFO", "RMK 500", "VLSFO 3.5%", "B10")],
         *[(spelling, "unknown_product") for spelling in ("MGO >0.1%", "B2.4", "VLSFO/MGO", "LPG")],
     ],
 )
@@ -264,16 +330,50 @@ def test_ranges_and_grades_can_be_configured():
     assert value_or_code(read(rules=rules), "product") == "unknown_product"
 
 
-@pytest.mark.parametrize("junk", ["a\nb", "a\x1f", "\x85", "a\ud800", "\ufffdr\ufffd", "x" * 201, ["a"]])
+@pytest.mark.parametrize("junk", ["a\0b", "a\x1f", "\x85", "a\ud800", "\ufffdr\ufffd", "x" * 201, ["a"]])
 @pytest.mark.parametrize("field", ["counterparty", "tradeReference"])
 def test_bad_text_is_rejected_once(field, junk):
     assert [(problem.field, problem.code) for problem in read(**{field: junk}).problems] == [(field, "invalid_text")]
 
 
+def test_a_line_break_is_a_space_in_a_name_and_a_fault_in_an_id():
+    assert read(counterparty="Kestrel Fuels \r\n Pte\tLtd\n").payload.counterparty == "Kestrel Fuels Pte Ltd"
+    assert value_or_code(read(tradeReference="T\n1"), "trade_reference") == "invalid_text"
+
+
+@pytest.mark.parametrize(
+    "word", ["NULL", "n/a", "#N/A", "\\N", "-do-", '"', "〃", "T.B.A.", "--", "?", "Same as above"]
+)
+@pytest.mark.parametrize("field", ["counterparty", "tradeReference", "sourceRecordId"])
+def test_a_placeholder_is_a_missing_value(field, word):
+    assert [(problem.field, problem.code) for problem in read(**{field: word}).problems] == [(field, "required")]
+
+
+def test_a_placeholder_is_no_id_in_an_envelope_or_as_a_part_but_a_stored_one_can_be_cancelled():
+    assert prepared(RawRecord("s", BASE, b"{}", record_id="NULL")).problems[0].code == "required"
+    assert read('id = ["Doc", "Line"]', Doc="NULL", Line="1").problems[0].code == "required"
+    assert read('id = ["Region", "Doc"]', Region="NA", Doc="1").record_id == "NA|1"
+    assert not prepared(RawRecord("s", {"status": "void"}, b"{}", record_id="NULL", replay=Replay(NOW))).problems
+
+
+@pytest.mark.parametrize(
+    ("sent", "patch", "tonnes"),
+    [
+        ({"Quantity": "lots", "MEINS": "KG"}, {"quantityMt": "5000"}, 5),
+        ({"Quantity": "lots", "Unit": "KG"}, {"Quantity (MT)": "5000"}, 5000),
+        ({"Quantity (MT)": "lots", "Unit": "KG"}, {"quantityMt": "5000"}, 5000),
+        ({"Quantity": "5000", "Measure": "KG"}, {"unit": "kg"}, 5),
+    ],
+)
+def test_a_patched_amount_keeps_the_measure_that_its_record_gave_it(sent, patch, tonnes):
+    record = RawRecord("s", trade(quantityMt=None, **sent), b"{}", replay=Replay(NOW, patch))
+    assert prepared(record).payload.quantity_mt == tonnes
+
+
 def test_the_first_name_that_is_not_blank_wins_whatever_the_order_in_the_record():
     candidate = read(vesselImo=" ", **{"Vessel": "OCEAN MAJESTY", "IMO_no.": "9321483"})
     assert candidate.payload.vessel_imo == "9321483"
-    assert read(priceUsdPerMt=None, **{"Price ($/MT)": "7"}).payload.price_usd_per_mt == 7
+    assert read(priceUsdPerMt=None, **{"Price ($/MT)": "70"}).payload.price_usd_per_mt == 70
 
 
 def test_a_configured_field_retires_its_usual_names():
@@ -298,10 +398,12 @@ def test_statuses():
         None,
         (),
     )
-    assert read(status="Confirmed").warnings == []
-    assert [warning.code for warning in read(status="storniert").warnings] == ["unknown_status"]
-    assert read('cancelled_statuses = ["Storniert"]', status="storniert").payload is None
-    assert read('live_statuses = ["A"]', status="a").warnings == []
+    assert read(status="Confirmed").payload == read(status="NULL").payload == read().payload
+    for word in ("storniert", "Draft", "Lost", "Enquiry", "Reversed", False):
+        assert value_or_code(read(status=word), "port") == "unknown_status"
+    assert read('cancelled_statuses = ["Storniert"]', status="storniert").problems == ()
+    assert read('cancelled_statuses = ["true"]', status=True).payload is None
+    assert read('live_statuses = ["A"]', status="a").payload
 
 
 def test_versions():
@@ -325,33 +427,20 @@ def test_no_value_makes_the_pipeline_raise_or_say_something_unstorable(changes):
     assert all(problem.message.isprintable() for problem in candidate.problems)
 
 
-@pytest.mark.parametrize("name", ["Ærø Bunkerstation", "SÃO SEBASTIÃO", "Müller & Söhne"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Ærø Bunkerstation",
+        "SÃO SEBASTIÃO",
+        "Müller & Söhne",
+        "Ålesund Olje",
+        "Gdańsk Bunkier",
+        "O\u2019Neil",
+        "Газпром",
+        "中国船燃",
+        "JOSÉ\u2019S CAFÉ™",
+    ],
+)
 def test_utf8_that_was_read_as_windows_1252_is_broken_unicode(name):
     assert value_or_code(read(counterparty=name), "counterparty") == name
     assert value_or_code(read(counterparty=name.encode().decode("cp1252")), "counterparty") == "invalid_text"
-
-
-VARIED = {
-    "tradeReference": ["T-1", " T-2 ", "a\0b", None, ["T"]],
-    "vesselImo": ["9074729", "IMO 9321483", "9074720", Number("9074729"), {}],
-    "port": ["SGSIN", "nl rtm", "SGZZZ", "Singapore", ["SGSIN"]],
-    "quantityMt": ["1000", "1,250", "850,5", "0", "20000.001", Number("1.250"), True],
-    "priceUsdPerMt": ["600", "5000.00004", "5000.0001", "-1"],
-    "tradedAtUtc": ["2026-08-01", "1999-12-31T23:59:59Z", "2026-12-01T00:05:01Z", "2026-10-25 02:30", "01/02/2026"],
-    "unit": [None, "MT", "kg", "m3"],
-    "density": [None, "0.991", "1.0011"],
-    "currency": [None, "USD", "EUR"],
-    "fxRateToUsd": [None, "1", "1.1"],
-    "status": [None, "booked", "void", "odd"],
-    "sourceVersion": [None, "7", "2026-08-01T00:00:00Z", "soon"],
-}
-ONE_CHANGE = st.sampled_from([(name, value) for name, values in VARIED.items() for value in values])
-
-
-@given(st.lists(ONE_CHANGE, max_size=3), st.lists(st.tuples(st.sampled_from("st"), ONE_CHANGE), max_size=30))
-def test_a_record_reads_the_same_in_any_company_as_alone(shared, changes):
-    config = Config.model_validate({"sources": {"s": {"timezone": "Europe/Copenhagen", "decimal": ","}}})
-    validator = Validator(config.rules, port_list(), {("port", "t", "SINGAPORE"): "SGSIN"}, NOW)
-    records = [RawRecord(source, trade(**dict([*shared, change])), b"{}") for source, change in changes]
-    alone = [candidate for record in records for candidate in prepare([record], config, validator)]
-    assert prepare(records, config, validator) == alone

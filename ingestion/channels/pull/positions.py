@@ -58,13 +58,13 @@ class Position(NamedTuple):
 
 
 def read(value: Any, dialect: Dialect) -> Position:
-    """Raises `BadValue`."""
+    """Raises `BadValue`. Of a local time that happens twice it takes the first, which can only ask for more."""
     text = read_text(value, "invalid_timestamp")
     for notation, form in _TIMES_IN_DIGITS.items():
         if form.fullmatch(text):
             with suppress(BadValue):
-                return Position(times.read_time(text, "", dialect, []), notation)
-    version = times.read_version(text, "", dialect)
+                return Position(times.read_time(text, "", dialect, or_earlier=True), notation)
+    version = times.read_version(text, "", dialect, or_earlier=True)
     if isinstance(version, int):
         return Position(version, Notation.COUNTER)
     version = within_calendar(version)
