@@ -1,27 +1,18 @@
-"""Kafka to the query store, and the way through Service Bus. The first is Apache Kafka, the second a stand-in."""
+"""From an Apache Kafka broker on this machine to the query store."""
 
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from functools import partial
-from itertools import islice
-
-from azure.servicebus import ServiceBusMessage
 
 from benchmarks import files
 from benchmarks.bench import Bench, Figure, Run, check_query_store, query, rate
 from benchmarks.data import Trades
-from bunkerflow.contract.events import SCHEMA_VERSION
-from tests.stand_ins.servicebus import TOPIC, ServiceBusStandIn
-from tests.support.brokers import ServiceBus
 from tests.support.kafka.broker import Broker
 from tests.support.kafka.client import Kafka, unique
 from tests.support.programs import eventually
 from tests.support.site import Site
 
 _PARTITIONS = 8
-_ROUND_TRIP_SECONDS = 0.005
-_EVENT_BYTES = 600
 _LANDED = "SELECT coalesce(sum(event_count), 0) FROM landing_landing"
 
 
@@ -36,24 +27,6 @@ def kafka(bench: Bench) -> Iterator[Figure]:
     from_file, one, two = (rate(trades.count, runs) for runs in zip(*rounds, strict=True))
     yield Figure("Kafka to the query store, against the file", one, from_file, "records/s", at_least=0.5)
     yield Figure("Two `consume_kafka`, against one", two, one, "records/s")
-
-
-def service_bus(bench: Bench) -> Iterator[Figure]:
-    trades = Trades(bench.sized(6_000))
-    path = trades.write(bench.folder)
-    events = trades.totals.rows if trades.totals else 0
-
-    def cross(landing_processes: int) -> Run:
-        with ServiceBusStandIn() as bus, bench.site() as site:
-            bus.set_latency(_ROUND_TRIP_SECONDS)
-            site.env |= bus.environment
-            site.run_json("import_file", path, "--source", "bench")
-            return _until_landed(site, trades, ["relay", *["consume_servicebus"] * landing_processes])
-
-    rounds = [(cross(1), cross(2), _bare_loop(events)) for _ in range(bench.rounds)]
-    one, two, bare = (rate(events, runs) for runs in zip(*rounds, strict=True))
-    yield Figure("Through Service Bus, against a bare SDK loop", one, bare, "events/s", at_least=0.7)
-    yield Figure("Two `consume_servicebus`, against one", two, one, "events/s")
 
 
 def _consume(bench: Bench, trades: Trades, broker: Kafka, topic: str, consumers: int) -> Run:
@@ -81,22 +54,3 @@ def _until_landed(site: Site, trades: Trades, roles: list[str]) -> Run:
     run = Run(time.perf_counter() - started)
     check_query_store(site, trades.totals)
     return run
-
-
-def _bare_loop(events: int) -> Run:
-    with ExitStack() as stack:
-        bus = stack.enter_context(ServiceBusStandIn())
-        bus.set_latency(_ROUND_TRIP_SECONDS)
-        client, started = stack.enter_context(ServiceBus.of(bus).client()), time.perf_counter()
-        sender = stack.enter_context(client.get_topic_sender(TOPIC))
-        receiver = stack.enter_context(client.get_subscription_receiver(TOPIC, "landing"))
-        properties = {"schemaVersion": SCHEMA_VERSION}
-        messages = (ServiceBusMessage(b"x" * _EVENT_BYTES, application_properties=properties) for _ in range(events))
-        while batch := list(islice(messages, 200)):
-            sender.send_messages(batch)
-            waiting = len(batch)
-            while waiting:
-                for message in receiver.receive_messages(waiting, 5):
-                    receiver.complete_message(message)
-                    waiting -= 1
-        return Run(time.perf_counter() - started)
