@@ -9,10 +9,11 @@ from django.utils import timezone
 from rich.console import Group, RenderableType
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Channel
+from bunkerflow.contract.events import Channel, Payload
 from bunkerflow.database import scratch
 from ingestion import config
 from ingestion.causes import Causes, plain, titled_table
+from ingestion.pipeline import revise, stored
 from ingestion.pipeline.accept import candidates
 from ingestion.pipeline.ledger import Ledger
 from ingestion.pipeline.records import Candidate, Counts, Outcome, RawRecord, Result, TradeKey
@@ -55,7 +56,7 @@ class Preview:
         self._unstored.keep(ledger.trades)
         self.counts.add(results)
         for result in results:
-            self._note(result)
+            self._note(result, ledger.trades.get(result.candidate.key))
         return results
 
     def close(self) -> None:
@@ -93,17 +94,27 @@ class Preview:
             f"Dry run, nothing stored. A real run would give: {self.counts}.",
         )
 
-    def _note(self, result: Result) -> None:
+    def _note(self, result: Result, trade: Trade | None) -> None:
         candidate, record = result.candidate, result.candidate.record
         if record.fields:
             self._fields.add(record.fields)
         self._failures.add(result.problems, self._place(record.origin))
         self._warnings.add(candidate.warnings, self._place(record.origin))
-        if len(self._trades) < _FIRST_TRADES and result.outcome is not Outcome.REJECTED and not candidate.problems:
-            payload = candidate.payload and candidate.payload.to_json()
-            self._trades.append(
-                {"sourceRecordId": candidate.record_id, "outcome": result.outcome.value, "payload": payload}
-            )
+        if len(self._trades) < _FIRST_TRADES and result.outcome is not Outcome.REJECTED:
+            # What a record says is shown only if its trade would then say it.
+            payload = _stored_payload(candidate.key, trade) if result.difference else candidate.payload
+            if payload or not result.difference:
+                shown = payload and payload.to_json()
+                self._trades.append(
+                    {"sourceRecordId": candidate.record_id, "outcome": result.outcome.value, "payload": shown}
+                )
+
+
+def _stored_payload(key: TradeKey, trade: Trade | None) -> Payload | None:
+    if not (trade and trade.last_live) or trade.digest == revise.CANCELLED:
+        return None
+    values = stored.values({key: trade.last_live}, Payload.__struct_fields__).get(key)
+    return Payload(*values) if values else None
 
 
 class _UnstoredTrades:

@@ -3,9 +3,13 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import datetime
 
+from django.db import transaction
+
 from bunkerflow.contract.events import Channel
+from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import counters
 from ingestion.pipeline.records import COUNTED_AS, Result
 
@@ -15,6 +19,7 @@ OUTCOMES = ("accepted", "duplicate", "rejected", "failed")
 # Records fail when the database is away, so their count waits here for the next commit.
 _unstored_failures: Counter[counters.Labels] = Counter()
 _failures_lock = threading.Lock()
+_moving_lock = threading.Lock()  # while the count moves to the database, it is in both places
 
 
 def add(results: Iterable[Result], channel: Channel) -> None:
@@ -22,10 +27,20 @@ def add(results: Iterable[Result], channel: Channel) -> None:
     amounts: Counter[counters.Labels] = Counter()
     for (source, outcome), count in outcomes.items():
         amounts[source, channel.value, COUNTED_AS[outcome]] += count
-    with _failures_lock:
-        amounts.update(_unstored_failures)
-        _unstored_failures.clear()
     counters.add(_RECORDS, amounts)
+    if _unstored_failures:
+        transaction.on_commit(_store_failures)
+
+
+def _store_failures() -> None:
+    """Apart from any batch's transaction, which may yet be rolled back."""
+    global _unstored_failures
+    with _moving_lock, suppress(*DATABASE_AWAY):
+        with _failures_lock:
+            failures = _unstored_failures.copy()
+        counters.add(_RECORDS, failures)
+        with _failures_lock:
+            _unstored_failures -= failures
 
 
 def note_failed(channel: Channel, count: int) -> None:
@@ -36,9 +51,10 @@ def note_failed(channel: Channel, count: int) -> None:
 def by_channel() -> Counter[tuple[str, str]]:
     """By channel and outcome."""
     records: Counter[tuple[str, str]] = Counter()
-    with _failures_lock:
-        unstored = list(_unstored_failures.items())
-    stored = [(labels, total.value) for labels, total in counters.totals(_RECORDS).items()]
+    with _moving_lock:
+        stored = [(labels, total.value) for labels, total in counters.totals(_RECORDS).items()]
+        with _failures_lock:
+            unstored = list(_unstored_failures.items())
     for (_, channel, outcome), count in stored + unstored:
         records[channel, outcome] += count
     return records

@@ -34,6 +34,9 @@ class FileQuerySerializer(Shape):
     sourceSystem = _Checked(source_name, source="source")
     dryRun = serializers.BooleanField(source="dry_run", default=False, help_text="Report, and store nothing.")
     reread = serializers.BooleanField(default=False, help_text="Judge the rows of a known file again.")
+    newSource = serializers.BooleanField(
+        source="new_source", default=False, help_text="Confirms a new source, although another has the file's trades."
+    )
     name = serializers.CharField(required=False, max_length=200, help_text="For reports and dead letters.")
     sheet = serializers.CharField(required=False, max_length=200, help_text="By name or number.")
     decimal = serializers.ChoiceField([".", ","], required=False)
@@ -66,6 +69,10 @@ class RejectedRowSerializer(Shape):
 
 
 class FileReportSerializer(CountsSerializer):
+    new = serializers.IntegerField(help_text="Of those accepted, the new trades.")
+    amended = serializers.IntegerField(help_text="Of those accepted.")
+    cancelled = serializers.IntegerField(help_text="Of those accepted.")
+    differing = serializers.IntegerField(help_text="Of the duplicates, those that their trades no longer agree with.")
     skipped = serializers.IntegerField(help_text="Blank rows, titles, totals and notes.")
     dryRun = serializers.BooleanField()
     file = serializers.CharField()
@@ -74,6 +81,7 @@ class FileReportSerializer(CountsSerializer):
     rejectedRows = RejectedRowSerializer(many=True, help_text="The first 1,000. All are dead letters.")
     failures = FileCauseSerializer(many=True)
     warnings = FileCauseSerializer(many=True)
+    differences = FileCauseSerializer(many=True, help_text="Why duplicates differ.")
     mapping = serializers.DictField(required=False, help_text="Dry run: by contract field, the fields that fed it.")
     trades = serializers.ListField(child=serializers.DictField(), required=False, help_text="Dry run: the first five.")
     unusedFields = serializers.ListField(child=serializers.CharField(), required=False, help_text="Dry run only.")

@@ -2,23 +2,21 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
-from itertools import accumulate, repeat
-from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 from msgspec.structs import astuple
 
 from bunkerflow.contract.events import Channel, Event
-from bunkerflow.database import blobs, sql
+from bunkerflow.database import blobs, clock, sql
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import dead_letters, outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
 from ingestion import config, drift, totals
 from ingestion.models import Alias, Batch, Revision
-from ingestion.pipeline import letters, receipts, versions
+from ingestion.pipeline import arrivals, letters, receipts, versions
 from ingestion.pipeline.ledger import Ledger
 from ingestion.pipeline.prepare import prepare
 from ingestion.pipeline.records import Candidate, Counts, Outcome, RawRecord, Result
@@ -26,7 +24,6 @@ from ingestion.pipeline.sightings import Sightings
 from ingestion.pipeline.text import spelling_key
 from ingestion.pipeline.validate import Validator
 
-_TICK = timedelta(microseconds=1)
 _REVISION_COLUMNS = [
     *["record_id", "source", "number", "digest", "version"],
     *["occurred_on", "arrived_at", "batch_id", "position"],
@@ -81,23 +78,24 @@ def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread:
         return []
     with transaction.atomic():
         sql.lock("trades", (f"{candidate.record.source}:{candidate.record_id}" for candidate in batch))
-        now = timezone.now()
+        now = clock.now()
         ledger = Ledger(batch, channel, config.current(), reread)
-        # A tick apart, so that "older" means the same within a batch as between batches.
-        arrivals: Iterable[Any] = accumulate(repeat(_TICK), initial=now)
-        results = list(map(ledger.enter, batch, arrivals))
+        times = arrivals.allot(len(batch), now)
+        results = list(map(ledger.enter, batch, times))
 
         stored = _store_batch(results, ledger, channel, origin, now)
         _store_revisions(stored, ledger, channel)
         receipts.store(ledger.new_receipts)
         dead_letters.record(
             [
-                letters.failure(result, channel, now + _TICK * index)
-                for index, result in enumerate(results)
+                letters.failure(result, channel, arrived_at)
+                for result, arrived_at in zip(results, times, strict=True)
                 if _needs_letter(result)
             ]
         )
+        ledger.discards.store_sightings()
         letters.resolve_superseded(ledger.revised)
+        letters.withdraw_holds(ledger.confirmed)
         totals.add(results, channel)
         if not ledger.is_rereading:  # last month's file says nothing of what the source sends now
             drift.observe(batch, channel, origin)
@@ -139,6 +137,6 @@ def _store_revisions(batch: Batch, ledger: Ledger, channel: Channel) -> None:
 
 
 def _needs_letter(result: Result) -> bool:
-    """A replay has its letter already. A push with no usable source or id has only its reply."""
+    """A replay or a discarded record has one already. A push with no usable source or id has only its reply."""
     record = result.candidate.record
-    return result.outcome is Outcome.REJECTED and bool(record.source) and not record.replay
+    return result.outcome is Outcome.REJECTED and bool(record.source) and not (record.replay or result.is_discarded)

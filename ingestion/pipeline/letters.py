@@ -90,6 +90,23 @@ def resolve_superseded(revised: Mapping[TradeKey, revise.Trade]) -> None:
         )
 
 
+def withdraw_holds(confirmed: Mapping[TradeKey, datetime]) -> None:
+    """Closes the inferred cancellations of trades that their source has since shown again, unchanged."""
+    if not confirmed:
+        return
+    held = _letters_of(confirmed).filter(code=codes.CHANGE_HELD)
+    withdrawn = [
+        letter.id
+        for letter in held.values_list("id", "source", "record_id", "context", "last_seen_at", named=True)
+        if (seen_at := confirmed.get((letter.source, letter.record_id)))
+        and letter.last_seen_at < seen_at
+        and Context.of(letter.context).hold
+    ]
+    if withdrawn:
+        letters = DeadLetter.objects.filter(id__among=withdrawn)
+        dead_letters.close(letters, DeadLetter.State.RESOLVED, "The source has sent the trade again.")
+
+
 def _letters_of(trades: Collection[TradeKey]) -> QuerySet[DeadLetter]:
     return DeadLetter.objects.filter(
         kind=KIND,

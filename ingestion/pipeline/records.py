@@ -41,6 +41,8 @@ class Replay(msgspec.Struct, frozen=True):
     arrived_at: datetime
     patch: dict[str, Any] = {}
     overrules_conflict: bool = False
+    objection: Problem | None = None
+    """Why it must not change its trade. It may still turn out to be a duplicate, or stale."""
 
 
 class RawRecord(msgspec.Struct, gc=False):
@@ -106,6 +108,10 @@ class Result(msgspec.Struct, gc=False):
     """The trade's current revision once this record was judged, or 0 if there is no such trade."""
     code: str = ""
     problems: Sequence[Problem] = ()
+    is_discarded: bool = False
+    """Rejected only because an operator has discarded this very record."""
+    difference: Problem | None = None
+    """Why a record that counts as a duplicate does not say what its trade now says."""
 
 
 class Counts(msgspec.Struct):

@@ -4,9 +4,14 @@ from datetime import datetime
 
 import msgspec
 
-from bunkerflow.contract.problems import Problem
+from bunkerflow.contract.events import content_digest
+from bunkerflow.contract.problems import Problem, quote
 from ingestion.pipeline import codes, versions
 from ingestion.pipeline.records import Candidate, Outcome, Version
+from ingestion.pipeline.stored import Place
+from ingestion.pipeline.text import spelling_key
+
+CANCELLED = content_digest(None)
 
 
 class Trade(msgspec.Struct, gc=False):
@@ -17,12 +22,16 @@ class Trade(msgspec.Struct, gc=False):
     version: Version | None
     arrived_at: datetime
     all_digests: set[bytes]
+    last_live: Place | None = None
+    """Its latest revision with a payload, if that was stored before this batch."""
+    parties: tuple[str, str] | None = None
+    """The ship and the counterparty of its latest revision with a payload. Known only where they may decide."""
 
 
 def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pulled: bool) -> Outcome | Problem:
     """A `Problem` is a conflict, which only a person can decide."""
     replay = change.record.replay
-    if change.digest == trade.digest if trade else change.record.hold:
+    if (trade and change.digest == trade.digest) or (trade is None and change.record.hold):
         return Outcome.DUPLICATE
     if change.repeats_id and not (replay and replay.overrules_conflict):
         return _REPEATED_ID
@@ -32,6 +41,8 @@ def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pul
     order = versions.compare(change.version, trade.version)
     if order == -1 or (replay and is_older(change.version, replay.arrived_at, trade)):
         return Outcome.STALE
+    if replay and replay.objection:
+        return replay.objection
     if not (replay and replay.overrules_conflict):
         if change.record.hold:
             return Problem("", codes.CHANGE_HELD, change.record.hold)
@@ -55,7 +66,22 @@ def _conflict(trade: Trade, change: Candidate, order: int | None, is_pulled: boo
     if trade.version is not None and change.payload:
         return _version_conflict(trade, "has none" if change.version is None else "has one of another kind")
     # A pull shows what the source holds now. On any other channel an old message may arrive late.
-    return _POSSIBLE_REPLAY if change.digest in trade.all_digests and not is_pulled else None
+    if change.digest in trade.all_digests and not is_pulled:
+        return _POSSIBLE_REPLAY
+    return _different_trade(trade, change)
+
+
+def _different_trade(trade: Trade, change: Candidate) -> Problem | None:
+    if not (trade.parties and change.payload):
+        return None
+    ship, counterparty = trade.parties
+    if change.payload.vessel_imo == ship or spelling_key(change.payload.counterparty) == spelling_key(counterparty):
+        return None
+    message = (
+        f"This id is that of a trade for IMO {ship} with {quote(counterparty)}, and this record has another ship and "
+        "another counterparty. If the id was used again, give it one of its own. Replay it to replace that trade."
+    )
+    return Problem("sourceRecordId", codes.DIFFERENT_TRADE, message)
 
 
 def _version_conflict(trade: Trade, difference: str) -> Problem:

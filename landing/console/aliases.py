@@ -1,5 +1,6 @@
 """Checking, saving and removing aliases. Every batch reads them afresh, so each change is in force at once."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from bunkerflow.audit import trail
+from bunkerflow.audit.models import AuditEntry
 from bunkerflow.contract.problems import quote
 from bunkerflow.database import sql
 from ingestion import config
@@ -44,6 +46,8 @@ def save(alias: Alias, by: str) -> Alias:
         sql.lock("aliases", [alias.field])
         alias = checked(alias.field, alias.spelling, alias.value, alias.source, alias.pk)
         stored = Alias.objects.filter(pk=alias.pk).first()
+        if alias.pk and not stored:
+            raise ValidationError(f"The alias for {quote(alias.spelling)} has just been removed.")
         before = stored and to_json(stored)
         if before != to_json(alias):
             alias.save()
@@ -51,8 +55,22 @@ def save(alias: Alias, by: str) -> Alias:
     return alias
 
 
+def save_unless_withdrawn(alias: Alias, by: str, since: int) -> None:
+    """For an alias that was asked for a while ago: `since` is the audit log's last entry at that time."""
+    with transaction.atomic():
+        sql.lock("aliases", [alias.field])
+        later = AuditEntry.objects.filter(id__gt=since, action__in=["change", "delete"], subject__startswith="alias ")
+        for before in map(json.loads, later.values_list("before", flat=True)):
+            name = before["field"], before["sourceSystem"], spelling_key(before["spelling"])
+            if name == (alias.field, alias.source, spelling_key(alias.spelling)):
+                message = f"The alias for {quote(alias.spelling)} has been removed or changed since the preview."
+                raise ValidationError(message)
+        save(alias, by)
+
+
 def remove(alias: Alias, by: str) -> None:
     with transaction.atomic():
+        sql.lock("aliases", [alias.field])
         if Alias.objects.filter(pk=alias.pk).delete()[0]:
             trail.record(by, "delete", f"alias {alias.pk}", before=to_json(alias))
 

@@ -14,7 +14,7 @@ from ingestion.pipeline.prepare import contract_values
 from ingestion.pipeline.text import is_blank
 from landing.console import history, text
 from landing.console.mending import edits
-from landing.console.mending.edits import NO_EDIT, RECORD_ID
+from landing.console.mending.edits import RECORD_ID, Kept
 
 SHOWN_RAW_BYTES = 20_000
 _SHOWN_VALUE_LENGTH = 1000
@@ -44,7 +44,7 @@ class Inspection:
     def __init__(self, letter: DeadLetter) -> None:
         self.letter = letter
         self.is_record = letter.kind == KIND
-        self.kept_edit = edits.kept([letter.pk]).get(letter.pk, NO_EDIT)
+        self.kept_edit = edits.kept([letter.pk]).get(letter.pk, Kept()).edit
         self._source = config.current().source(letter.source)
         self._record = edits.record_of(letter, self.kept_edit) if self.is_record else None
 

@@ -1,5 +1,6 @@
 from django.db import models
 
+from bunkerflow.database.fields import KeyField
 from bunkerflow.messaging.models import DeadLetter
 
 
@@ -8,6 +9,7 @@ class KeptEdit(models.Model):
 
     letter = models.OneToOneField(DeadLetter, models.CASCADE, primary_key=True, related_name="+")
     edit = models.BinaryField()
+    is_by_hand = models.BooleanField(default=True, help_text="Made for this one letter, not in bulk.")
 
     class Meta:
         default_permissions = ()
@@ -21,3 +23,19 @@ class KeptEdit(models.Model):
 
     def __str__(self) -> str:
         return f"edit of dead letter {self.pk}"
+
+
+class Correction(models.Model):
+    """An edit of one letter that a trade's revision rests on."""
+
+    record_id = KeyField()
+    source = KeyField()
+    revision = models.PositiveIntegerField()
+    edit = models.BinaryField()
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["record_id", "source"], name="one_correction_per_trade")]
+
+    def __str__(self) -> str:
+        return f"correction of {self.source}:{self.record_id}"

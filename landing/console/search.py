@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 from uuid import UUID
 
-from django.db.models import Count, Q
+from django.db.models import Count, Max, Q
 
 from bunkerflow.contract.events import EventType
 from bunkerflow.messaging.models import DeadLetter
@@ -21,7 +20,8 @@ from landing.console.mending.selection import holding
 from landing.models import LandedEvent
 
 _IMO = re.compile(r"(?:IMO\s*(?:No\.?)?\s*)?([0-9]{7})", re.IGNORECASE)
-_MOST_LETTERS_READ = 2000
+_DIGITS = re.compile("[0-9]+")
+_LETTERS_PER_READ = 2000
 _RECORD_LETTERS = DeadLetter.objects.filter(kind=KIND)
 
 
@@ -45,38 +45,49 @@ class Found(NamedTuple):
         return "Amended" if self.revision > 1 else "Accepted"
 
 
-def trades(text: str, limit: int) -> list[Found]:
-    """Those with this event id, record id, reference or vessel."""
-    return _described(list(dict.fromkeys(_keys(text, limit)))[:limit])
+def trades(text: str, start: int, limit: int) -> list[Found]:
+    """A stretch of those with this event id, record id, reference or vessel."""
+    keys: dict[TradeKey, None] = {}
+    for key in _keys(text, start + limit):
+        keys[key] = None
+        if len(keys) == start + limit:
+            break
+    return _described(list(keys)[start:])
 
 
-def latest(limit: int) -> list[Found]:
-    return _described(list(queries.current_trades({}).values_list("source_system", "source_record_id")[:limit]))
+def latest(start: int, limit: int) -> list[Found]:
+    keys = queries.current_trades({}).values_list("source_system", "source_record_id")
+    return _described(list(keys[start : start + limit]))
 
 
-def _keys(text: str, limit: int) -> list[TradeKey]:
+def _keys(text: str, limit: int) -> Iterator[TradeKey]:
+    """In one order whatever the limit, with repeats. Each kind of match gives all it has, or `limit` trades."""
     landed = LandedEvent.objects.values_list("source_system", "source_record_id")
     with suppress(ValueError):
-        if by_event := list(landed.filter(event_id=UUID(text))):
-            return by_event
-    spellings, imo = {text, text.upper()}, _IMO.fullmatch(text)
-    keys: list[TradeKey] = []
+        yield from landed.filter(event_id=UUID(text))
+    spellings, imo = {text, text.upper(), text.lower()}, _IMO.fullmatch(text)
     for stored in (Revision.objects, _RECORD_LETTERS):
-        keys += stored.filter(record_id__in=spellings).values_list("source", "record_id").distinct()[:limit]
-    keys += islice(_rejected(imo[1] if imo else text), limit // 2)
-    match = Q(trade_reference__in=spellings) | (Q(vessel_imo=imo[1]) if imo else Q())
-    # Sorting by a column without an index makes this one pass over the table, not a walk of the date index.
-    return [*keys, *landed.filter(match).order_by("-traded_at_utc")[:limit]]
+        named = stored.filter(record_id__in=spellings).values_list("source", "record_id")
+        yield from named.distinct().order_by("source", "record_id")[:limit]
+    yield from _rejected(imo[1] if imo else text, is_imo=bool(imo))
+    match = Q(trade_reference__iexact=text) | (Q(vessel_imo=imo[1]) if imo else Q())
+    by_trade = landed.filter(match).annotate(traded_at=Max("traded_at_utc"))
+    for source, record_id, _ in by_trade.order_by("-traded_at", "source_system", "source_record_id")[:limit]:
+        yield source, record_id
 
 
-def _rejected(text: str) -> Iterator[TradeKey]:
+def _rejected(text: str, *, is_imo: bool) -> Iterator[TradeKey]:
     """No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read."""
     letters = _RECORD_LETTERS.filter(holding(text) | holding(text.upper())).exclude(record_id="")
-    for letter in letters.only("source", "record_id", "fields_json").order_by("-last_seen_at")[:_MOST_LETTERS_READ]:
-        values = config.current().source(letter.source).field_map.values(letter.record_fields or {})
-        reference, vessel = (spelling_key(str(values.get(field, ""))) for field in ("tradeReference", "vesselImo"))
-        if spelling_key(text) in (reference, (imo := _IMO.match(vessel)) and imo[1]):
-            yield letter.source, letter.record_id
+    newest_first = letters.only("source", "record_id", "fields_json").order_by("-id")
+    page = list(newest_first[:_LETTERS_PER_READ])
+    while page:
+        for letter in page:
+            values = config.current().source(letter.source).field_map.values(letter.record_fields or {})
+            reference, vessel = (str(values.get(field, "")) for field in ("tradeReference", "vesselImo"))
+            if spelling_key(text) == spelling_key(reference) or (is_imo and text in _DIGITS.findall(vessel)):
+                yield letter.source, letter.record_id
+        page = list(newest_first.filter(id__lt=page[-1].pk)[:_LETTERS_PER_READ])
 
 
 def _described(keys: list[TradeKey]) -> list[Found]:

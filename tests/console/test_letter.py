@@ -102,7 +102,7 @@ def test_any_input_can_be_shown_on_every_page(api, operator):
     for letter in letters(api):
         assert operator.get(address(letter)).status == 200
         assert operator.submit(letter, json="{").status == 200
-    previewed = operator.post("mend/?field=port", fix="set", target="port", new_value="SGSIN")
+    previewed = operator.post("mend/?field=port", fix="set", target="port", new_value="SGSIN", replaces_several="on")
     assert "Still failing 5" in operator.run(previewed).text
     assert "../?1#" in operator.get(operator.get(address(letters(api)[5])).link("Follow this trade")).text
     for path in ("", "messaging/deadletter/", "messaging/deadletter/?q=%01&code=%01", "trades/?q=%01", "sources/"):

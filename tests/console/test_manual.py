@@ -27,7 +27,7 @@ MAKERS_OF_LETTERS = [
 ]
 PLACE_OF_THE_CODE = {"Problem": 1, "BadValue": 0, "Refusal": 1}
 WARNINGS = {"unknown_port", "ambiguous_port", "unknown_status", "ambiguous_local_time"}
-NEVER_A_LETTER = {"invalid_source"}
+NEVER_A_LETTER = {"invalid_source", "discarded", "superseded", "mended", "read_differently"}
 
 
 def codes_in_the_source():
@@ -56,6 +56,7 @@ def test_the_runbook_has_exactly_the_codes():
 
 def test_the_overview_has_advice_on_every_cause():
     refused_replays = {"bus_unavailable", "id_taken", "shared_id", "unknown_field", "not_editable"}
+    refused_replays |= {"corrected_by_hand", "mixed_currencies"}
     assert codes_in_the_source() - {*advice.FOR_RECORDS, *advice.FOR_MESSAGES} == refused_replays
 
 

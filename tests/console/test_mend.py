@@ -56,12 +56,14 @@ def test_a_run_stops_if_its_alias_has_been_given_another_meaning(api, operator):
 
 
 @sqlite_only
-def test_setting_one_value_over_several_warns_unless_one_is_chosen(api, operator):
+def test_setting_one_value_over_several_must_be_asked_for(api, operator):
     reject(3, port="Spore")
     reject(1, 3, port="Rdam")
     fix = {"fix": "set", "target": "port", "new_value": "SGSIN"}
 
-    assert "different values with one: “Spore” (3), “Rdam” (1)" in operator.post(PORTS, **fix).text
+    refused = operator.post(PORTS, **fix)
+    assert ("different values with one" in refused.text, 'name="run"' in refused.html) == (True, False)
+    assert "Would pass 4" in operator.post(PORTS, **fix, replaces_several="on").text
     narrowed = operator.post(f"{PORTS}&value=spore", **fix)
     assert "different values" not in narrowed.text
     operator.run(narrowed)
@@ -113,3 +115,61 @@ def test_an_alias_is_added_changed_and_removed_with_a_trail(api, operator):
     assert (current(api, "port"), api.all("/aliases")) == ({"next": "SGSIN"}, [])
     trail = [(each["action"], (each["before"] or {}).get("value")) for each in api.all("/audit", actor="operator")]
     assert trail == [("delete", "SGSIN"), ("change", "NLRTM"), ("add", None)]
+
+
+def test_a_trial_that_is_sent_twice_lands_ten_and_says_so(api, operator):
+    reject(25, port="Spore")
+    preview = operator.post(PORTS, **SPORE)
+
+    operator.run(preview, "trial")
+    again = operator.run(preview, "trial")
+
+    assert (len(current(api)), "10 of 25 replayed" in again.text, "Run the other 15" in again.text) == (10, True, True)
+    assert "Finished Resolved 25" in operator.run(again).text
+
+
+@sqlite_only
+@pytest.mark.parametrize("page", ["trial", "preview"])
+def test_a_page_left_open_does_not_bring_back_a_deleted_alias(api, operator, page):
+    reject(12, port="Spore")
+    pages = {"preview": operator.post(PORTS, **SPORE)}
+    pages["trial"] = operator.run(pages["preview"], "trial")
+    operator.post(f"ingestion/alias/{api.all('/aliases')[0]['id']}/delete/", post="yes")
+
+    assert "removed or changed since the preview" in operator.run(pages[page]).text
+    assert (api.all("/aliases"), len(current(api))) == ([], 10)
+    assert "Resolved 2" in operator.run(operator.post(PORTS, **SPORE)).text
+
+
+@sqlite_only
+def test_an_alias_is_for_the_one_source_that_its_letters_have(api, operator):
+    reject(1, port="Spore")
+
+    operator.run(operator.post("mend/?field=port", **SPORE))
+
+    assert [alias["sourceSystem"] for alias in api.all("/aliases")] == ["erp"]
+
+
+@sqlite_only
+def test_conflicts_are_applied_only_from_their_own_group(api, operator):
+    reject(1, quantityMt="100", sourceVersion=1)
+    reject(1, quantityMt="9999", sourceVersion=1)
+    reject(1, 1, quantityMt="1,250")
+
+    operator.run(operator.post("mend/?source=erp", fix="decimal", decimal="."))
+    assert current(api) == {"T-0": 100, "T-1": 1250}
+    operator.run(operator.post("mend/?source=erp&code=version_conflict", fix="replay"))
+    assert current(api)["T-0"] == 9999
+
+
+@sqlite_only
+def test_discarded_letters_are_reopened_alone_or_together(api, operator):
+    reject(3, port="Spore")
+    operator.post("mend/discard/", reason="By mistake")
+    first, *others = letters(api)
+
+    assert Console("viewer", "Viewer").submit(first, "reopen").status == 403
+    assert "Reopened." in operator.submit(first, "reopen").text
+    ids = [first["id"], others[0]["id"]]
+    assert "Reopened 1 " in operator.post("messaging/deadletter/", action="reopen", _selected_action=ids).text
+    assert [each["state"] for each in letters(api)] == ["open", "open", "discarded"]

@@ -1,7 +1,10 @@
 """What an import does to the trades, through the command and the upload."""
 
 import io
+import json
+import signal
 from decimal import Decimal
+from functools import partial
 
 import pytest
 from django.db import OperationalError
@@ -10,6 +13,7 @@ from django.test.client import encode_multipart
 from ingestion.channels import files
 from ingestion.channels.files import importing
 from ingestion.models import Drift
+from ingestion.pipeline.accept import ingest
 from tests.files.making import CLEAN, HEADER, ROWS, counts, imported, lines, rejected, tried
 from tests.integration.test_preview import stored_rows
 
@@ -32,7 +36,7 @@ def test_a_corrected_copy_amends_and_the_first_file_again_changes_nothing(api):
     assert counts(imported(CORRECTED)) == (1, 2, 0)
     assert counts(imported(CLEAN)) == (0, 3, 0)
     assert (tonnes(api)["123"], len(api.all("/events")), api.all("/dead-letters")) == (Decimal("1247.8"), 4, [])
-    assert counts(imported(CLEAN, source="other")) == (3, 0, 0)
+    assert counts(imported(CLEAN, source="other", new_source=True)) == (3, 0, 0)
 
 
 def test_only_reread_applies_a_new_setting_to_a_known_file(api):
@@ -157,3 +161,67 @@ def test_a_bad_upload_stores_nothing(api, monkeypatch, query, body, headers, sta
     monkeypatch.setattr(files, "MAX_UPLOAD_BYTES", 1000)
     reply = api.post(f"/ingest/file?{query}", body, headers)
     assert (reply.status, reply.error["code"], tonnes(api)) == (status, code, {})
+
+
+def test_the_report_tells_new_trades_from_changes_and_duplicates_that_differ(db):
+    def details(content):
+        report = imported(content)
+        return [report[name] for name in ("new", "amended", "cancelled", "differing")], report["differences"]
+
+    assert details(CLEAN) == ([3, 0, 0, 0], [])
+    assert details(lines(f"{HEADER},status", f"{ROWS[0].replace('1250.5', '9')},ok", f"{ROWS[1]},void")) == (
+        [0, 1, 1, 0],
+        [],
+    )
+    numbers, (difference,) = details(CLEAN)
+    assert (numbers, difference["code"], difference["at"]) == ([0, 0, 0, 2], "superseded", ["row 2", "row 3"])
+
+
+def test_the_preview_of_a_known_file_shows_what_is_stored(db):
+    content = lines(HEADER, ROWS[0].replace("1250.5", "1.250").replace("612.25", "612"))
+    imported(content, decimal=".")
+
+    preview = imported(content, decimal=",", dry_run=True)
+
+    assert Decimal(preview["trades"][0]["payload"]["quantityMt"]) == Decimal("1.25")
+    assert [each["code"] for each in preview["differences"]] == ["read_differently"]
+
+
+@pytest.mark.parametrize("setting", ["", 'id = ["tradeReference", "port"]'])
+@pytest.mark.parametrize("content", [CLEAN, lines(HEADER, *reversed(ROWS))])
+def test_a_mistyped_source_is_refused_unless_it_is_confirmed(api, configure, setting, content):
+    configure(f"[sources.supplier]\n{setting}")
+    imported(CLEAN, source="supplier")
+    upload = partial(api.post, body=content.encode(), headers={"Content-Type": "text/csv"})
+
+    refused = upload("/ingest/file?sourceSystem=suplier")
+
+    assert (refused.status, refused.verdict, len(api.all("/events"))) == (422, "new_source", 3)
+    assert "the source supplier already has" in refused.content.decode()
+    assert upload("/ingest/file?sourceSystem=suplier&newSource=true").data["accepted"] == 3
+
+
+def test_a_known_trade_is_found_in_any_batch_and_an_id_alone_is_no_match(db, monkeypatch):
+    monkeypatch.setattr(importing, "_BATCH_RECORDS", 1)
+    imported(lines(HEADER, ROWS[0]), source="supplier")
+
+    with pytest.raises(files.FileRefused, match="source supplier already has trades"):
+        imported(lines(HEADER, *reversed(ROWS)), source="suplier")
+    assert counts(imported(CORRECTED, source="another")) == (3, 0, 0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_import_prints_exactly_what_it_committed(api, command, monkeypatch, tmp_path, number):
+    def interrupted_after_its_commit(*arguments, **options):
+        results = ingest(*arguments, **options)
+        signal.raise_signal(number)
+        return results
+
+    monkeypatch.setattr(importing, "_BATCH_RECORDS", 2)
+    monkeypatch.setattr(importing, "ingest", interrupted_after_its_commit)
+    (tmp_path / "august.csv").write_text(CLEAN)
+
+    status, output, _ = command("import_file", tmp_path / "august.csv", "--source", "supplier", "--json")
+
+    report = json.loads(output)
+    assert (status, report["accepted"], report["interrupted"], len(api.all("/events"))) == (130, 2, True, 2)

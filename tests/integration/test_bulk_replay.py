@@ -2,12 +2,17 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.db import OperationalError, connection
 
+from bunkerflow.contract.events import Channel
+from ingestion import totals
 from landing.console.mending import records, service
-from tests.support.letters import current, deliver, letters
+from landing.console.models import Correction
+from tests.support.letters import current, deliver, letters, replay
 from tests.support.trades import submission, trade
 
 SPORE = {"field": "port", "spelling": "Spore", "value": "SGSIN"}
@@ -188,3 +193,99 @@ def test_an_alias_is_checked_when_it_is_saved(api, change, code):
 
     assert api.post("/aliases", SPORE | change).codes == [code]
     assert len(api.all("/aliases")) == len(api.all("/audit")) == 1
+
+
+@pytest.mark.parametrize(
+    ("code", "changes"),
+    [
+        ("version_conflict", {"sourceVersion": 1}),
+        ("different_trade", {"vesselImo": "9321483", "counterparty": "Another"}),
+    ],
+)
+def test_a_conflict_is_left_untouched_unless_the_filter_names_its_code(api, code, changes):
+    reject(1, quantityMt="100", sourceVersion=changes.get("sourceVersion"))
+    reject(1, quantityMt="9999", **changes)
+    before = letters(api)
+
+    assert bulk(api, filter={"sourceSystem": "erp"}, patch={"quantityMt": "5"}) == bulk(api) == (1, 0, 1)
+    assert (current(api), letters(api)) == ({"T-0": 100}, before)
+    assert bulk(api, filter={"code": code}) == (1, 1, 0)
+    assert current(api) == {"T-0": 9999}
+
+
+@pytest.mark.parametrize("fix", [{"alias": SPORE}, {"patch": {"port": "SGSIN"}}])
+def test_a_correction_by_hand_is_not_undone_by_a_later_letter_of_its_trade(api, fix):
+    reject(1, port="Spore")
+    reject(1, port="Spore", note="sent again")
+    first, second = letters(api)
+    replay(api, first, patch={"port": "NLRTM"})
+
+    tally = api.post("/dead-letters/replay", fix).data
+
+    assert [cause["code"] for cause in tally["causes"]] == ["corrected_by_hand"]
+    assert (current(api, "port"), letters(api, state="open")) == ({"T-0": "NLRTM"}, [second])
+    assert replay(api, patch={"port": "SGSIN"}).data["outcome"] == "Amended"
+
+
+def test_a_correction_outlasts_a_bulk_replay_that_agrees_with_it_and_yields_to_the_source(api):
+    reject(1, port="Spore")
+    replay(api, patch={"port": "SGSIN"})
+    reject(1, port="Spore", quantityMt="2")
+    assert bulk(api, patch={"port": "SGSIN"}) == (1, 1, 0)
+    reject(1, port="Spore", quantityMt="3")
+    assert bulk(api, patch={"port": "NLRTM"}) == (1, 0, 1)
+
+    reject(1, port="DKFRC")
+    reject(1, port="Spore", quantityMt="4")
+    assert bulk(api, patch={"port": "NLRTM"}) == (1, 1, 0)
+
+
+def test_an_edit_by_hand_that_met_a_conflict_wins_over_a_bulk_patch(api, configure):
+    configure('[sources.erp]\non_change = "hold"')
+    reject(1)
+    reject(1, port="Spore", quantityMt="2")
+    assert replay(api, patch={"port": "NLRTM"}).verdict == "change_held"
+
+    assert bulk(api, filter={"code": "change_held"}, patch={"port": "DKFRC"}) == (1, 1, 0)
+    assert current(api, "port") == {"T-0": "NLRTM"}
+
+
+def test_the_upgrade_finds_the_corrections_that_were_made_by_hand(api):
+    reject(3, port="Spore")
+    replay(api, letters(api)[0], patch={"port": "NLRTM"})
+    bulk(api, patch={"port": "SGSIN"})
+    Correction.objects.all().delete()
+
+    import_module("landing.console.migrations.0002_corrections").note_past_corrections(apps, None)
+
+    reject(3, port="Spore", quantityMt="2")
+    assert bulk(api, alias=SPORE) == (3, 2, 1)
+    assert current(api, "port")["T-0"] == "NLRTM"
+
+
+def test_an_alias_reaches_no_further_than_its_filter(api):
+    reject(1, port="Spore")
+    only_erp = {"filter": {"sourceSystem": "erp"}}
+
+    assert api.post("/dead-letters/replay", only_erp | {"alias": SPORE | {"sourceSystem": "desk"}}).status == 400
+    assert bulk(api, **only_erp, alias=SPORE) == (1, 1, 0)
+    assert deliver(trade(port="Spore"), source="desk") == ["validation_failed"]
+
+
+def test_one_rate_is_not_given_to_two_currencies(api):
+    reject(1, currency="EUR")
+    reject(1, 1, currency="SGD")
+    rate = {"fxRateToUsd": "1.1"}
+
+    assert api.post("/dead-letters/replay", {"patch": rate}).codes == ["mixed_currencies"]
+    assert bulk(api, filter={"field": "currency", "value": "eur"}, patch=rate) == (1, 1, 0)
+
+
+def test_a_dry_run_keeps_the_count_of_failed_records(api):
+    reject(1, port="Spore")
+    before = totals.by_channel()["Api", "failed"]
+    totals.note_failed(Channel.API, 3)
+
+    for is_dry in (True, False):
+        bulk(api, patch={"port": "SGSIN"}, dryRun=is_dry)
+        assert totals.by_channel()["Api", "failed"] == before + 3

@@ -1,7 +1,9 @@
 from urllib.parse import quote
 
 from bunkerflow.messaging import relay, roles
-from tests.support.letters import replay
+from landing.console import search
+from tests.support.letters import deliver, replay
+from tests.support.trades import trade
 
 STAGES = ["acceptedAt", "publishedAt", "landedAt", "writtenToLakeAt"]
 
@@ -52,3 +54,14 @@ def test_a_final_slash_is_part_of_the_id_if_there_is_such_a_trade(api):
     followed = [api.get(f"/trades/desk/{path}").data["revisions"][0]["eventId"] for path in ("17", "17%2F", "18/")]
 
     assert followed == [plain, slashed, alone]
+
+
+def test_a_search_by_vessel_leaves_out_no_trade(db):
+    deliver(*(trade(tradeReference=f"bad-{n}", port="Spore") for n in range(8)))
+    for quantity in "123":
+        deliver(*(trade(tradeReference=f"good-{n}", quantityMt=quantity) for n in range(7)))
+
+    pages = [search.trades(f"IMO {trade()['vesselImo']}", start, 10) for start in (0, 10)]
+
+    assert [len(page) for page in pages] == [10, 5]
+    assert len({found.record_id for page in pages for found in page}) == 15

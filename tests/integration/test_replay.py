@@ -1,8 +1,10 @@
 """The rules for dead letters, one letter at a time."""
 
+from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.utils import timezone
 
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
@@ -320,3 +322,61 @@ def test_an_inferred_cancellation_yields_to_a_later_amendment(api):
     deliver(trade(sourceRecordId="T", quantityMt="7"))
 
     assert replay(api).data["outcome"] == "Stale"
+
+
+def test_an_inferred_cancellation_is_withdrawn_when_its_trade_comes_again(api):
+    deliver(trade(sourceRecordId="T"))
+    infer_cancellation("T")
+
+    assert (deliver(trade(sourceRecordId="T")), states(api)) == (["Duplicate"], ["resolved"])
+
+
+@pytest.mark.parametrize("minutes", [2, -2])
+@pytest.mark.parametrize("skewed", ["letter", "push"])
+def test_a_wrong_clock_does_not_let_a_replay_overwrite_a_later_push(api, monkeypatch, minutes, skewed):
+    true_time = timezone.now
+    for step, changes in {"letter": {"port": "Spore", "quantityMt": "1"}, "push": {"quantityMt": "2"}}.items():
+        skew = timedelta(minutes=minutes if step == skewed else 0)
+        monkeypatch.setattr(timezone, "now", lambda skew=skew: true_time() + skew)
+        api.push("T", **changes)
+
+    assert states(api) == ["resolved"]
+    monkeypatch.undo()
+    api.push("T", port="Spore", quantityMt="3")
+    assert replay(api, patch=MENDED).data["outcome"] == "Amended"
+
+
+SETTINGS_THAT_WOULD_LET_IT = [
+    ({"sourceRecordId": "T", "quantityMt": "1,250"}, 'decimal = "."'),
+    ({"tradeReference": None, "Deal": "7"}, 'fields = { tradeReference = "Deal" }'),
+    ({"Line": "2", "quantityMt": "1,250"}, 'decimal = "."\nid = ["tradeReference", "Line"]'),
+]
+
+
+@pytest.mark.parametrize(("changes", "setting"), SETTINGS_THAT_WOULD_LET_IT)
+def test_a_discarded_record_lands_only_once_its_letter_is_reopened(api, configure, changes, setting):
+    deliver(trade(**changes))
+    (letter,) = letters(api)
+    path = f"/dead-letters/{letter['id']}"
+    assert api.post(f"{path}/reopen", {}).verdict == "letter_not_discarded"
+    api.post(f"{path}/discard", {})
+    configure(f"[sources.erp]\n{setting}")
+
+    assert deliver(trade(**changes)) == [letter["code"]]
+
+    (after,) = letters(api)
+    assert (current(api), after["state"], after["timesSeen"]) == ({}, "discarded", 2)
+    assert after["details"] == letter["details"]
+    assert api.post(f"{path}/reopen", {}).data["state"] == "open"
+    assert deliver(trade(**changes)) == ["Accepted"]
+
+
+def test_a_discarded_push_is_told_why_and_other_records_are_not_held_up(api):
+    api.push("T", port="Spore")
+    api.post("/dead-letters/discard", {"filter": {}, "reason": "A test deal."})
+    api.post("/aliases", {"field": "port", "spelling": "Spore", "value": "SGSIN"})
+
+    assert api.push("T", port="Spore").codes == ["discarded"]
+    assert api.push("other", port="Spore").verdict == "Accepted"
+    assert api.post("/dead-letters/reopen", {"filter": {}}).data == {"reopened": 1}
+    assert replay(api).data["outcome"] == "Accepted"

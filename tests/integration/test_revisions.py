@@ -204,3 +204,32 @@ def test_a_failure_after_the_commit_only_delays_landing(api, monkeypatch, finish
         assert api.push().verdict == "Duplicate"
     assert [event["eventId"] for event in api.all("/events")] == [event_id("desk", "1", 1)]
     assert not OutboxEntry.objects.filter(published_at=None).exists()
+
+
+OTHER_SHIP, OTHER_SELLER = {"vesselImo": "9321483"}, {"counterparty": "Another Fuels"}
+OTHER_TRADE = OTHER_SHIP | OTHER_SELLER
+
+
+@pytest.mark.parametrize("where", ["same batch", "outbox", "query store"])
+@pytest.mark.parametrize(
+    ("changes", "verdict"),
+    [
+        ([OTHER_TRADE], "different_trade"),
+        ([CANCEL, OTHER_TRADE], "different_trade"),
+        ([OTHER_SHIP, OTHER_TRADE], "Amended"),
+        ([OTHER_SELLER], "Amended"),
+        ([OTHER_SHIP | {"counterparty": trade()["counterparty"].upper()}], "Amended"),
+        ([{"sourceVersion": 1}, OTHER_TRADE | {"sourceVersion": 2}], "Amended"),
+    ],
+)
+def test_another_ship_and_counterparty_under_one_id_is_another_trade(db, monkeypatch, where, changes, verdict):
+    if where == "outbox":
+        monkeypatch.setattr(relay, "deliver_now", lambda *_, **__: None)
+    records = [{}, *changes]
+    if where != "same batch":
+        send(Channel.BATCH, *records[:-1])
+        del records[:-1]
+    if where == "query store":
+        OutboxEntry.objects.all().delete()
+
+    assert send(Channel.BATCH, *records)[-1] == verdict

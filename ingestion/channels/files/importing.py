@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from typing import IO
 
 import structlog
@@ -11,12 +11,12 @@ import structlog
 from bunkerflow.contract.events import Channel
 from ingestion import config
 from ingestion.causes import printable
-from ingestion.channels.files import formats
+from ingestion.channels.files import formats, new_source
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.records import RawRecord, Result
+from ingestion.pipeline.records import RawRecord
 from ingestion.pipeline.sightings import Sightings
 from ingestion.pipeline.text import MAX_LENGTH
 from ingestion.preview import Preview
@@ -30,40 +30,47 @@ Progress = Callable[[Report, float], None]
 """Called after each batch, with the share of the file that is done."""
 
 
-def import_file(file: IO[bytes], name: str, source: str, options: Options, progress: Progress | None = None) -> Report:
+def import_file(
+    file: IO[bytes],
+    name: str,
+    source: str,
+    options: Options,
+    progress: Progress | None = None,
+    guard: Callable[[], AbstractContextManager[None]] = nullcontext,
+) -> Report:
     """`file` must be seekable, and `source` a checked name. The format is told from the content, never the name.
 
     Raises `FileRefused` before anything is stored. Each batch commits by itself, with a receipt for its rows, so an
-    import that is cut short can simply be run again.
+    import that is cut short can simply be run again. `guard` is entered around each batch's commit and its call of
+    `progress`, so that a caller can keep an interruption from coming between the two.
     """
     file.seek(0)
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]  # it has readinto
     size = file.seek(0, os.SEEK_END)
     settings = config.current().source(source)
     name = printable(name[:MAX_LENGTH])
-    reading = Reading(source, settings, name, f"file {source} {digest}", options.dialect(settings))
-    records = formats.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
 
+    def read() -> tuple[Reading, Iterator[list[RawRecord]]]:
+        reading = Reading(source, settings, name, new_source.stream_of(source, digest), options.dialect(settings))
+        records = formats.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
+        return reading, batches(records, _BATCH_RECORDS, _BATCH_BYTES)
+
+    if not options.new_source:
+        new_source.check(source, digest, lambda: read()[1])
+    reading, stream = read()
     preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place) if options.dry_run else None
     report = Report(reading, preview)
-    stream = batches(records, _BATCH_RECORDS, _BATCH_BYTES)
-    for results in _previewed(stream, preview) if preview else _stored(stream, f"file {name}", options.reread):
-        report.add(results)
-        if progress:
-            expected = reading.expected_records
-            progress(report, report.records / expected if expected else file.tell() / size)
+    with closing(preview or Sightings()) as judge:
+        for batch in stream:
+            with guard():
+                if isinstance(judge, Preview):
+                    report.add(judge.add(batch))
+                else:
+                    report.add(ingest(batch, Channel.FILE, f"file {name}", sightings=judge, reread=options.reread))
+                if progress:
+                    expected = reading.expected_records
+                    progress(report, report.records / expected if expected else file.tell() / size)
     if not preview:
         skipped = sum(reading.skipped.counts.values())
         log.info("imported", source=source, file=name, **report.counts.to_json(), skipped=skipped)
     return report
-
-
-def _stored(stream: Iterator[list[RawRecord]], origin: str, reread: bool) -> Iterator[list[Result]]:
-    with closing(Sightings()) as sightings:
-        for batch in stream:
-            yield ingest(batch, Channel.FILE, origin, sightings=sightings, reread=reread)
-
-
-def _previewed(stream: Iterator[list[RawRecord]], preview: Preview) -> Iterator[list[Result]]:
-    with closing(preview):
-        yield from map(preview.add, stream)

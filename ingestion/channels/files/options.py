@@ -12,6 +12,8 @@ class Options:
     dry_run: bool = False
     reread: bool = False
     """Judges the rows again although this very file was imported before."""
+    new_source: bool = False
+    """Confirms a source that is new, although another one has the file's trades."""
     sheet: str | None = None
     encoding: str | None = None
     decimal: DecimalMark | None = None

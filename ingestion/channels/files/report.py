@@ -1,5 +1,6 @@
 """What became of a file, for a terminal, a reply or a page."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +18,8 @@ class Report:
     def __init__(self, reading: Reading, preview: Preview | None) -> None:
         self.counts = Counts()
         self.records = 0
+        self._outcomes: Counter[Outcome] = Counter()
+        self._differences = Causes()
         self._reading, self._preview = reading, preview
         self._failures, self._warnings = Causes(), Causes()
         self._rejected: list[dict[str, Any]] = []
@@ -24,14 +27,26 @@ class Report:
     def add(self, results: Sequence[Result]) -> None:
         self.counts.add(results)
         self.records += len(results)
+        self._outcomes.update(result.outcome for result in results)
         for result in results:
-            if result.problems or result.candidate.warnings:
+            if result.problems or result.difference or result.candidate.warnings:
                 self._note(result)
+
+    @property
+    def details(self) -> dict[str, int]:
+        """What the accepted records were, and how many of the duplicates differ from their trades."""
+        return {
+            "new": self._outcomes[Outcome.ACCEPTED],
+            "amended": self._outcomes[Outcome.AMENDED],
+            "cancelled": self._outcomes[Outcome.CANCELLED],
+            "differing": sum(cause["count"] for cause in self._differences.to_json()),
+        }
 
     def to_json(self) -> dict[str, Any]:
         """With a dry run, also all that `Preview.to_json` gives."""
         return {
             **self.counts.to_json(),
+            **self.details,
             "skipped": sum(self._reading.skipped.counts.values()),
             "dryRun": False,
             "file": self._reading.file_name,
@@ -40,6 +55,7 @@ class Report:
             "rejectedRows": self._rejected,
             "failures": self._failures.to_json(),
             "warnings": self._warnings.to_json(),
+            "differences": self._differences.to_json(),
             **(self._preview.to_json() if self._preview else {}),
         }
 
@@ -55,20 +71,32 @@ class Report:
                 where = ", ".join(kind["at"]) + (", …" if kind["count"] > len(kind["at"]) else "")
                 table.add_row(f"{kind['count']:,}", kind["reason"], plain(where))
             yield table
+        if self._differences:
+            yield self._differences.table("Counted as duplicates, but not what their trades now say")
         if self._preview:
             yield self._preview
+            yield from self._breakdown()
             return
         if self._failures:
             yield self._failures.table("Rejected, and kept as dead letters")
         if self._warnings:
             yield self._warnings.table("Warnings")
         yield plain(f"{self._reading.file_name}: {self.counts}, {sum(kind['count'] for kind in skipped):,} skipped.")
+        yield from self._breakdown()
+
+    def _breakdown(self) -> Iterator[str]:
+        details = self.details
+        if details["amended"] or details["cancelled"]:
+            yield "Of those accepted: {new:,} new, {amended:,} amended, {cancelled:,} cancelled.".format_map(details)
+        if details["differing"]:
+            yield "Of the duplicates: {differing:,} differing from what is current.".format_map(details)
 
     def _note(self, result: Result) -> None:
         candidate = result.candidate
         place = self._reading.place(candidate.record.origin)
         self._failures.add(result.problems, place)
         self._warnings.add(candidate.warnings, place)
+        self._differences.add([result.difference] if result.difference else [], place)
         if result.outcome is Outcome.REJECTED and len(self._rejected) < _MOST_REJECTED_ROWS:
             self._rejected.append(
                 {

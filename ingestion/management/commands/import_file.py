@@ -13,15 +13,15 @@ from django.core.management.base import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-from bunkerflow.management import base
+from bunkerflow.management import base, interrupts
 from bunkerflow.messaging import follower, roles
 from ingestion.causes import printable
 from ingestion.channels import files
 from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
 from ingestion.pipeline.identity import source_name
+from ingestion.pipeline.records import Counts
 
-_READING_OPTIONS = ("decimal", "date_order", "timezone", "encoding")
 _WORTH_A_FOLLOWER_BYTES = 2 * 1024 * 1024
 
 
@@ -40,27 +40,50 @@ class Command(base.Command):
         add("--timezone", type=_checked(known_timezone), help="of times without an offset, such as Asia/Singapore")
         add("--encoding", type=_checked(known_encoding), help="of a text file, such as cp1250 or shift_jis")
         add("--reread", action="store_true", help="judge the rows again although this file was imported before")
+        add("--new-source", action="store_true", help="confirm a new source, although another has the file's trades")
 
     def run(self, **options: Any) -> None:
-        path: Path = options["path"]
         chosen = files.Options(**{field.name: options[field.name] for field in fields(files.Options)})
-        try:
-            with _seekable(path) as file, _second_core(file, chosen), _progress_bar() as progress:
-                report = files.import_file(file, path.name, options["source"], chosen, progress)
-        except OSError as error:
-            raise CommandError(f"Cannot read {printable(str(path))}: {error.strerror}.") from error
-        except files.FileRefused as refusal:
-            raise CommandError(printable(f"{path} was refused ({refusal.code}). {refusal}")) from refusal
-        if not chosen.dry_run:
-            roles.catch_up()
+        self._so_far: files.Report | None = None
+        with interrupts.on_sigterm():
+            try:
+                report = self._import(options["path"], options["source"], chosen)
+                if not chosen.dry_run:
+                    roles.catch_up()
+            except KeyboardInterrupt:
+                self._print_cut_short(chosen, options["json"])
+                raise CommandError("Interrupted. Run the same command again to finish.", returncode=130) from None
+            except Exception:
+                if self._so_far:
+                    self._print_cut_short(chosen, options["json"])
+                raise
         if options["json"]:
             self.print_json(report.to_json())
         else:
             self.console.print(report)
-            if report.counts.duplicate and not chosen.reread and any(options[name] for name in _READING_OPTIONS):
-                self.stdout.write(
-                    "Rows that this file gave before stay as they were read then, unless you add --reread."
-                )
+
+    def _import(self, path: Path, source: str, options: files.Options) -> files.Report:
+        try:
+            with _seekable(path) as file, _second_core(file, options), _progress_bar() as show:
+
+                def advance(report: files.Report, share: float) -> None:
+                    self._so_far = report
+                    show(report, share)
+
+                return files.import_file(file, path.name, source, options, advance, interrupts.deferred)
+        except OSError as error:
+            raise CommandError(f"Cannot read {printable(str(path))}: {error.strerror}.") from error
+        except files.FileRefused as refusal:
+            raise CommandError(printable(f"{path} was refused ({refusal.code}). {refusal}")) from refusal
+
+    def _print_cut_short(self, options: files.Options, as_json: bool) -> None:
+        report = self._so_far
+        if as_json:
+            self.print_json((report or Counts()).to_json() | {"interrupted": True})
+        elif report and not options.dry_run:
+            self.console.print("The import was cut short. This much of the file is committed:", report, sep="\n")
+        else:
+            self.console.print("Nothing was stored.")
 
 
 def _second_core(file: IO[bytes], options: files.Options) -> AbstractContextManager[None]:

@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.defaultfilters import pluralize
 from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
@@ -16,7 +17,9 @@ from bunkerflow.web.admin import ReadOnlyAdmin
 from ingestion.pipeline import names
 from ingestion.pipeline.letters import KIND
 from landing.console import advice, permissions
+from landing.console.mending import service
 from landing.console.pages import letter, links
+from landing.console.pages.base import actor
 from landing.console.pages.mend_forms import SelectionForm
 from landing.console.templatetags.console import ago, badge
 
@@ -84,7 +87,7 @@ class DeadLetterAdmin(ReadOnlyAdmin):
     list_per_page = 50
     search_fields = ["record_id"]
     search_help_text = "Record id, source, cause or any text of the input"
-    actions = ["mend"]
+    actions = ["mend", "reopen"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[DeadLetter]:
         return DeadLetter.objects.defer("raw", "fields_json")
@@ -116,6 +119,14 @@ class DeadLetterAdmin(ReadOnlyAdmin):
             return HttpResponseRedirect(links.mend(**_selecting(request)))
         ids = queryset.values_list("id", flat=True)[: self.list_max_show_all]
         return HttpResponseRedirect(links.mend(**_selecting(request), ids=",".join(map(str, ids)) or "0"))
+
+    def has_reopen_permission(self, request: HttpRequest) -> bool:
+        return request.user.has_perms(permissions.DISCARD)
+
+    @admin.action(description="Reopen the selected letters that are discarded", permissions=["reopen"])
+    def reopen(self, request: HttpRequest, queryset: QuerySet[DeadLetter]) -> None:
+        count = service.reopen(list(queryset.values_list("id", flat=True)), actor(request))
+        self.message_user(request, f"Reopened {count:,} dead letter{pluralize(count)}.")
 
     @admin.display(description="Record", ordering="record_id")
     def record(self, row: DeadLetter) -> str:

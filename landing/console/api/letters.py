@@ -1,6 +1,7 @@
 """Mending dead letters over HTTP."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from django.shortcuts import get_object_or_404
@@ -8,13 +9,15 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.web import bodies
 from bunkerflow.web.dead_letters import DeadLetterSerializer, to_json
-from bunkerflow.web.envelope import ApiError, ok
+from bunkerflow.web.envelope import ApiError, invalid_request, ok
 from bunkerflow.web.keys import Caller, Scope
-from bunkerflow.web.openapi import failure, success
+from bunkerflow.web.openapi import Shape, failure, success
 from bunkerflow.web.views import ApiView, validated
+from ingestion.models import Alias
 from ingestion.pipeline import codes
 from landing.console import advice
 from landing.console.api import shapes
@@ -22,7 +25,7 @@ from landing.console.api.aliases import alias_from
 from landing.console.mending import service
 from landing.console.mending.edits import Edit
 from landing.console.mending.records import Order
-from landing.console.mending.selection import Selection, groups
+from landing.console.mending.selection import MIXED_CURRENCIES, Selection, groups
 
 _TAGS = ["dead letters"]
 
@@ -41,7 +44,7 @@ class ReplayView(ApiView):
         },
     )
     def post(self, request: Request, id: int) -> Response:
-        """Tries one letter again. This applies a version_conflict, possible_replay or change_held."""
+        """Tries one letter again. This applies a version_conflict, possible_replay, different_trade or change_held."""
         letter = _letter(id, self.caller)
         body = validated(shapes.ReplaySerializer, bodies.json_value(request))
         order = Order(self.caller.name, _edit(body), body["overwrite"])
@@ -65,11 +68,29 @@ class DiscardView(ApiView):
         responses={200: success(DeadLetterSerializer), 409: failure("The letter is not open.")},
     )
     def post(self, request: Request, id: int) -> Response:
-        """Closes a letter for good. The same record rejected again does not reopen it."""
+        """Closes a letter. Its record never lands, whatever changes, unless the letter is reopened."""
         letter = _letter(id, self.caller)
         body = validated(shapes.DiscardSerializer, bodies.json_value(request))
         if not service.discard([letter.pk], body["reason"], self.caller.name):
             raise _not_open(id)
+        return ok(to_json(_letter(id, self.caller)))
+
+
+class ReopenView(ApiView):
+    scope = Scope.OPERATE
+
+    @extend_schema(
+        operation_id="reopenDeadLetter",
+        tags=_TAGS,
+        request=None,
+        responses={200: success(DeadLetterSerializer), 409: failure("The letter is not discarded.")},
+    )
+    def post(self, request: Request, id: int) -> Response:
+        """Takes back a discard. The letter can then be replayed, and its record may land."""
+        letter = _letter(id, self.caller)
+        validated(Shape, bodies.json_value(request))
+        if not service.reopen([letter.pk], self.caller.name):
+            raise ApiError(409, "letter_not_discarded", f"Dead letter {id} is {_letter(id, self.caller).state}.")
         return ok(to_json(_letter(id, self.caller)))
 
 
@@ -83,11 +104,17 @@ class BulkReplayView(ApiView):
         responses=success(shapes.TallySerializer),
     )
     def post(self, request: Request) -> Response:
-        """Replays the open letters that match, oldest first. A run that was cut short can be sent again."""
+        """Replays the open letters that match, oldest first. A run that was cut short can be sent again.
+
+        It applies conflicts only if the filter names their code, and never undoes a correction made by hand.
+        """
         body = validated(shapes.BulkReplaySerializer, bodies.json_value(request))
-        alias = alias_from(body["alias"], self.caller) if "alias" in body else None
-        picks = _selection(body.get("filter") or {}, self.caller).picks(body.get("limit"))
-        tally = service.replay_many(picks, Order(self.caller.name, _edit(body)), alias=alias, dry_run=body["dryRun"])
+        selection = _selection(body.get("filter") or {}, self.caller)
+        alias = _alias(body["alias"], selection, self.caller) if "alias" in body else None
+        order = Order(self.caller.name, _edit(body), named_code=selection.code.lower())
+        if selection.mixes_currencies(order.edit):
+            raise invalid_request(MIXED_CURRENCIES)
+        tally = service.replay_many(selection.picks(body.get("limit")), order, alias=alias, dry_run=body["dryRun"])
         return ok(tally.to_json())
 
 
@@ -105,6 +132,22 @@ class BulkDiscardView(ApiView):
         body = validated(shapes.BulkDiscardSerializer, bodies.json_value(request))
         ids = [pick.id for pick in _selection(body["filter"], self.caller).picks()]
         return ok({"discarded": service.discard(ids, body["reason"], self.caller.name)})
+
+
+class BulkReopenView(ApiView):
+    scope = Scope.OPERATE
+
+    @extend_schema(
+        operation_id="reopenDeadLetters",
+        tags=_TAGS,
+        request=shapes.BulkReopenSerializer,
+        responses=success(shapes.ReopenedSerializer),
+    )
+    def post(self, request: Request) -> Response:
+        """Reopens the discarded letters that match."""
+        body = validated(shapes.BulkReopenSerializer, bodies.json_value(request))
+        selection = replace(_selection(body["filter"], self.caller), state=DeadLetter.State.DISCARDED)
+        return ok({"reopened": service.reopen([pick.id for pick in selection.picks()], self.caller.name)})
 
 
 class GroupsView(ApiView):
@@ -143,6 +186,15 @@ def _selection(given: Mapping[str, str], caller: Caller) -> Selection:
         caller.require_source(source)
     kind, field, code, value = (given.get(name, "") for name in ("kind", "field", "code", "value"))
     return Selection(source, kind, field, code, value, allowed_sources=caller.sources)
+
+
+def _alias(given: Mapping[str, str], selection: Selection, caller: Caller) -> Alias:
+    """An alias reaches no further than the filter that it comes with."""
+    source = given["sourceSystem"].lower() or selection.source
+    if selection.source not in ("", source):
+        message = f"The alias is for {quote(source)}, and the filter for {quote(selection.source)}."
+        raise invalid_request(Problem("alias.sourceSystem", "invalid", message))
+    return alias_from({**given, "sourceSystem": source}, caller)
 
 
 def _not_open(id: int) -> ApiError:

@@ -63,7 +63,7 @@ class AliasSerializer(NewAliasSerializer):
 
 class BulkReplaySerializer(EditSerializer):
     filter = SelectionSerializer(required=False, allow_null=True)
-    alias = NewAliasSerializer(required=False, help_text="Added first. A dry run only tries it.")
+    alias = NewAliasSerializer(required=False, help_text="Added first, for the filter's source if it has one.")
     limit = serializers.IntegerField(required=False, allow_null=True, min_value=1, max_value=2**31 - 1)
 
 
@@ -78,6 +78,18 @@ class BulkDiscardSerializer(Shape):
 
 class DiscardedSerializer(Shape):
     discarded = serializers.IntegerField()
+
+
+class DiscardedSelectionSerializer(SelectionSerializer):
+    state = serializers.ChoiceField(["discarded"], required=False)
+
+
+class BulkReopenSerializer(Shape):
+    filter = DiscardedSelectionSerializer()
+
+
+class ReopenedSerializer(Shape):
+    reopened = serializers.IntegerField()
 
 
 class ReplayedSerializer(DeadLetterSerializer):

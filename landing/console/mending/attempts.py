@@ -27,6 +27,8 @@ class Attempt:
     result: Result | None = None
     """The pipeline's, if it took the record."""
     edit: Edit = NO_EDIT
+    by_hand: Edit = NO_EDIT
+    """The part of the edit that a person made for this one letter."""
 
     @property
     def outcome(self) -> str:

@@ -1,7 +1,7 @@
 """What an operator changes about a rejected record, and the record that results."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -45,6 +45,13 @@ class Edit(msgspec.Struct, frozen=True):
             standing | self.patch, fields, self.decimal or earlier.decimal, self.date_order or earlier.date_order
         )
 
+    def encode(self) -> bytes:
+        return jsontext.dumps(asdict(self))
+
+    @classmethod
+    def decode(cls, stored: bytes | memoryview) -> "Edit":
+        return cls(**jsontext.loads(bytes(stored)))
+
     def to_json(self) -> dict[str, Any]:
         parts = {"patch": self.patch or None, "fields": self.fields, "decimal": self.decimal}
         return {name: part for name, part in (parts | {"dateOrder": self.date_order}).items() if part is not None}
@@ -53,14 +60,21 @@ class Edit(msgspec.Struct, frozen=True):
 NO_EDIT = Edit()
 
 
-def kept(letter_ids: Iterable[int]) -> dict[int, Edit]:
-    rows = KeptEdit.objects.filter(letter__id__among=list(letter_ids)).values_list("letter_id", "edit")
-    return {letter_id: Edit(**jsontext.loads(bytes(stored))) for letter_id, stored in rows}
+class Kept(NamedTuple):
+    edit: Edit = NO_EDIT
+    is_by_hand: bool = False
 
 
-def keep(edits: dict[int, Edit]) -> None:
-    rows = [KeptEdit(letter_id=letter_id, edit=jsontext.dumps(asdict(edit))) for letter_id, edit in edits.items()]
-    KeptEdit.objects.bulk_create(rows, update_conflicts=True, unique_fields=["letter"], update_fields=["edit"])
+def kept(letter_ids: Iterable[int]) -> dict[int, Kept]:
+    rows = KeptEdit.objects.filter(letter__id__among=list(letter_ids))
+    return {row.pk: Kept(Edit.decode(row.edit), row.is_by_hand) for row in rows}
+
+
+def keep(edits: dict[int, Kept]) -> None:
+    rows = [KeptEdit(letter_id=id, edit=each.edit.encode(), is_by_hand=each.is_by_hand) for id, each in edits.items()]
+    KeptEdit.objects.bulk_create(
+        rows, update_conflicts=True, unique_fields=["letter"], update_fields=["edit", "is_by_hand"]
+    )
 
 
 def forget(letter_ids: Iterable[int]) -> None:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from django.db.models import QuerySet
 from django.utils import timezone
+from msgspec.structs import replace
 
 from bunkerflow.audit import trail
 from bunkerflow.contract import jsontext
@@ -18,9 +19,9 @@ from ingestion.models import Revision
 from ingestion.pipeline import accept, codes
 from ingestion.pipeline.letters import Context
 from ingestion.pipeline.records import Candidate, Outcome, RawRecord, Result, TradeKey
-from landing.console.mending import edits
+from landing.console.mending import corrections, edits
 from landing.console.mending.attempts import Attempt
-from landing.console.mending.edits import NO_EDIT, RECORD_ID, Edit
+from landing.console.mending.edits import NO_EDIT, RECORD_ID, Edit, Kept
 
 State = DeadLetter.State
 
@@ -43,6 +44,8 @@ class Order:
     overwrite: bool = False
     """Lets a record that repeats an id replace the one that came first."""
     is_bulk: bool = False
+    named_code: str = ""
+    """The code in a bulk replay's filter. No other conflict is touched."""
 
 
 def replay(seen_codes: Mapping[int, str], order: Order) -> list[Attempt]:
@@ -51,21 +54,24 @@ def replay(seen_codes: Mapping[int, str], order: Order) -> list[Attempt]:
     Letters that are no longer open are left out. A conflict is applied only if it is the one that was seen.
     """
     chosen = DeadLetter.objects.filter(id__among=list(seen_codes))
-    locked = {letter.pk: letter for letter in lock(chosen, _new_trades(chosen, seen_codes, order.edit))}
+    locked = {letter.pk: letter for letter in lock(chosen, _new_trades(chosen, seen_codes, order))}
     letters = [locked[id] for id in seen_codes if id in locked]
+    unasked = {each.pk: _unasked(each) for each in letters if _is_unasked_conflict(each, order)}
     kept = edits.kept(seen_codes)
-    attempts = [
-        Attempt(letter, edit=order.edit.after(kept.get(letter.pk, NO_EDIT), letter.source)) for letter in letters
-    ]
+    attempts = [_attempt(each, kept.get(each.pk, Kept()), order) for each in letters if each.pk not in unasked]
     candidates = accept.candidates(_record(each, seen_codes[each.letter.pk], order) for each in attempts)
+    upheld = corrections.standing([each.key for each in candidates]) if order.is_bulk else {}
 
     sound = []
     for attempt, candidate in zip(attempts, candidates, strict=True):
         candidate.repeats_id = _repeats_id(attempt.letter, candidate) and not order.overwrite
         if problems := candidate.problems or _id_problems(attempt, candidate, order):
             attempt.code, attempt.problems = codes.summarize(problems), problems
-        else:
-            sound.append((attempt, candidate))
+            continue
+        correction, record = upheld.get(candidate.key), candidate.record
+        if correction and record.replay and corrections.is_undone(correction, attempt, candidate):
+            record.replay = replace(record.replay, objection=corrections.WOULD_BE_UNDONE)
+        sound.append((attempt, candidate))
     for channel, run in groupby(sound, lambda pair: pair[0].letter.channel):
         pairs = list(run)
         results = accept.accept([candidate for _, candidate in pairs], Channel(channel), f"replay by {order.by}")
@@ -74,22 +80,42 @@ def replay(seen_codes: Mapping[int, str], order: Order) -> list[Attempt]:
 
     _resolve([attempt for attempt in attempts if attempt.result], order.by)
     _leave_open([attempt for attempt in attempts if not attempt.result])
+    corrections.remember(attempts, upheld)
     trail.record_many(order.by, "replay", [attempt.for_audit() for attempt in attempts])
-    return attempts
+    return [*attempts, *unasked.values()]
 
 
-def lock(letters: QuerySet[DeadLetter], other_trades: Iterable[TradeKey] = ()) -> list[DeadLetter]:
-    """Those that are open. Their trades are locked first, which is the order in which `accept` takes the two."""
+def lock(
+    letters: QuerySet[DeadLetter], other_trades: Iterable[TradeKey] = (), state: str = State.OPEN
+) -> list[DeadLetter]:
+    """Those in this state. Their trades are locked first, which is the order in which `accept` takes the two."""
     trades = {*letters.values_list("source", "record_id"), *other_trades}
     sql.lock("trades", (f"{source}:{record_id}" for source, record_id in trades))
-    return [letter for letter in letters.order_by("id").select_for_update() if letter.state == State.OPEN]
+    return [letter for letter in letters.order_by("id").select_for_update() if letter.state == state]
 
 
-def _new_trades(letters: QuerySet[DeadLetter], ids: Iterable[int], edit: Edit) -> list[TradeKey]:
+def _is_unasked_conflict(letter: DeadLetter, order: Order) -> bool:
+    return order.is_bulk and letter.code in codes.CONFLICTS and letter.code != order.named_code
+
+
+def _unasked(letter: DeadLetter) -> Attempt:
+    message = f"Left as it is: a bulk replay takes such a conflict only if its filter names {letter.code}."
+    return Attempt(letter, code=letter.code, problems=[Problem(letter.details[0]["field"], letter.code, message)])
+
+
+def _attempt(letter: DeadLetter, kept: Kept, order: Order) -> Attempt:
+    """The later edit wins, unless it is made in bulk and the earlier was made by hand."""
+    if order.is_bulk and kept.is_by_hand:
+        return Attempt(letter, edit=kept.edit.after(order.edit, letter.source), by_hand=kept.edit)
+    edit = order.edit.after(kept.edit, letter.source)
+    return Attempt(letter, edit=edit, by_hand=NO_EDIT if order.is_bulk else edit)
+
+
+def _new_trades(letters: QuerySet[DeadLetter], ids: Iterable[int], order: Order) -> list[TradeKey]:
     """The trades of the records that get their id, or another, only now."""
     kept = edits.kept(ids)
-    movable = letters if RECORD_ID in edit.patch or kept else letters.filter(record_id="")
-    moved = (edits.record_of(each, edit.after(kept.get(each.pk, NO_EDIT), each.source)) for each in movable)
+    movable = letters if RECORD_ID in order.edit.patch or kept else letters.filter(record_id="")
+    moved = (edits.record_of(each, _attempt(each, kept.get(each.pk, Kept()), order).edit) for each in movable)
     return [candidate.key for candidate in accept.candidates(moved)]
 
 
@@ -164,7 +190,8 @@ def _leave_open(attempts: Sequence[Attempt]) -> None:
     for attempt in attempts:
         # Another letter of the same trade may have landed just now, and superseded this one.
         attempt.resolution = resolutions[attempt.letter.pk]
-    restated = [each for each in attempts if not each.resolution and (each.code in codes.CONFLICTS or not each.edit)]
+    failed = [each for each in attempts if not each.resolution and each.code != corrections.WOULD_BE_UNDONE.code]
+    restated = [each for each in failed if each.code in codes.CONFLICTS or not each.edit]
     sql.update(
         DeadLetter,
         ["code", "details", "causes"],
@@ -174,4 +201,4 @@ def _leave_open(attempts: Sequence[Attempt]) -> None:
             for each in restated
         ],
     )
-    edits.keep({each.letter.pk: each.edit for each in restated if each.edit})
+    edits.keep({each.letter.pk: Kept(each.edit, bool(each.by_hand)) for each in restated if each.edit})

@@ -1,4 +1,4 @@
-"""Which open letters an action is about, and how the open letters fall into groups."""
+"""Which letters an action is about, and how the open letters fall into groups."""
 
 import re
 from collections import Counter
@@ -12,12 +12,20 @@ from django.db.models import BinaryField, Count, F, Func, IntegerField, Max, Q, 
 from django.db.models.lookups import GreaterThan
 
 from bunkerflow.contract import jsontext
+from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.pipeline.text import spelling_key
+from landing.console.mending.edits import Edit
 
 _LETTERS_PER_READ = 2000
+
+MIXED_CURRENCIES = Problem(
+    "fxRateToUsd",
+    "mixed_currencies",
+    "These records are in more than one currency, and cannot share a rate. Narrow them to one currency's value.",
+)
 
 
 class Pick(NamedTuple):
@@ -46,6 +54,7 @@ class Selection:
     after: int = 0
     through: int = 0
     allowed_sources: Collection[str] = ()
+    state: str = DeadLetter.State.OPEN.value
 
     def picks(self, limit: int | None = None) -> list[Pick]:
         """Oldest first."""
@@ -56,15 +65,26 @@ class Selection:
     def count(self) -> int:
         return len(self.picks()) if self.value else self.letters().count()
 
-    def spellings(self, field: str, limit: int) -> Counter[str]:
+    def spellings(self, field: str, limit: int | None = None) -> Counter[str]:
         """The values that the oldest letters have in a field, each under its first spelling."""
         first: dict[str, str] = {}
         values = (_text(values.get(field)) for _, values in islice(self._read(), limit))
         return Counter(first.setdefault(spelling_key(value), value) for value in values if value)
 
+    def only_source(self) -> str:
+        """The source that all of the letters have, or blank."""
+        sources = self.letters().order_by().values_list("source", flat=True).distinct()[:2]
+        return self.source.lower() or (sources[0] if len(sources) == 1 else "")
+
+    def mixes_currencies(self, edit: Edit) -> bool:
+        """Whether the edit would convert several currencies at one rate."""
+        if not config.current().source(self.source.lower()).field_map.values(edit.patch).get("fxRateToUsd"):
+            return False
+        return len({_text(values.get("currency")).upper() for _, values in self._read()}) > 1
+
     def letters(self) -> QuerySet[DeadLetter]:
-        """The open letters that match everything but `value`, which no column holds."""
-        return DeadLetter.objects.filter(self.condition(), state=DeadLetter.State.OPEN).order_by("id")
+        """The letters that match everything but `value`, which no column holds."""
+        return DeadLetter.objects.filter(self.condition(), state=self.state).order_by("id")
 
     def condition(self) -> Q:
         conditions = [

@@ -1,4 +1,4 @@
-"""Replay and discard, for one letter or many. Each step commits whole, so a run that is cut short can be repeated."""
+"""Replay, discard and reopen, for one letter or many. Each step commits whole, so a run can be cut short."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -78,6 +78,19 @@ def discard(letter_ids: Sequence[int], reason: str, by: str) -> int:
             edits.forget(letter.pk for letter in letters)
             discarded += dead_letters.close(step, State.DISCARDED, reason, by)
     return discarded
+
+
+def reopen(letter_ids: Sequence[int], by: str) -> int:
+    """Takes back a discard. Returns how many of the letters were still discarded."""
+    reopened = 0
+    for start in range(0, len(letter_ids), _LETTERS_PER_STEP):
+        step = DeadLetter.objects.filter(id__among=letter_ids[start : start + _LETTERS_PER_STEP])
+        with transaction.atomic():
+            letters = records.lock(step.only("state", "code", "details"), state=State.DISCARDED)
+            trail.record_many(by, "reopen", [change_of(letter, {"state": State.OPEN.value}) for letter in letters])
+            discarded = step.filter(state=State.DISCARDED)
+            reopened += discarded.update(state=State.OPEN, closed_at=None, closed_by="", resolution="")
+    return reopened
 
 
 def _steps(picks: Sequence[Pick]) -> Iterator[dict[int, str]]:

@@ -1,4 +1,4 @@
-"""One dead letter: read it, then edit and replay, apply or discard it."""
+"""One dead letter: read it, then edit and replay, apply, discard or reopen it."""
 
 from copy import copy
 
@@ -27,7 +27,11 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
     discard_form = DiscardForm(request.POST if step == "discard" else None)
     back, attempt = HttpResponseRedirect(links.letter(letter.pk)), None
     if request.method == "POST":
-        require(request, permissions.DISCARD if step == "discard" else permissions.REPLAY)
+        require(request, permissions.DISCARD if step in ("discard", "reopen") else permissions.REPLAY)
+    if step == "reopen":
+        if service.reopen([letter.pk], actor(request)):
+            messages.success(request, "Reopened.")
+        return back
     try:
         if discard_form.is_valid():
             _discard(request, letter, discard_form.cleaned_data["reason"])
@@ -55,6 +59,7 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
         is_preview=step == "preview",
         can_replay=is_open and request.user.has_perms(permissions.REPLAY),
         can_discard=is_open and request.user.has_perms(permissions.DISCARD),
+        can_reopen=letter.state == DeadLetter.State.DISCARDED and request.user.has_perms(permissions.DISCARD),
         applies=letter.code in APPLIED_BY_REPLAY,
         repeats_id=letter.code == codes.REPEATED_ID,
         entries=AuditEntry.objects.filter(subject=subject_of(letter.pk)).order_by("-id")[:_MOST_AUDIT_ENTRIES],
@@ -70,7 +75,7 @@ def _replay(request: HttpRequest, letter: DeadLetter, form: ReplayForm, *, dry_r
 def _discard(request: HttpRequest, letter: DeadLetter, reason: str) -> None:
     if not service.discard([letter.pk], reason, actor(request)):
         raise service.NotOpen(letter.pk)
-    messages.success(request, "Discarded. The same record rejected again will not reopen this letter.")
+    messages.success(request, "Discarded. This record will not land, unless you reopen the letter.")
 
 
 def _has_changed_letter(attempt: Attempt) -> bool:

@@ -16,6 +16,7 @@ from ingestion.pipeline.letters import KIND
 from landing.console import advice, permissions
 from landing.console.advice import Fix
 from landing.console.mending import runs, service
+from landing.console.mending.records import APPLIED_BY_REPLAY
 from landing.console.mending.runs import LETTERS_PER_ROUND, TRIAL_LETTERS, Run
 from landing.console.mending.selection import Pick, Selection
 from landing.console.pages.base import actor, page, render, require
@@ -37,9 +38,9 @@ def choose(request: HttpRequest) -> HttpResponse:
     if form.is_bound:
         require(request, permissions.REPLAY)
     if total and form.is_valid():
-        planned = Run(selection, form.edit, form.alias, total)
+        planned = Run.plan(selection, form.edit, form.alias, total)
         require(request, permissions.ADD_ALIAS if planned.alias else [])
-        previewed = {"run": planned, "tally": planned.preview(actor(request)), "overwritten": _overwritten(planned)}
+        previewed = {"run": planned, "tally": planned.preview(actor(request))}
     return render(
         request,
         "mend",
@@ -55,6 +56,7 @@ def choose(request: HttpRequest) -> HttpResponse:
         .defer("raw", "fields_json")
         .order_by("id"),
         form=form,
+        applies=selection.code.lower() in APPLIED_BY_REPLAY,
         is_of_records=selection.kind in ("", KIND),
         **previewed,
     )
@@ -71,8 +73,11 @@ def run(request: HttpRequest) -> HttpResponse:
     require(request, permissions.ADD_ALIAS if current.alias else [])
     is_trial = request.POST.get("step") == "trial"
     try:
-        current.advance(TRIAL_LETTERS if is_trial else LETTERS_PER_ROUND, actor(request))
-    except ValidationError as error:  # someone has given the spelling another meaning since the preview
+        if is_trial:
+            current.try_out(actor(request))
+        else:
+            current.advance(LETTERS_PER_ROUND, actor(request))
+    except ValidationError as error:  # someone has removed or changed the alias since the preview
         messages.error(request, " ".join(["The run has stopped.", *error.messages]))
         return redirect("admin:ingestion_alias_changelist")
     return render(request, "mend_run", _TITLE, run=current, tally=current.tally, is_trial=is_trial)
@@ -115,11 +120,3 @@ def _suggestion(selection: Selection, fix: Fix, spellings: Counter[str]) -> dict
         "spelling": selection.value or commonest,
         "target": _FIELD_THAT_MENDS.get(selection.code, selection.field),
     }
-
-
-def _overwritten(planned: Run) -> list[tuple[str, int]]:
-    """The values that setting a field would replace, if they differ: one fix is seldom right for them all."""
-    for field in planned.edit.patch:
-        if len(values := planned.selection.spellings(field, LETTERS_PER_ROUND)) > 1:
-            return values.most_common(_MOST_SPELLINGS)
-    return []

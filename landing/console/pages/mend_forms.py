@@ -6,15 +6,17 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
+from bunkerflow.contract.problems import quote
 from ingestion.models import Alias
 from ingestion.pipeline import names
 from landing.console import aliases
 from landing.console.advice import Fix
 from landing.console.mending.edits import NO_EDIT, RECORD_ID, Edit
-from landing.console.mending.selection import Selection
+from landing.console.mending.selection import MIXED_CURRENCIES, Selection
 from landing.console.pages.letter_forms import DATE_ORDERS, DECIMAL_MARKS
 
 _SETTABLE = [name for name in names.FIELDS if name != RECORD_ID]
+_MOST_VALUES = 12
 _MEANINGS = {"port": "A UN/LOCODE", "product": "A grade"}
 
 
@@ -53,6 +55,7 @@ class FixForm(forms.Form):
     everywhere = forms.BooleanField(label="For every source", required=False)
     target = forms.ChoiceField(label="Field", choices=[(name, name) for name in _SETTABLE], required=False)
     new_value = _text("New value")
+    replaces_several = forms.BooleanField(label="Replace them all", required=False)
     decimal = forms.ChoiceField(label="Decimal mark", choices=[("", ""), *DECIMAL_MARKS], required=False)
     date_order = forms.ChoiceField(label="Order of dates", choices=[("", ""), *DATE_ORDERS], required=False)
 
@@ -61,6 +64,8 @@ class FixForm(forms.Form):
         self._selection = selection
         self.offers_alias = selection.field in Alias.Field.values
         self.fields["meaning"].widget.attrs["placeholder"] = _MEANINGS.get(selection.field, "")
+        self.only_source = selection.only_source() if self.offers_alias else ""
+        self.overwrites_several = False
         self.edit = NO_EDIT
         self.alias: Alias | None = None
 
@@ -73,7 +78,7 @@ class FixForm(forms.Form):
             case Fix.ALIAS:
                 raise ValidationError("Only ports and grades have aliases.")
             case Fix.SET:
-                self.edit = Edit({self._needed("target"): self._needed("new_value")})
+                self.edit = self._setting(self._needed("target"), self._needed("new_value"))
             case Fix.DECIMAL:
                 self.edit = Edit(decimal=self._needed("decimal"))
             case Fix.DATE_ORDER:
@@ -84,9 +89,21 @@ class FixForm(forms.Form):
             raise ValidationError({name: "This is needed."})
         return value
 
+    def _setting(self, field: str, value: str) -> Edit:
+        """One value is seldom right for records that have different ones, so that must be asked for."""
+        edit = Edit({field: value})
+        if self._selection.mixes_currencies(edit):
+            raise ValidationError({"new_value": MIXED_CURRENCIES.message})
+        replaced = self._selection.spellings(field)
+        self.overwrites_several = len(replaced) > 1
+        if self.overwrites_several and not self.cleaned_data["replaces_several"]:
+            listed = ", ".join(f"{quote(old)} ({count:,})" for old, count in replaced.most_common(_MOST_VALUES))
+            raise ValidationError({"replaces_several": f"This would replace different values with one: {listed}."})
+        return edit
+
     def _alias(self) -> Alias:
         spelling, meaning = self._needed("spelling"), self._needed("meaning")
-        source = "" if self.cleaned_data["everywhere"] else self._selection.source
+        source = "" if self.cleaned_data["everywhere"] else self.only_source
         try:
             return aliases.checked(self._selection.field, spelling, meaning, source)
         except ValidationError as error:

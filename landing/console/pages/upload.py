@@ -18,7 +18,7 @@ from landing.console import permissions
 from landing.console.pages.base import actor, page, render
 from landing.console.pages.letter_forms import AS_CONFIGURED, DATE_ORDERS, DECIMAL_MARKS
 
-_OPTIONS = ["sheet", "decimal", "date_order", "timezone", "encoding", "reread"]
+_OPTIONS = ["sheet", "decimal", "date_order", "timezone", "encoding", "reread", "new_source"]
 
 
 class _Checked(forms.CharField):
@@ -39,6 +39,7 @@ class UploadForm(forms.Form):
     source = _Checked(
         source_name, widget=forms.TextInput({"list": "known-sources"}), help_text="The system that it comes from."
     )
+    new_source = forms.BooleanField(label="It is a new source, even if another has the same trades", required=False)
     sheet = forms.CharField(required=False, max_length=200, help_text="By name or number.")
     decimal = forms.ChoiceField(label="Decimal mark", choices=AS_CONFIGURED + DECIMAL_MARKS, required=False)
     date_order = forms.ChoiceField(label="Order of dates", choices=AS_CONFIGURED + DATE_ORDERS, required=False)
@@ -64,7 +65,11 @@ def upload(request: HttpRequest) -> HttpResponse:
         file, source = form.cleaned_data["file"], form.cleaned_data["source"]
         try:
             report = _import(file, source, form.options(), actor(request), request.POST.get("step") != "import")
-            outcome = {"report": jsontext.loads(jsontext.dumps(report.to_json())), "counts": report.counts}
+            outcome = {
+                "report": jsontext.loads(jsontext.dumps(report.to_json())),
+                "counts": report.counts,
+                "details": report.details,
+            }
         except files.FileRefused as refusal:
             outcome = {"refusal": refusal}
     names = [status.name for status in source_status.of_all_sources()]

@@ -4,6 +4,11 @@ document.addEventListener("input", (event) => {
   document.getElementById(outdated)?.setAttribute("hidden", "");
 });
 
+// A double click sends its form once.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
+
 // A long repair goes on round by round, for as long as its page is open.
 document.addEventListener("DOMContentLoaded", () => document.querySelector("form[data-continues]")?.submit());
 

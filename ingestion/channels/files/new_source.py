@@ -1,0 +1,57 @@
+"""Refuses a file under a mistyped source name, which would count each of its trades twice."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ingestion import config, totals
+from ingestion.channels.files.reading import FileRefused
+from ingestion.models import Receipt, Revision
+from ingestion.pipeline.accept import candidates
+from ingestion.pipeline.records import RawRecord
+
+_RECORDS_READ_AS_EACH_SOURCE = 200
+
+
+def stream_of(source: str, digest: str) -> str:
+    """Names a file's bytes as read for a source, in its rows' receipts."""
+    return f"file {source} {digest}"
+
+
+def check(source: str, digest: str, read: Callable[[], Iterator[list[RawRecord]]]) -> None:
+    """Raises `FileRefused` if the source is new, and another has this file or any trade in it.
+
+    `read` starts a pass over the file, in batches. The store is only ever probed by key.
+    """
+    configured, known = config.current().sources, totals.last_success()
+    if source in configured or source in known or not known:
+        return
+    for other in sorted(known):
+        stream = stream_of(other, digest)  # a sheet's or a member's stream goes on after a space
+        if Receipt.objects.filter(stream__range=(stream, f"{stream}!")).exists():
+            raise _refusal(source, other, "this very file")
+    for number, batch in enumerate(read()):
+        # A mistyped name also loses the right one's settings, under which ids and values may read otherwise.
+        others = [other for other in configured if other in known] if number == 0 else []
+        sample = batch[:_RECORDS_READ_AS_EACH_SOURCE]
+        reread = [replace(record, source=other, dialect=None) for other in others for record in sample]
+        if found := _stored_already([*batch, *reread]):
+            owner, record_id = found
+            raise _refusal(source, owner, f"trades of this file, such as {record_id}")
+
+
+def _stored_already(records: Sequence[RawRecord]) -> tuple[str, str] | None:
+    """The source and id of a revision that has the id and the content of one of the records."""
+    trades = {(each.record_id, each.digest) for each in candidates(records) if each.payload and not each.problems}
+    revisions = Revision.objects.filter(record_id__among={record_id for record_id, _ in trades})
+    rows = revisions.values_list("source", "record_id", "digest")
+    return min(((source, id) for source, id, digest in rows if (id, bytes(digest)) in trades), default=None)
+
+
+def _refusal(source: str, owner: str, what: str) -> FileRefused:
+    message = (
+        f"The source {source} is new, and the source {owner} already has {what}. Under both, they would count twice. "
+        f"If you meant {owner}, say so. If {source} is truly another source, confirm it with --new-source "
+        "(newSource=true in an upload)."
+    )
+    return FileRefused("new_source", message)

@@ -1,0 +1,24 @@
+"""The times of arrival, which order a trade's records where no source version does."""
+
+from datetime import UTC, datetime, timedelta
+
+from django.db import connection
+
+from bunkerflow.messaging import counters
+
+_TICK = timedelta(microseconds=1)
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_NEXT_FREE = "next_arrival"
+
+
+def allot(count: int, now: datetime) -> list[datetime]:
+    """Times a tick apart, later than any that the same trades have had. Call it while they are locked.
+
+    `now` is the database's. On SQLite that is each process's own, so there the times go on from the last one
+    given out if the clock is behind it.
+    """
+    first = (now - _EPOCH) // _TICK
+    if connection.vendor == "sqlite":
+        first = max(first, counters.total(_NEXT_FREE))
+        counters.put(_NEXT_FREE, {(): first + count})
+    return [_EPOCH + _TICK * tick for tick in range(first, first + count)]

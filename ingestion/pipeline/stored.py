@@ -1,0 +1,49 @@
+"""Reads back what a revision says. Its own row has only a digest of that."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import msgspec
+import zstandard
+
+from bunkerflow.contract.events import decode_event, event_id
+from bunkerflow.hooks import Hook
+from bunkerflow.messaging.destinations import EVENTS
+from bunkerflow.messaging.models import OutboxEntry
+from ingestion.pipeline.records import TradeKey
+
+Values = tuple[Any, ...]
+
+query_stores: Hook[Callable[[Collection[str], Sequence[str]], Mapping[str, Values]]] = Hook()
+"""Landing adds its own. Given event ids and fields of the payload, it has the values of those that have landed."""
+
+
+class Place(NamedTuple):
+    """Where a revision's event is to be found."""
+
+    revision: int
+    batch_id: int
+    position: int
+
+
+def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[TradeKey, Values]:
+    """Fields of each revision's payload: from the query store or, until it has landed, from the outbox.
+
+    An event that neither can give is left out. `reconcile` names it.
+    """
+    if not places:
+        return {}
+    keys = {event_id(*key, place.revision): key for key, place in places.items()}
+    found = {keys[id]: row for read in query_stores for id, row in read(keys, fields).items()}
+    waiting: dict[int, list[TradeKey]] = {}
+    for key in places.keys() - found.keys():
+        waiting.setdefault(places[key].batch_id, []).append(key)
+    entries = OutboxEntry.objects.filter(destination=EVENTS, batch_id__among=waiting, is_resend=False)
+    for entry in entries if waiting else ():
+        with suppress(zstandard.ZstdError, msgspec.DecodeError):
+            bodies = entry.bodies
+            for key in waiting[entry.batch_id or 0]:
+                if payload := decode_event(bodies[places[key].position]).payload:
+                    found[key] = tuple(getattr(payload, field) for field in fields)
+    return found
