@@ -28,7 +28,8 @@ class Feed(ThreadingHTTPServer):
     @property
     def pull_settings(self):
         url = f"http://127.0.0.1:{self.server_port}/"
-        return f'{{ url = "{url}", every_seconds = 1, since = {{ field = "change" }} }}'
+        # Its changes show in order, and a look-back would hide a cursor that had moved too far.
+        return f'{{ url = "{url}", every_seconds = 1, since = {{ field = "change", lookback_numbers = 0 }} }}'
 
     def show(self, changes):
         with self._lock:

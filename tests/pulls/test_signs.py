@@ -73,6 +73,9 @@ def test_more_than_was_read_with_paging_unset(erp, server):
         "$.page.totalElements": {"page": {"size": 2, "totalElements": 3}},
         "$.meta.last_page": {"meta": {"last_page": 2}},
         "$.totalPages": {"totalPages": 2, "count": 2},
+        "$.total_pages": {"total_pages": 2, "total": 2},
+        "$.records": {"total": 2, "records": 3},
+        '"next_url", path = "$.nextRecordsUrl"': {"done": False, "nextRecordsUrl": "/q/2"},
         "@odata.count": {"@odata.count": 3},
         "__count": {"__count": "3"},
         "$.total_rows": {"total_rows": 3, "hasMore": False},
@@ -106,6 +109,7 @@ def test_an_ordinary_complete_reply(erp, server):
         {"ok": True, "success": True, "status": "success", "code": 200, "message": "2 found, 0 failed, no error"},
         {"totalSize": 2, "done": True},
         {"total": 2, "totalPages": 1, "last": True, "size": 2, "limit": 2, "cursor": "a"},
+        {"pagy": {"count": 2, "items": 20, "pages": 1}, "result": 200, "noErrors": True},
         {"count": 50, "status": "pending"},
         {"paging": {"count": 10, "total": 2}},
         {"total": 1224500.5, "totalUsd": 1224500, "totalQuantity": 2000, "summary": {"total": 1224500}},
@@ -171,3 +175,13 @@ def test_an_unstable_order_does_not_make_up_the_total(erp, server):
     erp.set('records = "rows"\npaging = { kind = "offset" }')
     server.answers(*({"rows": page, "total": 4} for page in (rows(1, 2), rows(2, 4), [])))
     assert "read 3 different records of the 4" in erp.failure()
+
+
+@pytest.mark.parametrize("said", [{"currency": "EUR"}, {"meta": {"uom": "kg"}}, {"status": "cancelled"}], ids=str)
+def test_a_wrapper_that_contradicts_a_default_rejects_its_records(erp, server, api, said):
+    erp.set('records = "$.d.rows"')
+    bare = rows(1, quantityMt=None, priceUsdPerMt=None, quantity="1000", price="600")
+    server.answers({"d": {"rows": bare, **said}}, {"currency": "USD", "d": {"rows": bare, "status": "ok"}})
+    assert erp.counts() == (0, 0, 1)
+    assert len(api.all("/dead-letters", code="unused_field")) == 1
+    assert erp.counts() == (1, 0, 0)

@@ -10,13 +10,13 @@ from ingestion.channels.pull import urls
 from ingestion.channels.pull.wire import Reply
 from ingestion.pipeline.names import name_key
 
-_FILLERS = "x wp ms odata is has of number num nb no pagination paging query response data list value available"
+_FILLERS = "x wp ms odata is has of number num nb pagination paging query response data list value available"
 _WORDS = """
     next continuation continue link url uri href path cursor token key marker bookmark offset start index id after
     more last end stream done complete completed finished truncated partial incomplete timedout
     total count size found page pages limit per max top
     record records result results item items row rows element elements entry entries hits objects trades deals
-    error errors err fault exception success successful succeeded ok
+    error errors err errno fault exception success successful succeeded ok
     status state code message messages msg description text detail details warning warnings
 """
 _HOLDER = re.compile("meta|pag|info|link|cursor|result|response|header|status|nav")

@@ -12,7 +12,7 @@ from ingestion.pipeline.names import name_key
 
 _RECORDS = {"record", "records", "result", "results", "item", "items", "row", "rows", "element", "elements"}
 _RECORDS |= {"entry", "entries", "hits", "objects", "trades", "deals"}
-_ERROR = {"error", "errors", "err", "fault", "exception"}
+_ERROR = {"error", "errors", "err", "errno", "fault", "exception"}
 _PROSE = {"message", "messages", "msg", "description", "text", "detail", "details", "warning", "warnings"}
 _NEXT = {"next", "continuation", "continue"}
 
@@ -50,7 +50,9 @@ def read(members: Sequence[Member]) -> Signs:
     links = [each for each in telling if each.words & _NEXT and _flag(each.value) is None]
     numbers = [each._replace(value=number) for each in telling if (number := _whole(each.value)) is not None]
     totals = [each for each in numbers if each.words - _RECORDS - {"count", "size"} in ({"total"}, {"found"})]
-    counts = [each for each in numbers if each.words - _RECORDS <= {"count"} and each.is_near]
+    counts = [each for each in numbers if each.words - _RECORDS == {"count"} and each.is_near]
+    # Beside `records: 57` a `total` may count pages. A bare `items` or `rows` is often the page size.
+    plurals = [each for each in numbers if each.words in ({"records"}, {"results"}, {"hits"}) and each.is_near]
     more = next(filter(_says_more, near if says_last else telling), None)
     return Signs(
         error=next(filter(_is_error, near), None),
@@ -59,7 +61,7 @@ def read(members: Sequence[Member]) -> Signs:
         link=next((each for each in links if set(_texts(each.value)) - _NOTHING - {"-1"}), None),
         token=next(filter(_is_token, near), None),
         speaks_of_next=bool(says_last or more or links),
-        total=_highest(totals or counts),
+        total=_highest((totals or counts) + plurals),
         pages=_highest([each for each in numbers if _counts_pages(each.words)]),
         limit=_highest([each for each in numbers if each.is_near and _is_page_size(each.words)]),
     )

@@ -48,7 +48,7 @@ class Tally:
         signs = before.signs if before and not (last.has_list or last.signs.speaks_of_next) else last.signs
         is_past_total = self.has_total and not last.records and before is not None
         if signs.more:
-            raise self._early_end(signs.more.place, "The source says that there is more")
+            raise self._early_end(signs.more.place, "The source says that there is more", _paging_for(signs.link))
         if signs.link and not (signs.says_last or is_declared or (is_past_total and not self._shortfall())):
             raise self._early_end(signs.link.place, "The reply tells of a next page", _paging_for(signs.link))
         if error := self._shortfall():
@@ -67,7 +67,8 @@ class Tally:
             return self._early_end(
                 total.place, f"The run read {self._records:,} different records of the {total.value:,} counted"
             )
-        if pages and pages.value > self._pages and not self.has_total:
+        # A `pageCount` beside a total may count one page's records.
+        if pages and pages.value > self._pages and not (self.has_total and pages.words == {"page", "count"}):
             return self._early_end(pages.place, f"The run read {self._pages:,} of the {pages.value:,} pages counted")
         return None
 
@@ -92,7 +93,9 @@ def _lower(known: Member | None, stated: Member | None, *, may_fall: bool) -> Me
     return stated if known is None or (stated and may_fall and stated.value < known.value) else known
 
 
-def _paging_for(link: Member) -> str:
+def _paging_for(link: Member | None) -> str:
+    if link is None:
+        return ""
     if link.place == "Link":
         return 'Set paging = { kind = "link_header" }.'
     path, value = link.place, link.value
