@@ -10,6 +10,8 @@ class LandingConfig(AppConfig):
     name = "landing"
 
     def ready(self) -> None:
+        from bunkerflow.messaging import dead_letters
+
         destinations.register(
             destinations.Destination(
                 destinations.EVENTS,
@@ -21,6 +23,7 @@ class LandingConfig(AppConfig):
             )
         )
         replays.handlers["undeliverable"] = "landing.bus.letters.replay"
+        dead_letters.witnesses.add("landing.reconcile.stubs.leave")
         roles.workers.add("landing.bus.roles.workers")
         roles.workers.add("landing.lake.writer.workers")
         roles.catch_ups.add("landing.lake.writer.catch_up")

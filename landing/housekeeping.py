@@ -26,8 +26,8 @@ def jobs() -> list[Job]:
 
 
 def reconcile_if_due() -> None:
-    last = Reconciliation.last()
-    if last and timezone.now() - last.finished_at < _RECONCILE_EVERY:
+    now = timezone.now()
+    if Reconciliation.objects.filter(finished_at__range=(now - _RECONCILE_EVERY, now + _RECONCILE_EVERY)).exists():
         return
     with leases.hold(writer.UPKEEP) as lease:
         if lease:

@@ -5,7 +5,7 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from landing import store
-from landing.models import Landing, Reconciliation
+from landing.models import LakeTie, Landing, Reconciliation
 
 
 def collect() -> Iterator[Metric]:
@@ -20,6 +20,11 @@ def collect() -> Iterator[Metric]:
         "bunkerflow_lake_lag_seconds",
         "How long the oldest of them has waited.",
         (timezone.now() - backlog["since"]).total_seconds() if backlog["since"] else 0,
+    )
+    yield GaugeMetricFamily(
+        "bunkerflow_lake_stopped",
+        "1 while writing has stopped, because the lake holds what the database does not account for.",
+        bool(LakeTie.get().disputed_file),
     )
     last = Reconciliation.last()
     yield GaugeMetricFamily(

@@ -66,6 +66,11 @@ class LandedEvent(models.Model):
     def __str__(self) -> str:
         return f"{self.source_system}:{self.source_record_id} revision {self.revision}"
 
+    @staticmethod
+    def is_written() -> Q:
+        """Whatever is not waiting for the lake, so also an event whose landing has been lost."""
+        return ~Q(landing_id__in=Landing.unwritten().values("id"))
+
     def to_event(self) -> Event:
         cancelled = self.event_type == EventType.CANCELLED
         return Event(
@@ -92,6 +97,36 @@ class LakeDate(models.Model):
 
     def __str__(self) -> str:
         return f"{self.date}: part {self.part}, {self.rows} rows"
+
+
+class LakeTie(models.Model):
+    """The one row by which this database knows its lake. `landing.lake.tie` explains it."""
+
+    id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    token = KeyField(default="")
+    previous_token = KeyField(default="", help_text="What the lake has if the writer died before giving it `token`.")
+    disputed_file = models.TextField(default="", help_text="The file because of which writing has stopped.")
+
+    def __str__(self) -> str:
+        return f"Stopped by {self.disputed_file}" if self.disputed_file else "Tied"
+
+    @classmethod
+    def get(cls) -> "LakeTie":
+        return cls.objects.first() or cls()
+
+
+class LetterStub(models.Model):
+    """Shows that a dead letter was made, so that its deletion is noticed. It is pruned with its letter."""
+
+    fingerprint = KeyField(primary_key=True)
+    source = KeyField()
+    record_id = KeyField()
+    channel = KeyField()
+    origin = models.TextField()
+    code = KeyField()
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.record_id} from {self.origin} ({self.code})"
 
 
 class Reconciliation(models.Model):

@@ -9,18 +9,17 @@ from typing import Any
 
 import msgspec
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from bunkerflow.database import portions, sql
-from bunkerflow.messaging import relay
+from bunkerflow.database import damage, portions, sql
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.channels.pull.runs import prune_runs
-from ingestion.models import Batch
-from landing.bus import letters
-from landing.bus.reading import events_in
-from landing.models import LandedEvent, Reconciliation
+from ingestion.models import Batch, Revision
+from landing.bus import reading
+from landing.models import LandedEvent, LetterStub, Reconciliation
+from landing.reconcile import unreadable
 
 _ROWS_AT_A_TIME = 1_000
 _EVENTS_AT_A_TIME = 10_000
@@ -36,26 +35,31 @@ class Pruned(msgspec.Struct, rename="camel"):
 def prune(days: int) -> Pruned:
     """Touches only what is older than `days`. Each transaction is short, so ingestion goes on meanwhile."""
     before = timezone.now() - timedelta(days=days)
-    published = OutboxEntry.objects.filter(published_at__lt=before)
-    last_reconciliation = Reconciliation.last()
-    reconciliations = Reconciliation.objects.filter(id__lt=last_reconciliation.pk if last_reconciliation else 0)
+    published = damage.without(OutboxEntry.objects.filter(published_at__lt=before), unreadable.scan([OutboxEntry]))
+    last_id, discrepancies = Reconciliation.objects.order_by("id").values_list("id", "discrepancies").last() or (0, 0)
+    reconciliations = Reconciliation.objects.filter(id__lt=last_id)
+    # While the stores are known to be wrong, the outbox may hold the only sound copy of an event.
+    events = published.none() if discrepancies else published.filter(destination=EVENTS)
+    empty = Batch.objects.filter(~Exists(Revision.objects.filter(batch=OuterRef("pk"))), accepted=0)
     return Pruned(
-        outbox_entries=_drop_landed(published.filter(destination=EVENTS))
-        + _drop(published.exclude(destination=EVENTS)),
-        empty_batches=_drop(Batch.objects.filter(accepted=0, received_at__lt=before)),
-        dead_letters=_drop(_spent_letters(before)),
+        outbox_entries=_drop_landed(events) + _drop(published.exclude(destination=EVENTS)),
+        empty_batches=_drop(empty.filter(received_at__lt=before)),
+        dead_letters=_drop_letters(before),
         runs=_drop(reconciliations.filter(finished_at__lt=before)) + prune_runs(before),
     )
 
 
-def _spent_letters(before: datetime) -> QuerySet[DeadLetter]:
-    """A letter that is still being seen is not old, since dropping a discarded one would reopen it.
-
-    Two kinds are never spent: one that records a repair, and one that explains why an event has not landed.
-    """
-    closed = DeadLetter.objects.exclude(state=DeadLetter.State.OPEN)
-    old = closed.filter(closed_at__lt=before, last_seen_at__lt=before, repaired_revision=None)
-    return old.exclude(kind__in=[relay.UNSENDABLE, letters.KIND], state=DeadLetter.State.DISCARDED)
+def _drop_letters(before: datetime) -> int:
+    """Only resolved ones go. A discarded letter is what keeps its record out, and a repair what keeps it mended."""
+    resolved = DeadLetter.objects.filter(state=DeadLetter.State.RESOLVED, repaired_revision=None)
+    spent, dropped = resolved.filter(closed_at__lt=before, last_seen_at__lt=before), 0
+    for ids in portions.all_ids(spent, rows=_ROWS_AT_A_TIME):
+        with transaction.atomic():
+            locked = list(spent.filter(id__among=ids).select_for_update().values_list("id", flat=True))
+            letters = DeadLetter.objects.filter(id__among=locked)
+            LetterStub.objects.filter(pk__in=letters.values("fingerprint")).delete()
+            dropped += _drop(letters)
+    return dropped
 
 
 def _drop_landed(entries: QuerySet[OutboxEntry]) -> int:
@@ -65,7 +69,9 @@ def _drop_landed(entries: QuerySet[OutboxEntry]) -> int:
     """
     dropped = 0
     for ids in portions.all_ids(entries, "message_count", total=_EVENTS_AT_A_TIME, rows=_ROWS_AT_A_TIME):
-        carried = {each: {event.event_id for event in events_in(each.bodies)} for each in entries.filter(id__among=ids)}
+        carried = {
+            each: {event.event_id for event in reading.events_in(each.bodies)} for each in entries.filter(id__among=ids)
+        }
         landed = LandedEvent.objects.filter(event_id__among=set().union(*carried.values()))
         safe = set(map(str, landed.exclude(landing__written_at=None).values_list("event_id", flat=True)))
         spent = [entry for entry, event_ids in carried.items() if event_ids <= safe]

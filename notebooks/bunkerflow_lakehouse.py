@@ -31,10 +31,18 @@ lake_path = parameter("lake_path", "/Volumes/workspace/default/bunkerflow/lake")
 schema = parameter("schema", "bunkerflow")
 spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
 
+# Spelled out, because Databricks may otherwise switch on deletion vectors, which Fabric's pipelines cannot read.
+TABLE_PROPERTIES = {
+    "delta.enableDeletionVectors": "false",
+    "delta.minReaderVersion": "1",
+    "delta.minWriterVersion": "2",
+}
+
 
 def save(name: str, rows: DataFrame) -> DataFrame:
     """Returns the stored table, so that later steps do not read a lake that has moved on."""
-    rows.write.format("delta").mode("overwrite").option("overwriteSchema", "true").saveAsTable(f"{schema}.{name}")
+    writer = rows.write.format("delta").mode("overwrite").options(overwriteSchema="true", **TABLE_PROPERTIES)
+    writer.saveAsTable(f"{schema}.{name}")
     return spark.table(f"{schema}.{name}")
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -15,6 +15,7 @@ from django.utils import timezone
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.database import sql
+from bunkerflow.hooks import Hook
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import DEAD_LETTERS, registered
 from bunkerflow.messaging.models import DeadLetter
@@ -47,6 +48,10 @@ class Failure:
     @cached_property
     def fingerprint(self) -> str:
         return fingerprint(self.kind, self.source, self.record_id, self.fields, self.raw)
+
+
+witnesses: Hook[Callable[[Sequence[Failure]], None]] = Hook()
+"""Each is told of new letters, in the transaction that makes them."""
 
 
 def fingerprint(kind: str, source: str, record_id: str, fields: dict[str, Any] | None, raw: bytes) -> str:
@@ -85,6 +90,8 @@ def record(failures: Sequence[Failure]) -> list[Failure]:
         stored.filter(state=State.RESOLVED).update(
             state=State.OPEN, closed_at=None, closed_by="", resolution="", repaired_revision=None
         )
+    for witness in witnesses:
+        witness(new)
     if new and not registered[DEAD_LETTERS].is_loopback:
         outbox.enqueue(DEAD_LETTERS, [_notice(failure) for failure in new])
     return new

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 from obstore.exceptions import BaseError
 from obstore.store import ObjectStore, from_url
@@ -23,12 +24,15 @@ _S3_CREDENTIALS = (
     *["AWS_SECRET_ACCESS_KEY", "AWS_WEB_IDENTITY_TOKEN_FILE"],
     *["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_METADATA_ENDPOINT"],
 )
+# EKS Pod Identity. With only one of the two, the library would go looking as well.
+_POD_IDENTITY = ("AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE")
 _CONNECTION_STRING_KEYS = {
-    "AccountName": "account_name",
-    "AccountKey": "account_key",
-    "SharedAccessSignature": "sas_key",
-    "BlobEndpoint": "endpoint",
+    "accountname": "account_name",
+    "accountkey": "account_key",
+    "sharedaccesssignature": "sas_key",
+    "blobendpoint": "endpoint",
 }
+_ACCOUNT_IN_URI = re.compile(r"\w+://[^/@]+@([^./]+)\.")
 _QUERY = re.compile(r"\?\S+")
 
 
@@ -63,9 +67,15 @@ class Bucket:
 def open_bucket(uri: str) -> Bucket:
     is_azure = uri.partition("://")[0] in AZURE_SCHEMES
     config = _connection_string() if is_azure else {}
+    if named := _ACCOUNT_IN_URI.match(uri):
+        if config.get("account_name", named[1]) != named[1]:
+            raise PermissionError(f"the connection string is for the account {config['account_name']}, not {named[1]}")
+        config.pop("account_name", None)
     accepted = _AZURE_CREDENTIALS if is_azure else _S3_CREDENTIALS
-    if not (config.keys() & {"account_key", "sas_key"} or any(map(os.environ.get, accepted))):
-        raise PermissionError(f"no credentials; set one of {', '.join(accepted)}")
+    is_pod = not is_azure and all(map(os.environ.get, _POD_IDENTITY))
+    if not (config.keys() & {"account_key", "sas_key"} or is_pod or any(map(os.environ.get, accepted))):
+        both = "" if is_azure else f", or both {' and '.join(_POD_IDENTITY)}"
+        raise PermissionError(f"no credentials; set one of {', '.join(accepted)}{both}")
     options: dict[str, Any] = {
         # Plain HTTP is used only where an endpoint is spelled with it, as an emulator's is.
         "client_options": {"allow_http": True, "timeout": timedelta(seconds=30)},
@@ -79,7 +89,18 @@ def open_bucket(uri: str) -> Bucket:
 def _connection_string() -> dict[str, Any]:
     """The form in which the Azure portal hands out a key, and which the library does not read."""
     parts = (part.partition("=") for part in os.environ.get("AZURE_STORAGE_CONNECTION_STRING", "").split(";"))
-    return {_CONNECTION_STRING_KEYS[key]: value for key, _, value in parts if key in _CONNECTION_STRING_KEYS}
+    given = {key.strip().lower(): value.strip() for key, _, value in parts}
+    config = {name: given[key] for key, name in _CONNECTION_STRING_KEYS.items() if given.get(key)}
+    if "endpoint" in config:
+        config["endpoint"] = config["endpoint"].rstrip("/")
+        # A SAS string names no account, and the library wants one. An emulator has it in the path.
+        address = urlsplit(config["endpoint"])
+        config.setdefault("account_name", address.path.strip("/") or address.netloc.partition(".")[0])
+    elif "account_name" in config and (suffix := given.get("endpointsuffix")):
+        config["endpoint"] = (
+            f"{given.get('defaultendpointsprotocol', 'https')}://{config['account_name']}.blob.{suffix}"
+        )
+    return config
 
 
 @contextmanager

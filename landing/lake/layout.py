@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from django.db.models import QuerySet
+from msgspec.structs import astuple
 
 from bunkerflow.contract.events import Event, Payload
 from bunkerflow.database import arrow
@@ -48,6 +49,10 @@ def folders(files: Storage) -> dict[str, date | None]:
     return {name: date_of(name) for name in files.folders() if name.startswith("dt=")}
 
 
+def all_files(files: Storage) -> list[str]:
+    return [name for each in folders(files) for name in files.files(each)]
+
+
 def date_of(path: str) -> date | None:
     name = path.partition("/")[0]
     with suppress(ValueError):
@@ -82,9 +87,14 @@ def tables_of(events: QuerySet[LandedEvent], rows: int) -> Iterator[pa.Table]:
 
 def rows_of(table: pa.Table | None) -> Iterator[tuple[Any, ...]]:
     """Also of a file that another program has saved, as far as it converts to the lake's columns and types."""
-    with suppress(pa.ArrowException, KeyError, OverflowError):
+    with suppress(pa.ArrowException, KeyError, OverflowError, ValueError):
         for batch in table.select(SCHEMA.names).cast(SCHEMA).to_batches(5_000) if table else ():
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def is_readable(table: pa.Table) -> bool:
+    """Whether `rows_of` gives all of its rows."""
+    return sum(1 for _ in rows_of(table)) == table.num_rows
 
 
 def event_of(row: tuple[Any, ...]) -> Event:
@@ -95,15 +105,23 @@ def event_of(row: tuple[Any, ...]) -> Event:
     return Event(*envelope, payload)  # type: ignore[call-arg]
 
 
+def is_coherent(event: Event) -> bool:
+    """Whether no value is absent, and those that follow from the others, such as the id, do follow from them."""
+    if None in astuple(event)[:-1] or (event.payload and None in astuple(event.payload)):
+        return False
+    identity = event.source_system, event.source_record_id, event.revision
+    return event == Event.of(*identity, event.payload, event.channel, event.ingested_at_utc)
+
+
 def encode(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="snappy")
+    pq.write_table(table, sink, compression="snappy", write_page_checksum=True)
     return bytes(sink.getvalue())
 
 
 def decode(content: bytes) -> pa.Table | None:
     """None if the bytes are not Parquet. The table has whatever columns the file has."""
     try:
-        return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+        return pq.ParquetFile(pa.BufferReader(content), page_checksum_verification=True).read(use_threads=False)
     except (pa.ArrowException, OSError):
         return None

@@ -3,12 +3,15 @@
 Each date has numbered parts. A round adds rows to a date's last part by replacing that one file, and then
 records the part's new length together with the landings that are done. After a crash between the two, the next
 round cuts the file back to its recorded length before adding, so no row is ever there twice.
+
+No file loses a row that the database does not account for: the writer stops instead.
 """
 
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,13 +19,15 @@ import structlog
 from django.db import transaction
 from django.utils import timezone
 
-from bunkerflow.database import portions
-from bunkerflow.messaging import destinations, leases, outbox, relay
+from bunkerflow.database import damage, portions
+from bunkerflow.messaging import destinations, leases, relay
 from bunkerflow.messaging.leases import HeldLease, LeaseLost
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.roles import Worker
+from ingestion.models import Batch, Revision
 from landing import queries
-from landing.lake import layout, storage
+from landing.lake import accounting, aside, layout, storage, tie
+from landing.lake.accounting import Unaccounted
 from landing.models import LakeDate, LandedEvent, Landing
 
 log = structlog.get_logger(__name__)
@@ -41,14 +46,18 @@ _SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT = 2.5
 class Writer:
     """Writes for as long as it holds the lease."""
 
-    def __init__(self, lease: HeldLease) -> None:
+    def __init__(self, lease: HeldLease, *, is_repair: bool = False) -> None:
+        """A repair sets aside what the database does not account for. Any other writer stops at it."""
         self._lease = lease
+        self._is_repair = is_repair
         self._files = storage.configured()
         self._touched: set[date] = set()
+        self.set_aside: list[str] = []
 
     def write_round(self) -> bool:
         """Returns whether more is waiting."""
         try:
+            self._tie()
             for day in LakeDate.objects.filter(needs_rewrite=True).values_list("date", flat=True):
                 self._rewrite(day)
             return self._append_unwritten()
@@ -56,12 +65,37 @@ class Writer:
             # Paused past the lease, this writer may have replaced a file that its successor had added to.
             LakeDate.objects.filter(date__in=self._touched).update(needs_rewrite=True)
             raise
+        except Unaccounted as error:
+            tie.dispute(error)
+            raise
+
+    def remake(self, dates: Iterable[date]) -> None:
+        """Makes the dates again, and writes what was waiting. If it dies, the next writer finishes them."""
+        mark_for_rewrite(dates)
+        self.write_round()
+        unwritten = Landing.unwritten().filter(landed_at__lte=timezone.now())
+        while unwritten.exists():
+            self.write_round()
+
+    def remove(self, name: str) -> None:
+        self._release(name)
+        self._files.delete(name)
+
+    def _tie(self) -> None:
+        if tie.holds(self._files):
+            return
+        if self._is_repair:  # the survey must not meet what is about to be set aside
+            for day in LakeDate.objects.filter(needs_rewrite=True).values_list("date", flat=True):
+                self._rewrite(day)
+        mark_for_rewrite(tie.survey(self._files))
+        tie.renew(self._files, self._lease)
 
     def _append_unwritten(self) -> bool:
         landings, more_may_wait = portions.first(
             Landing.unwritten(), "event_count", total=_EVENTS_PER_ROUND, rows=_LANDINGS_PER_ROUND
         )
         by_date = dict(_by_date(layout.table_of(LandedEvent.objects.filter(landing__id__among=landings))))
+        tie.renew(self._files, self._lease)
         states = LakeDate.objects.in_bulk(by_date)
         written = [self._append(states.get(day) or LakeDate(date=day), rows) for day, rows in by_date.items()]
         with transaction.atomic():
@@ -70,17 +104,20 @@ class Writer:
                 written, update_conflicts=True, unique_fields=["date"], update_fields=["part", "rows"]
             )
             Landing.objects.filter(id__among=landings).update(written_at=timezone.now())
+            tie.settle()
         return more_may_wait
 
     def _append(self, state: LakeDate, rows: pa.Table) -> LakeDate:
         if state.rows >= FULL_PART_ROWS:
             state.part, state.rows = state.part + 1, 0
-        if state.rows:
-            content = self._files.read(layout.part_name(state.date, state.part))
-            kept = layout.decode(content) if content else None
+        name = layout.part_name(state.date, state.part)
+        if (content := self._files.read(name)) is not None or state.rows:
+            kept = layout.decode(content or b"")
             if kept is None or kept.num_rows < state.rows or not kept.schema.equals(layout.SCHEMA):
                 log.warning("lake_part_damaged", date=str(state.date), part=state.part)
                 return self._append(self._rewrite(state.date), rows)
+            if kept.num_rows > state.rows:
+                self._release(name)
             rows = pa.concat_tables([kept.slice(0, state.rows), rows])
         self._replace(state.date, state.part, rows)
         state.rows = rows.num_rows
@@ -90,8 +127,11 @@ class Writer:
         """Makes a date again from the query store. Meanwhile a reader may miss rows, but meets none twice."""
         mark_for_rewrite([day])
         state, first = LakeDate(date=day), layout.part_name(day, 0)
-        written_before = queries.events_between(day, day).filter(landing__written_at__isnull=False)
-        for name in self._files.files(layout.folder(day)):
+        written_before = queries.events_between(day, day).filter(LandedEvent.is_written())
+        names = self._files.files(layout.folder(day))
+        for name in names:
+            self._release(name)
+        for name in names:
             if name != first or not written_before.exists():
                 self._files.delete(name)
         for part, rows in enumerate(layout.tables_of(written_before, FULL_PART_ROWS)):
@@ -101,6 +141,18 @@ class Writer:
             self._lease.confirm()
             state.save()
         return state
+
+    def _release(self, name: str) -> None:
+        """Call it before a file loses any row. It returns only once each has another copy."""
+        if (content := self._files.read(name)) is None:
+            return
+        try:
+            if accounting.is_copy(name, layout.decode(content)):
+                return
+        except Unaccounted:
+            if not self._is_repair:
+                raise
+        self.set_aside.append(aside.keep(name, content))
 
     def _replace(self, day: date, part: int, rows: pa.Table) -> None:
         self._touched.add(day)
@@ -120,23 +172,21 @@ def step() -> bool:
         return Writer(lease).write_round() if lease else False
 
 
-def rewrite(dates: Iterable[date]) -> None:
-    """Makes the dates again from the query store, in this process. If it dies, the next writer finishes them."""
-    with leases.wait_for(LEASE) as lease, as_outage():
-        writer = Writer(lease)
-        mark_for_rewrite(dates)
-        writer.write_round()
-        unwritten = Landing.unwritten().filter(landed_at__lte=timezone.now())
-        while unwritten.exists():
-            writer.write_round()
+def check_tie() -> None:
+    """Raises `Unaccounted` if the lake is not this database's, also while there is nothing to write."""
+    with as_outage():
+        files = storage.configured()
+        if not tie.holds(files) and (LakeDate.objects.exists() or layout.folders(files)):
+            with leases.wait_for(LEASE) as lease:
+                Writer(lease).write_round()
 
 
 def rebuild() -> int:
-    """Makes the whole lake again, and returns how many dates it has."""
-    with leases.wait_for(UPKEEP), as_outage():
+    """Makes the whole lake again, and returns how many dates it has. Hold `UPKEEP`."""
+    with leases.wait_for(LEASE) as lease, as_outage():
         landed = {moment.date() for moment in LandedEvent.objects.datetimes("occurred_at_utc", "day")}
         present = filter(None, layout.folders(storage.configured()).values())
-        rewrite({*landed, *present, *LakeDate.objects.values_list("date", flat=True)})
+        Writer(lease).remake({*landed, *present, *LakeDate.objects.values_list("date", flat=True)})
     return len(landed)
 
 
@@ -151,10 +201,20 @@ def as_outage() -> Iterator[None]:
         yield
     except OSError as error:
         raise Outage(f"The lake is unavailable: {error}. Its events are safe in the query store.") from error
+    except damage.SYMPTOMS as error:
+        if found := next(damage.scan([LandedEvent, LakeDate, Landing, Revision, Batch]), None):
+            raise Outage(f"Writing to the lake has stopped. {found} `bunkerflow reconcile` says more.") from error
+        raise
 
 
 def workers() -> list[Worker]:
-    return [Worker("lake", step, _SECONDS_BETWEEN_ROUNDS)]
+    check_once = cache(check_tie)
+
+    def checked_step() -> bool:
+        check_once()
+        return step()
+
+    return [Worker("lake", checked_step, _SECONDS_BETWEEN_ROUNDS)]
 
 
 def followers() -> list[Worker]:
@@ -166,13 +226,10 @@ def followers() -> list[Worker]:
 
 def catch_up() -> None:
     """In loopback mode, lands and writes what was accepted before this call, or waits for whoever is doing so."""
-    bus = destinations.registered[destinations.EVENTS]
-    if not bus.is_loopback:
+    if not relay.drain(destinations.EVENTS):
         return
-    undelivered, delivery = outbox.waiting(bus.name).filter(created_at__lte=timezone.now()), relay.Relay(bus)
-    while undelivered.exists():
-        delivery.step()
     unwritten = Landing.unwritten().filter(landed_at__lte=timezone.now())
     while unwritten.exists():
         if not step() and unwritten.exists():
             time.sleep(0.1)
+    check_tie()

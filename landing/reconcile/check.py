@@ -1,17 +1,20 @@
 """One reconciliation, from reading the stores to its verdict."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import islice
 
 import structlog
 
+from bunkerflow.database import damage
+from bunkerflow.database.damage import Damage
 from bunkerflow.messaging import gaps
 from bunkerflow.orders import consistency
-from landing.lake import storage, writer
+from landing.lake import storage, tie, writer
+from landing.lake.accounting import Unaccounted
 from landing.models import Reconciliation
-from landing.reconcile import ledger, stores, transit
-from landing.reconcile.findings import EVERY_DATE, KAFKA, KAFKA_GAP, ORDERS, Dates, Finding
+from landing.reconcile import ledger, stores, stubs, transit, unreadable
+from landing.reconcile.findings import EVERY_DATE, KAFKA, KAFKA_GAP, LAKE, ORDERS, UNACCOUNTED, Dates, Finding
 from landing.reconcile.worksheet import Worksheet
 
 log = structlog.get_logger(__name__)
@@ -26,7 +29,40 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
     The stores are read against the flow of events. So whatever one of them holds was in the next already, and
     only absence can be a matter of timing.
     """
-    with closing(Worksheet()) as sheet:
+    with closing(_compared(dates)) as sheet:
+        sheet.note(unreadable.findings(sheet.damage))
+        sheet.note(_dispute())
+        sheet.note(Finding(KAFKA_GAP, KAFKA, message) for message in gaps.unacknowledged_messages())
+        if dates == EVERY_DATE:
+            sheet.note(stubs.findings())
+            if not has_damaged_orders(sheet.damage):
+                sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
+            _record(sheet)
+        yield sheet
+
+
+def has_damaged_orders(found: list[Damage]) -> bool:
+    return any(each.model._meta.app_label == "orders" for each in found)
+
+
+def _compared(dates: Dates) -> Worksheet:
+    """Compares again, without them, if unreadable values turn out to be what is wrong."""
+    found, sheet = unreadable.scan_the_rest(), None
+    with suppress(*damage.SYMPTOMS):  # any other fault is raised again below
+        sheet = _compare(dates, found)
+        if not sheet.count("findings"):
+            return sheet
+    more = [each for each in unreadable.scan(unreadable.PER_EVENT) if each not in found]
+    if sheet and not more:
+        return sheet
+    if sheet:
+        sheet.close()
+    return _compare(dates, found + more)
+
+
+def _compare(dates: Dates, found: list[Damage]) -> Worksheet:
+    with ExitStack() as on_failure:
+        sheet = on_failure.enter_context(closing(Worksheet(found)))
         stores.read_written_landings(sheet)
         with writer.as_outage():
             stores.read_lake(sheet, storage.configured(), dates)
@@ -35,11 +71,18 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
         sheet.index()
         transit.excuse(sheet)
         sheet.judge()
-        sheet.note(Finding(KAFKA_GAP, KAFKA, message) for message in gaps.unacknowledged_messages())
-        if dates == EVERY_DATE:
-            sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
-            _record(sheet)
-        yield sheet
+        on_failure.pop_all()
+    return sheet
+
+
+def _dispute() -> Iterator[Finding]:
+    """Whatever the dates, no verdict is clean beside a lake that the writer would refuse."""
+    with writer.as_outage(), suppress(*damage.SYMPTOMS):  # damage has findings of its own
+        try:
+            if not tie.holds(files := storage.configured()):
+                tie.survey(files)
+        except Unaccounted as error:
+            yield Finding(UNACCOUNTED, LAKE, str(error), file=error.file)
 
 
 def _record(sheet: Worksheet) -> None:

@@ -12,12 +12,16 @@ DIFFERENT = "different"
 NEVER_ACCEPTED = "never_accepted"
 FOREIGN_FILE = "foreign_file"
 MISCOUNTED = "miscounted"
+UNREADABLE = "unreadable"
+UNACCOUNTED = "unaccounted"
 KAFKA_GAP = "kafka_gap"
 
 QUERY_STORE = "queryStore"
 LAKE = "lake"
 BATCHES = "batches"
 ORDERS = "orders"
+DATABASE = "database"
+DEAD_LETTERS = "deadLetters"
 KAFKA = "kafka"
 
 
@@ -61,6 +65,10 @@ class Repairs(msgspec.Struct, frozen=True, rename="camel"):
     published: int
     dates: list[date]
     set_aside: list[str]
+    taken_back: int
+    renumbered: int
+    not_taken_back: list[str]
+    """The lake's files that held rows which could not be taken back."""
 
 
 class Summary(msgspec.Struct, frozen=True, rename="camel"):

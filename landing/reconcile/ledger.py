@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from django.db.models import Count, Q
+from django.db.models import Count, Exists, OuterRef, Q
 
 from bunkerflow.contract.events import event_id
 from bunkerflow.database import portions
@@ -16,17 +16,28 @@ _BATCHES_AT_A_TIME = 2_000
 
 
 def read(sheet: Worksheet, dates: Dates) -> None:
-    for ids in portions.all_ids(Batch.objects.all(), "accepted", total=_REVISIONS_AT_A_TIME, rows=_BATCHES_AT_A_TIME):
+    batches = sheet.readable(Batch.objects.all())
+    for ids in portions.all_ids(batches, "accepted", total=_REVISIONS_AT_A_TIME, rows=_BATCHES_AT_A_TIME):
         page = Batch.objects.defer("raw_records").filter(id__among=ids).in_bulk()
         _read_revisions(sheet, page, dates)
         sheet.note(_miscounts([batch for batch in page.values() if dates.cover(batch.received_at.date())]))
+    sheet.add("superseded", _before_gaps(sheet))
+
+
+def _before_gaps(sheet: Worksheet) -> Iterator[tuple[str]]:
+    """A history that was taken back from a damaged lake may lack a revision, which then cannot name the one before."""
+    of_the_trade = Revision.objects.filter(source=OuterRef("source"), record_id=OuterRef("record_id"))
+    after_gaps = Revision.objects.filter(~Exists(of_the_trade.filter(number=OuterRef("number") - 1)), number__gt=2)
+    for source, record_id, number in sheet.readable(after_gaps).values_list("source", "record_id", "number"):
+        earlier = sheet.readable(Revision.objects.filter(source=source, record_id=record_id, number__lt=number))
+        yield from ((event_id(source, record_id, each),) for each in earlier.values_list("number", flat=True))
 
 
 def _read_revisions(sheet: Worksheet, batches: dict[int, Batch], dates: Dates) -> None:
     # A later revision of any date decides whether one of these dates is current.
     revisions = Revision.objects.filter(Q(occurred_on__range=dates) | Q(number__gt=1), batch__id__among=batches)
     accepted, superseded = [], []
-    for source, record_id, number, digest, day, batch_id, position in revisions.values_list(
+    for source, record_id, number, digest, day, batch_id, position in sheet.readable(revisions).values_list(
         "source", "record_id", "number", "digest", "occurred_on", "batch_id", "position"
     ):
         if number > 1:

@@ -1,87 +1,78 @@
-"""Mends what a reconciliation found. It only ever copies what was accepted: nothing is normalized again."""
+"""Mends what a reconciliation finds. Nothing is overwritten before it has another copy."""
 
-from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
 
-from django.conf import settings
 from django.db import transaction
-from django.utils import timezone
 
-from bunkerflow.contract.events import Event
-from bunkerflow.messaging import outbox
+from bunkerflow.database import damage
+from bunkerflow.messaging import leases, outbox
 from bunkerflow.messaging.destinations import EVENTS
-from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.messaging.loop import Outage
 from bunkerflow.orders import consistency
+from ingestion.models import Revision
 from landing import store
-from landing.bus.reading import events_in
-from landing.lake import layout, storage, writer
-from landing.lake.folder import Folder
+from landing.lake import layout, storage, tie, writer
 from landing.models import LandedEvent
-from landing.reconcile.findings import Repairs
-from landing.reconcile.stores import fingerprint_of
-from landing.reconcile.worksheet import Accepted, Worksheet
+from landing.reconcile import check, relanding, restore, strangers, stubs, unreadable
+from landing.reconcile.findings import EVERY_DATE, QUERY_STORE, Dates, Repairs
+from landing.reconcile.originals import Originals
+from landing.reconcile.worksheet import Worksheet
 
 
-def mend(sheet: Worksheet) -> Repairs:
+def mend(dates: Dates) -> Repairs:
     """Safe to interrupt and to run again. Hold `writer.UPKEEP`."""
-    with writer.as_outage():
-        set_aside = _set_aside(sheet)
-        published = _publish_again(sheet)
-        for name in set_aside:
+    restored, left = restore.Restored(), []
+    with leases.wait_for(writer.LEASE), writer.as_outage():
+        # In a lake that has been this database's all along, a row that it never accepted is no event.
+        if not tie.holds(files := storage.configured()):
+            dates, restored = EVERY_DATE, restore.take_back()
+            left = list(strangers.files_in_doubt(files))
+    with check.judged(dates) as sheet, leases.wait_for(writer.LEASE) as lease, writer.as_outage():
+        published, irreplaceable = _publish_again(sheet)
+        cleared = [] if irreplaceable else unreadable.clear(sheet.damage)
+        lake, wrong_dates = writer.Writer(lease, is_repair=True), sheet.wrong_dates()
+        for name in sheet.files_with_strangers():
             if not layout.date_of(name):
-                storage.configured().delete(name)
-    dates = sheet.wrong_dates()
-    writer.rewrite(dates)
+                lake.remove(name)
+        lake.remake(wrong_dates)
     writer.catch_up()
     store.recount()
-    consistency.repair()
-    return Repairs(published, dates, list(set_aside.values()))
+    stubs.replace_letters()
+    if not check.has_damaged_orders(sheet.damage):
+        consistency.repair()
+    return Repairs(published, wrong_dates, [*lake.set_aside, *cleared], restored.taken_back, restored.renumbered, left)
 
 
-def _set_aside(sheet: Worksheet) -> dict[str, str]:
-    """After a database has been restored from a backup, such a file may be the only record of later trades."""
-    folder = settings.BUNKERFLOW_HOME / "set-aside" / timezone.now().strftime("%Y%m%dT%H%M%SZ")
-    files, kept = storage.configured(), {}
-    for name in sheet.files_with_strangers():
-        if (content := files.read(name)) is not None:
-            Folder(folder).replace(name, content)
-            kept[name] = str(folder / name)
-    return kept
+def rebuild() -> int:
+    """Makes the whole lake again, if the query store is proven sound. Returns how many dates it has."""
+    with leases.wait_for(writer.UPKEEP):
+        with check.judged(EVERY_DATE) as sheet:
+            if fault := next((each for each in sheet.findings() if each.store == QUERY_STORE), None):
+                raise Outage(
+                    f"The lake was left as it is, because the query store is not sound. {fault} "
+                    "Run `bunkerflow reconcile --repair`, which can mend the store from the lake."
+                )
+        return writer.rebuild()
 
 
-def _publish_again(sheet: Worksheet) -> int:
-    published, originals = 0, _Originals(sheet)
-    for batch_id, wanted in groupby(sheet.wanting_in_query_store(), attrgetter("batch_id")):
-        if events := list(originals.of(batch_id, wanted)):
-            # The lake may hold the only sound copy. It can lose it only once the outbox has one.
-            with transaction.atomic():
-                LandedEvent.objects.filter(event_id__among=[event.event_id for event in events]).delete()
-                outbox.enqueue(EVENTS, [event.encode() for event in events], batch_id=batch_id, is_resend=True)
-                writer.mark_for_rewrite({event.occurred_at_utc.date() for event in events})
-            published += len(events)
-    return published
-
-
-class _Originals:
-    """Finds events as they were accepted: in the outbox or, once that has been pruned, in the lake."""
-
-    def __init__(self, sheet: Worksheet) -> None:
-        self._sheet = sheet
-        self._lake_file = lru_cache(maxsize=4)(_events_in)
-
-    def of(self, batch_id: int, wanted: Iterator[Accepted]) -> Iterator[Event]:
-        entries = OutboxEntry.objects.filter(destination=EVENTS, batch_id=batch_id)
-        sent = {event.event_id: event for entry in entries for event in events_in(entry.bodies)}
-        for revision in wanted:
-            event = sent.get(revision.event_id)
-            if event is None and (name := self._sheet.sound_lake_file(revision)):
-                event = self._lake_file(name).get(revision.event_id)
-            if event and fingerprint_of(event) == revision.fingerprint:
-                yield event
-
-
-def _events_in(name: str) -> dict[str, Event]:
-    rows = layout.rows_of(layout.decode(storage.configured().read(name) or b""))
-    return {event.event_id: event for event in map(layout.event_of, rows)}
+def _publish_again(sheet: Worksheet) -> tuple[int, int]:
+    """Returns how many events were put back, and of how many no copy is left."""
+    published, irreplaceable, originals = 0, 0, Originals()
+    for batch_id, group in groupby(sheet.wanting_in_query_store(), attrgetter("batch_id")):
+        of_the_batch = sheet.readable(Revision.objects.filter(batch_id=batch_id)).defer("version", "arrived_at")
+        revisions = {each.position: each for each in of_the_batch}
+        found = [originals.of(revisions[each.position], sheet.sound_lake_file(each)) for each in group]
+        events = [event for event in found if event]
+        published, irreplaceable = published + len(events), irreplaceable + len(found) - len(events)
+        if not events:
+            continue
+        with transaction.atomic():
+            for event in events if sheet.damage else ():  # its id may be what is damaged
+                damage.only(LandedEvent.objects.all(), sheet.damage).filter(
+                    source_system=event.source_system, source_record_id=event.source_record_id, revision=event.revision
+                ).delete()
+            relanding.replace(events)
+            # What never reached the query store may not have reached the topic's other subscribers either.
+            outbox.enqueue(EVENTS, [event.encode() for event in events], batch_id=batch_id, is_resend=True)
+    return published, irreplaceable

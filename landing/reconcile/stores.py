@@ -31,18 +31,18 @@ def read_lake(sheet: Worksheet, files: Storage, dates: Dates) -> None:
 
 
 def read_query_store(sheet: Worksheet, dates: Dates) -> None:
-    for table in layout.tables_of(queries.events_between(*dates), _ROWS_AT_A_TIME):
+    for table in layout.tables_of(sheet.readable(queries.events_between(*dates)), _ROWS_AT_A_TIME):
         sheet.add("copies", (_copy(row, QUERY_STORE, "the query store") for row in layout.rows_of(table)))
     for ids in portions.all_ids(Landing.objects.all(), rows=_ROWS_AT_A_TIME):
-        rows = LandedEvent.objects.filter(landing__id__among=sheet.unwritten(ids)).values_list("event_id", flat=True)
-        sheet.add("bound_for_lake", ((str(event_id),) for event_id in rows.iterator()))
+        rows = sheet.readable(LandedEvent.objects.filter(landing__id__among=sheet.unwritten(ids)))
+        sheet.add("bound_for_lake", ((str(event_id),) for event_id in rows.values_list("pk", flat=True).iterator()))
 
 
 def fingerprint_of(event: Event) -> bytes:
-    """Blank unless the columns that follow from the others, such as the id, do follow from them."""
-    identity = event.source_system, event.source_record_id, event.revision
-    if event != Event.of(*identity, event.payload, event.channel, event.ingested_at_utc):
+    """Blank unless the event is coherent."""
+    if not layout.is_coherent(event):
         return b""
+    identity = event.source_system, event.source_record_id, event.revision
     return fingerprint(*identity, event.channel, event.ingested_at_utc, content_digest(event.payload))
 
 
@@ -59,10 +59,7 @@ def _read_file(sheet: Worksheet, name: str, table: pa.Table | None, day: str | N
 def _copy(row: tuple[Any, ...], store: str, place: str, day: str | None = None) -> Copy:
     """`day` is the date that the row is filed under, if that is not simply its own."""
     event = layout.event_of(row)
-    try:
-        mark = fingerprint_of(event)
-    except (TypeError, AttributeError):  # a null where an event has a value
-        mark = b""
+    mark = fingerprint_of(event)
     quantity, total = (event.payload.quantity_mt, event.payload.total_usd) if event.payload else (None, None)
     day = day or (event.occurred_at_utc.date().isoformat() if event.occurred_at_utc else None)
     return Copy(store, event.event_id or "", mark, day, place, _units(quantity, 3), _units(total, 2))

@@ -38,15 +38,15 @@ def excuse(sheet: Worksheet) -> None:
 
 
 def _in_the_outbox(sheet: Worksheet) -> None:
-    for ids in portions.all_ids(outbox.waiting(EVENTS), "message_count", total=10_000, rows=1_000):
+    for ids in portions.all_ids(sheet.readable(outbox.waiting(EVENTS)), "message_count", total=10_000, rows=1_000):
         entries = OutboxEntry.objects.filter(id__among=ids)
         sheet.excuse(_ids(body for entry in entries for body in entry.bodies), ON_ITS_WAY)
 
 
 def _landed_since(sheet: Worksheet) -> None:
     for event_ids in sheet.unexplained():
-        landed = LandedEvent.objects.filter(event_id__among=event_ids).values_list("event_id", flat=True)
-        sheet.excuse(map(str, landed), ON_ITS_WAY)
+        landed = sheet.readable(LandedEvent.objects.filter(event_id__among=event_ids))
+        sheet.excuse(map(str, landed.values_list("event_id", flat=True)), ON_ITS_WAY)
 
 
 def _after_settling(sheet: Worksheet) -> None:
@@ -71,7 +71,7 @@ def _dead_lettered(sheet: Worksheet) -> None:
     kept = DeadLetter.objects.filter(
         kind__in=[relay.UNSENDABLE, letters.KIND], state__in=[DeadLetter.State.OPEN, DeadLetter.State.DISCARDED]
     )
-    sheet.excuse(_ids(map(bytes, kept.values_list("raw", flat=True).iterator(100))), DEAD_LETTERED)
+    sheet.excuse(_ids(map(bytes, sheet.readable(kept).values_list("raw", flat=True).iterator(100))), DEAD_LETTERED)
 
 
 def _ids(bodies: Iterable[bytes]) -> Iterator[str]:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
 
-from bunkerflow.database import scratch
+from bunkerflow.database import damage, scratch
+from bunkerflow.database.damage import Damage, Rows
 from bunkerflow.database.fields import from_units
 from landing.reconcile.findings import (
     DIFFERENT,
@@ -21,6 +22,7 @@ from landing.reconcile.findings import (
     Summary,
     Totals,
 )
+from landing.reconcile.unreadable import UNCOMPARED
 
 
 class Accepted(NamedTuple):
@@ -108,8 +110,13 @@ _JUDGEMENTS = f"""
 class Worksheet:
     """Fill it, `index` it, excuse what is rightly absent, then `judge`. Closing it deletes the file."""
 
-    def __init__(self) -> None:
+    def __init__(self, unreadable: list[Damage]) -> None:
         self._db = scratch.tables(_TABLES)
+        self.damage = unreadable
+
+    def readable(self, rows: Rows) -> Rows:
+        """Every query that loads values goes through this."""
+        return damage.without(rows, (each for each in self.damage if each.column not in UNCOMPARED))
 
     def add(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
         width = len(self._db.execute(f"SELECT * FROM {table} LIMIT 0").description)

@@ -7,19 +7,19 @@ import pytest
 from tests.faults.checker import Checker
 from tests.faults.load import Load, over_http
 
-# Runs `write_lake`, which kills itself at its second call of the named function of `os`.
+# Runs `write_lake`, which kills itself at the given call of `os.replace`.
 DIES_AT = """
 import os, signal, sys
 from bunkerflow.cli import main
-name, after = sys.argv[1:]
-real, calls = getattr(os, name), iter(range(2, 0, -1))
+call, after = sys.argv[1:]
+real, calls = os.replace, iter(range(int(call), 0, -1))
 def fatal(*arguments, **options):
     if next(calls) > 1:
         return real(*arguments, **options)
     if after == "after":
         real(*arguments, **options)
     os.kill(os.getpid(), signal.SIGKILL)
-setattr(os, name, fatal)
+os.replace = fatal
 sys.argv = ["bunkerflow", "write_lake"]
 main()
 """
@@ -30,7 +30,7 @@ def test_the_lake_writer_is_killed_in_mid_write_and_before_its_bookkeeping(site)
     site.serve("--api-only")
     with Checker(site) as checker:
         with Load(checker, [over_http(site.api)] * 2) as load:
-            for moment in (["replace", "before"], ["replace", "after"]):
+            for moment in (["3", "before"], ["3", "after"], ["1", "before"]):  # a round's first is the tie's
                 load.flows()
                 assert site.spawn([sys.executable, "-c", DIES_AT, *moment]).wait(timeout=60) == -9
             load.flows()

@@ -11,14 +11,15 @@ import pytest
 from bunkerflow.messaging import leases
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import Lease
-from landing.lake import layout, writer
+from landing.lake import layout, tie, writer
 from landing.lake.folder import Folder
 from landing.models import LakeDate
 from tests.support.trades import lake_rows, submission
 
 
 @pytest.fixture
-def lake(db, settings):
+def lake(db, settings, tmp_path):
+    settings.BUNKERFLOW_HOME = tmp_path
     return Path(settings.BUNKERFLOW_LAKE)
 
 
@@ -27,7 +28,7 @@ def record_ids(lake):
 
 
 def files(lake):
-    return sorted(str(path.relative_to(lake)) for path in lake.rglob("*") if path.is_file())
+    return sorted(str(path.relative_to(lake)) for path in lake.rglob("*") if path.is_file() and path.name != tie.MARKER)
 
 
 def test_a_row_holds_the_event_exactly_under_its_utc_date(api, lake):
@@ -74,7 +75,7 @@ def test_a_crash_before_the_bookkeeping_doubles_nothing(api, lake, monkeypatch, 
     writer.step()
     api.push("b")
     with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):  # noqa: PT012
-        crash.setattr(leases.HeldLease, "confirm", lambda _: 1 / 0)
+        crash.setattr(tie, "settle", lambda: 1 / 0)
         writer.step()
     assert record_ids(lake) == ["a", "b"]
     api.push("c")
@@ -103,11 +104,13 @@ def test_a_writer_paused_past_its_lease_undoes_the_harm_it_did(api, lake, monkey
     replace = Folder.replace
 
     def pause_then_replace(*arguments):
+        if tie.MARKER in arguments:
+            return replace(*arguments)
         monkeypatch.setattr(Folder, "replace", replace)
         Lease.objects.all().delete()
         api.push("b")
         writer.step()
-        replace(*arguments)
+        return replace(*arguments)
 
     api.push("a")
     monkeypatch.setattr(Folder, "replace", pause_then_replace)

@@ -2,6 +2,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from bunkerflow.database import blobs
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch
 from landing.lake import writer
@@ -41,9 +42,35 @@ def test_deduplication_history_repairs_and_rebuilds_outlive_pruning(api, command
     history = api.get("/trades/desk/good").data
 
     pruned = command("prune", "--days", 0, "--json").json
-    assert (pruned["outboxEntries"], pruned["deadLetters"]) == (2, 1)
-    assert set(DeadLetter.objects.values_list("record_id", flat=True)) == {"mended", "open"}
+    assert (pruned["outboxEntries"], pruned["deadLetters"]) == (2, 0)
+    assert set(DeadLetter.objects.values_list("record_id", flat=True)) == {"mended", "discarded", "open"}
     assert api.get("/trades/desk/good").data == history
     assert (api.push("good").verdict, api.push("mended", port="Spore").verdict) == ("Duplicate", "Duplicate")
     assert command("write_lake", "--rebuild").status == 0
     assert command("reconcile").status == 0
+
+
+def test_a_pruned_letter_is_not_missed(api, command):
+    api.push(port="Spore")
+    api.push()
+    assert command("prune", "--days", 0, "--json").json["deadLetters"] == 1
+    assert command("reconcile").status == 0
+
+
+def test_damage_is_left_for_reconcile_to_name(api, command):
+    for record_id in ("blob", "message", "sound"):
+        api.push(record_id)
+    writer.catch_up()
+    blob, message, _ = OutboxEntry.objects.order_by("id").values_list("pk", flat=True)
+    OutboxEntry.objects.filter(pk=blob).update(messages=b"junk")
+    OutboxEntry.objects.filter(pk=message).update(messages=blobs.pack([b"junk"]))
+    assert command("prune", "--days", 0, "--json").json["outboxEntries"] == 2
+    assert [each["code"] for each in command("reconcile", "--json").json["findings"]] == ["unreadable"]
+
+
+def test_the_outbox_is_kept_while_the_stores_are_known_to_be_wrong(api, command):
+    api.push()
+    writer.catch_up()
+    LandedEvent.objects.update(counterparty="changed")
+    assert command("reconcile").status == 1
+    assert command("prune", "--days", 0, "--json").json["outboxEntries"] == 0

@@ -1,3 +1,4 @@
+import json
 import shutil
 import threading
 from decimal import Decimal
@@ -6,17 +7,21 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.db.models import F
 
 from bunkerflow.contract.events import event_id
-from bunkerflow.messaging import relay
-from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.database import blobs
+from bunkerflow.messaging import gaps, relay
+from bunkerflow.messaging.models import DeadLetter, OutboxEntry
+from bunkerflow.orders.models import Workflow
 from ingestion.models import Batch, Revision
-from landing import housekeeping
+from landing import housekeeping, retention
 from landing.lake import layout, writer
-from landing.models import LandedEvent, Reconciliation
-from tests.support.trades import lake_rows, submission
+from landing.models import LakeDate, LandedEvent, Landing, Reconciliation
+from landing.reconcile import check
+from landing.reconcile.findings import EVERY_DATE
+from tests.support.trades import lake_rows, submission, trade
 
 A, B, MOVED, CANCELLATION = (event_id("desk", *each) for each in [("a", 1), ("b", 1), ("c", 2), ("d", 2)])
 FIRST_OF_AUGUST = {A, B, event_id("desk", "c", 1)}
@@ -218,3 +223,106 @@ def test_the_schedule_reconciles_once_an_hour(lake):
     housekeeping.reconcile_if_due()
     result = Reconciliation.objects.get()
     assert (result.accepted, result.discrepancies, len(result.examples)) == (6, 3, 3)
+
+
+def test_events_gone_from_every_store_are_rebuilt_from_their_raw_input(lake, command, api, tmp_path):
+    row = trade(sourceRecordId="e", quantityMt="1,250", tradedAtUtc="02/08/2026")
+    (tmp_path / "a.csv").write_text(f"{';'.join(row)}\n{';'.join(row.values())}\n")
+    options = ["--source", "file", "--decimal", ",", "--date-order", "dmy"]
+    assert command("import_file", tmp_path / "a.csv", *options, "--json").json["accepted"] == 1
+    sound = api.all("/events"), sorted(lake_rows(lake), key=str)
+    shutil.rmtree(lake)
+    OutboxEntry.objects.all().delete()
+    LandedEvent.objects.all().delete()
+    assert found(command("reconcile", "--repair", "--json")) == set()
+    assert (api.all("/events"), sorted(lake_rows(lake), key=str)) == sound
+
+
+def test_raw_input_that_gives_other_content_is_not_used(lake, command):
+    shutil.rmtree(lake / "dt=2026-08-02")
+    OutboxEntry.objects.all().delete()
+    LandedEvent.objects.filter(pk=MOVED).delete()
+    other = blobs.pack([("a test", json.dumps(submission("c", quantityMt="7")).encode())])
+    Batch.objects.filter(revisions__record_id="c", revisions__number=2).update(raw_records=other)
+    assert found(command("reconcile", "--repair", "--json")) == {("missing", s, MOVED) for s in ("queryStore", "lake")}
+
+
+def spoil(table, column, value):
+    with connection.cursor() as cursor:
+        row = "rowid" if connection.vendor == "sqlite" else "ctid"
+        cursor.execute(f'UPDATE {table} SET "{column}" = {value} WHERE {row} = (SELECT min({row}) FROM {table})')
+
+
+def assert_named(ran, table, column):
+    assert ran.status == 1
+    assert any(f"{table}.{column} " in each["message"] for each in ran.json["findings"] if each["code"] == "unreadable")
+
+
+SPOILT = {
+    "sqlite": [
+        ("landing_landedevent", "quantity_mt", "'abc'"),
+        ("landing_landedevent", "total_usd", "1e300"),
+        ("landing_landedevent", "occurred_at_utc", "'2026-13-45 00:00:00'"),
+        ("landing_landedevent", "traded_at_utc", "'soon'"),
+        ("landing_landedevent", "event_id", "'not an id'"),
+        ("landing_landedevent", "counterparty", "CAST(x'ff00fe' AS text)"),
+        ("landing_landing", "written_at", "'2026-13-45 00:00:00'"),
+        ("ingestion_batch", "raw_records", "x'0102'"),
+        ("messaging_outboxentry", "messages", "'text'"),
+    ],
+    "postgresql": [
+        ("landing_landedevent", "quantity_mt", "'NaN'"),
+        ("landing_landedevent", "traded_at_utc", "'infinity'"),
+        ("ingestion_batch", "raw_records", "'junk'"),
+        ("messaging_outboxentry", "messages", "'junk'"),
+    ],
+}
+
+
+def test_an_unreadable_value_is_named_and_mended(lake, command, api):
+    sound = api.all("/events"), sorted(lake_rows(lake), key=str)
+    for table, column, value in SPOILT[connection.vendor]:
+        spoil(table, column, value)
+        assert_named(command("reconcile", "--json"), table, column)
+        assert found(command("reconcile", "--repair", "--json")) == set(), column
+        assert (api.all("/events"), sorted(lake_rows(lake), key=str)) == sound
+
+
+@pytest.mark.only_on("sqlite")
+def test_no_kind_of_column_that_is_spoilt_gives_a_traceback(lake, command, api):
+    api.push("rejected", port="Spore")
+    api.post("/api/v1/workflows", {"correlationId": "1", "payload": {}})
+    command("reconcile")
+    models = [Batch, Revision, LandedEvent, Landing, LakeDate, OutboxEntry, DeadLetter, Reconciliation, Workflow]
+    for model in models:
+        for field in {field.get_internal_type(): field for field in model._meta.concrete_fields}.values():
+            if field.get_internal_type() == "BigAutoField" or field.name == "landing":  # neither is read
+                continue
+            table, value = model._meta.db_table, "CAST(x'31ff' AS text)"
+            with transaction.atomic(), connection.cursor() as cursor:
+                cursor.execute("PRAGMA ignore_check_constraints = ON")
+                spoil(table, field.column, value)
+                cursor.execute("PRAGMA ignore_check_constraints = OFF")
+                with check.judged(EVERY_DATE) as sheet:
+                    assert f"{table}.{field.name} " in str(list(sheet.findings())), field
+                retention.prune(0)
+                transaction.set_rollback(True)
+
+
+def test_a_deleted_letter_is_named_until_it_is_back_or_its_loss_is_on_record(lake, command, api):
+    api.push("x", port="Spore")
+    DeadLetter.objects.all().delete()
+    [finding] = command("reconcile", "--json").json["findings"]
+    assert (finding["code"], finding["store"], "desk:x" in finding["message"]) == ("missing", "deadLetters", True)
+    api.push("x", port="Spore")
+    assert command("reconcile").status == 0
+    DeadLetter.objects.all().delete()
+    assert command("reconcile", "--repair").status == 0
+    [letter] = api.all("/dead-letters", state="open")
+    assert (letter["sourceRecordId"], letter["code"]) == ("x", "letter_deleted")
+    assert api.post(f"/dead-letters/{letter['id']}/replay", {}).status < 500
+
+
+def test_an_unacknowledged_kafka_gap_fails_it(lake, command, monkeypatch):
+    monkeypatch.setattr(gaps, "unacknowledged_messages", lambda: ["Offsets 5 to 9 were dropped."])
+    assert found(command("reconcile", "--json")) == {("kafka_gap", "kafka", None)}

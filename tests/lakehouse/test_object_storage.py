@@ -9,7 +9,7 @@ from io import BytesIO
 
 import pyarrow.parquet as pq
 import pytest
-from azure.storage.blob import BlobServiceClient
+from azure.storage.blob import BlobServiceClient, generate_container_sas
 from django.core import checks
 from django.db import connection
 
@@ -62,8 +62,12 @@ def container(azurite, point_at):
         service.delete_container("trades")
 
 
+def parts(container):
+    return [name for name in container.list_blob_names() if name.endswith(".parquet")]
+
+
 def record_ids(container):
-    blobs = (container.download_blob(name).readall() for name in container.list_blob_names())
+    blobs = (container.download_blob(name).readall() for name in parts(container))
     return sorted(id for blob in blobs for id in pq.read_table(BytesIO(blob))["SourceRecordId"].to_pylist())
 
 
@@ -85,7 +89,7 @@ def test_a_reader_meets_only_whole_files_while_they_are_replaced(api, container)
             sizes.add(len(seen))
         writing.result()
     assert len(sizes) > 2
-    assert list(container.list_blob_names()) == ["bunkers/lake/dt=2026-08-01/part-00000.parquet"]
+    assert parts(container) == ["bunkers/lake/dt=2026-08-01/part-00000.parquet"]
     assert record_ids(container) == expected
 
 
@@ -93,7 +97,7 @@ def test_blobs_are_reconciled_repaired_and_rebuilt(api, container, command):
     api.push("a")
     api.push("b", tradedAtUtc="2026-08-02")
     writer.catch_up()
-    first, second = container.list_blob_names()
+    first, second = parts(container)
     container.upload_blob(first.replace("part", "copy"), container.download_blob(first).readall())
     container.delete_blob(second)
     assert {each["code"] for each in command("reconcile", "--json").json["findings"]} == {"doubled", "missing"}
@@ -113,6 +117,51 @@ def test_an_unreachable_store_or_a_wrong_key_only_delays_the_lake(api, container
     point_at(connection_string(azurite))
     writer.step()
     assert record_ids(container) == ["a"]
+
+
+def test_a_sas_string_with_the_documented_rights_is_enough(api, container, azurite, point_at, command):
+    sas = generate_container_sas("lake", "trades", KEY, permission="rwdl", expiry="2099-01-01T00:00:00Z")
+    point_at(f"BlobEndpoint=http://127.0.0.1:{azurite}/lake/;SharedAccessSignature={sas}")
+    api.push("a")
+    writer.catch_up()
+    container.upload_blob(parts(container)[0].replace("part", "junk"), b"junk")
+    [kept] = command("reconcile", "--repair", "--json").json["repairs"]["setAside"]
+    assert container.download_blob(kept.removeprefix("abfs://trades/")).readall() == b"junk"
+    assert record_ids(container) == ["a"]
+
+
+@pytest.fixture
+def opened_with(monkeypatch):
+    """What the library would be given. No client is made."""
+
+    def open_bucket(uri, **variables):
+        given = {}
+        monkeypatch.setattr(bucket.os, "environ", variables)
+        monkeypatch.setattr(bucket, "from_url", lambda _, **options: given.update(options))
+        bucket.open_bucket.__wrapped__(uri)
+        return given
+
+    return open_bucket
+
+
+def test_a_connection_string_gives_its_own_cloud_and_account(opened_with):
+    def config(text, uri="abfs://trades/lake"):
+        given = opened_with(uri, AZURE_STORAGE_CONNECTION_STRING=text)
+        return given.get("account_name"), given["endpoint"]
+
+    china = f"AccountName=acme;AccountKey={KEY};EndpointSuffix=core.chinacloudapi.cn"
+    assert config(china) == ("acme", "https://acme.blob.core.chinacloudapi.cn")
+    portal = "BlobEndpoint=https://acme.blob.core.windows.net/;QueueEndpoint=x;SharedAccessSignature=sv=1&sig=a"
+    assert config(portal) == ("acme", "https://acme.blob.core.windows.net")
+    with pytest.raises(PermissionError, match="account acme, not other"):
+        config(portal, "abfs://trades@other.dfs.core.windows.net/lake")
+
+
+def test_eks_pod_identity_counts_as_credentials_only_when_whole(opened_with):
+    address = {"AWS_CONTAINER_CREDENTIALS_FULL_URI": "http://127.0.0.1:1/v1/credentials"}
+    assert opened_with("s3://trades/lake", **address, AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE="token")
+    with pytest.raises(PermissionError, match="AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE"):
+        opened_with("s3://trades/lake", **address)
 
 
 @pytest.mark.parametrize("uri", ["abfs://trades/lake", "s3://trades/lake"])

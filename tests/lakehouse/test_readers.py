@@ -89,6 +89,8 @@ def test_the_notebook_gives_the_report_to_the_cent(busy_lake, command, api, tmp_
     protocols = [entry["protocol"] for entry in map(json.loads, logs) if "protocol" in entry]
     assert len(protocols) >= len(tables)
     assert all(protocol == {"minReaderVersion": 1, "minWriterVersion": 2} for protocol in protocols)
+    properties = [entry["metaData"]["configuration"] for entry in map(json.loads, logs) if "metaData" in entry]
+    assert {each.get("delta.enableDeletionVectors") for each in properties} == {"false"}
 
 
 def query_from_the_docs(lake):

@@ -9,7 +9,7 @@ from landing import retention
 
 
 class Command(base.Command):
-    help = "Drops landed outbox entries, empty batches, closed dead letters and past runs, once they are old."
+    help = "Drops landed outbox entries, empty batches, resolved dead letters and past runs, once they are old."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--days", type=int, help="keep this many days (BUNKERFLOW_RETENTION_DAYS)")

@@ -38,14 +38,18 @@ class Command(base.Command):
             raise CommandError("--from is after --to.")
         with leases.wait_for(writer.UPKEEP):
             if options["repair"]:
-                with check.judged(dates) as sheet:
-                    repairs = repair.mend(sheet)
+                repairs = repair.mend(dates)
             with check.judged(dates) as sheet:
                 (self._print_json if options["json"] else self._print_text)(sheet, repairs)
                 found = sheet.count("findings")
         if found:
             advice = "These cannot be mended from here." if repairs else "To mend them: bunkerflow reconcile --repair"
             raise CommandError(f"Discrepancies: {found:,}. {advice}")
+        if repairs and repairs.not_taken_back:
+            raise CommandError(
+                f"Rows of {', '.join(repairs.not_taken_back)} were unsound or in doubt, and were not taken back. "
+                "The files were set aside: have those trades sent again."
+            )
 
     def _print_json(self, sheet: Worksheet, repairs: Repairs | None) -> None:
         """Written piece by piece, since there may be millions of findings."""
@@ -60,8 +64,13 @@ class Command(base.Command):
             self.stdout.write(
                 f"Events published again: {repairs.published:,}. Lake dates made again: {len(repairs.dates):,}."
             )
+            if repairs.taken_back:
+                self.stdout.write(
+                    f"Events taken back from the lake: {repairs.taken_back:,}. "
+                    f"Later changes that had used their ids, and now follow them: {repairs.renumbered:,}."
+                )
             for path in repairs.set_aside:
-                self.stdout.write(f"A file that held more than accepted events was kept as {path}")
+                self.stdout.write(f"What was damaged or never accepted is kept as {path}")
         for finding in sheet.findings():
             self.stdout.write(str(finding))
         summary = sheet.summary()

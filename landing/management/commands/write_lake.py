@@ -5,6 +5,7 @@ from django.core.management.base import CommandParser
 from bunkerflow.management import base
 from bunkerflow.messaging.roles import Worker
 from landing.lake import writer
+from landing.reconcile import repair
 
 
 class Command(base.WorkerCommand):
@@ -21,4 +22,4 @@ class Command(base.WorkerCommand):
         return writer.workers()
 
     def run(self, **options: Any) -> None:
-        self.stdout.write(f"The lake was made again from the query store. Dates: {writer.rebuild():,}.")
+        self.stdout.write(f"The lake was made again from the query store. Dates: {repair.rebuild():,}.")

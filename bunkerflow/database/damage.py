@@ -1,0 +1,112 @@
+"""Finds stored values that cannot be read as their column's type, and leaves their rows out of a query."""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from datetime import date, datetime
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeVar
+from uuid import UUID
+
+import msgspec
+from django.db import DataError, OperationalError, connection, models
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
+from zstandard import ZstdError
+
+SYMPTOMS = (
+    *(ValueError, TypeError, ArithmeticError, AttributeError, LookupError),
+    *(msgspec.MsgspecError, ZstdError, OperationalError, DataError),
+)
+"""What reading a damaged value may raise. So may other faults: only `scan` can tell."""
+
+Model = type[models.Model]
+Readers = Mapping[tuple[Model, str], Callable[[bytes], object]]
+"""For a column whose bytes have a form of their own, a function that raises if they are not in it."""
+Rows = TypeVar("Rows", bound=QuerySet[Any, Any])
+
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "DateTimeField": datetime.fromisoformat,
+    "DateField": date.fromisoformat,
+    "UUIDField": UUID,
+    "JSONField": json.loads,
+    "BooleanField": ["0", "1", "false", "true"].index,
+}
+
+
+class Damage(NamedTuple):
+    model: Model
+    row: str
+    """Finds the row even if its primary key is what is damaged."""
+    key: str
+    column: str
+    value: bytes
+
+    def __str__(self) -> str:
+        return f"{self.model._meta.db_table}.{self.column} of row {self.key} cannot be read: {self.value[:40]!r}."
+
+
+def scan(tables: Iterable[Model], readers: Readers | None = None, columns: Collection[str] = ()) -> Iterator[Damage]:
+    """Reads every value, or those of the key and `columns`, as bytes, so that nothing is converted on the way."""
+    for model in tables:
+        fields = [
+            field
+            for field in model._meta.concrete_fields
+            if not columns or field.name in columns or field in model._meta.pk_fields
+        ]
+        checks = [_check(field, (readers or {}).get((model, field.name))) for field in fields]
+        keys = [fields.index(field) for field in model._meta.pk_fields]
+        for row, *values in model._base_manager.values_list(_row(model), *map(_tagged, fields)).iterator(100):
+            for field, check, value in zip(fields, checks, values, strict=True):
+                try:
+                    if value is not None:
+                        check(bytes(value))
+                except SYMPTOMS:
+                    key = ", ".join(bytes(values[index])[1:].decode(errors="replace") for index in keys)
+                    yield Damage(model, row, key, field.name, bytes(value)[1:])
+
+
+def without(rows: Rows, found: Iterable[Damage]) -> Rows:
+    damaged = {each.row for each in found if each.model is rows.model}
+    return rows.alias(stored_row=_row(rows.model)).exclude(stored_row__among=damaged) if damaged else rows
+
+
+def only(rows: Rows, found: Iterable[Damage]) -> Rows:
+    damaged = {each.row for each in found if each.model is rows.model}
+    return rows.alias(stored_row=_row(rows.model)).filter(stored_row__among=damaged)
+
+
+def _check(field: Any, read: Callable[[bytes], object] | None) -> Callable[[bytes], None]:
+    kind = (field.target_field if field.is_relation else field).get_internal_type()
+    parse = _PARSERS.get(kind, int if kind.endswith(("IntegerField", "AutoField")) else str)
+
+    def check(tagged: bytes) -> None:
+        is_blob, value = tagged.startswith(b"b"), tagged[1:]
+        if is_blob != (kind == "BinaryField"):
+            raise TypeError
+        if kind == "DecimalField" and abs(Decimal(value.decode())) >= 10 ** (field.max_digits - field.decimal_places):
+            raise ValueError
+        if not is_blob:
+            parse(value.decode())
+        if read:
+            read(value)
+
+    return check
+
+
+def _tagged(field: Any) -> RawSQL:
+    """A value's bytes, behind a letter that is "b" if it is stored as a blob."""
+    column = f'"{field.column}"'
+    if connection.vendor == "sqlite":
+        tagged = f"CAST(substr(typeof({column}), 1, 1) || {column} AS BLOB)"
+    elif isinstance(field, models.BinaryField):
+        tagged = f"'b'::bytea || {column}"
+    else:
+        tagged = f"convert_to('t' || {column}::text, 'UTF8')"
+    return RawSQL(tagged, [], models.BinaryField())
+
+
+def _row(model: Model) -> RawSQL:
+    table = f'"{model._meta.db_table}"'
+    key = ", ".join(f'{table}."{field.column}"' for field in model._meta.pk_fields)
+    row = f"{table}.rowid" if connection.vendor == "sqlite" else f"ROW({key})"
+    return RawSQL(f"CAST({row} AS text)", [], models.TextField())

@@ -1,0 +1,47 @@
+"""Whether a row of the lake could have been accepted, where no digest is left to prove that it was."""
+
+import re
+from datetime import timedelta
+
+from django.utils import timezone
+
+from bunkerflow.contract.events import CENTS, Channel, Event, Payload
+from ingestion import config
+from ingestion.pipeline import identity
+from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.vessels import imo_number
+from landing.lake import layout
+
+_PORT = re.compile(r"[A-Z]{2}[A-Z0-9]{3}")
+_TEXT = re.compile(r"[^\x00-\x1f\x7f]+")
+_CLOCK_ERROR = timedelta(hours=1)
+_MOST_REVISIONS = 10**6
+
+
+def is_sound(event: Event) -> bool:
+    try:
+        return (
+            layout.is_coherent(event)
+            and identity.source_name(event.source_system) == event.source_system
+            and bool(_TEXT.fullmatch(event.source_record_id))
+            and 0 < event.revision <= _MOST_REVISIONS
+            and event.channel in set(Channel)
+            and event.occurred_at_utc - _CLOCK_ERROR <= event.ingested_at_utc <= timezone.now() + _CLOCK_ERROR
+            and (event.payload is None or _is_a_trade(event.payload))
+        )
+    except (BadValue, OverflowError):
+        return False
+
+
+def _is_a_trade(trade: Payload) -> bool:
+    rules = config.current().rules
+    return (
+        0 < trade.quantity_mt <= rules.max_quantity_mt
+        and 0 < trade.price_usd_per_mt <= rules.max_price_usd_per_mt
+        and trade.total_usd == (trade.quantity_mt * trade.price_usd_per_mt).quantize(CENTS)
+        and trade.traded_at_utc.date() >= rules.earliest_trade_date
+        and trade.product in rules.grades
+        and imo_number(trade.vessel_imo) == trade.vessel_imo
+        and bool(_PORT.fullmatch(trade.port))
+        and all(map(_TEXT.fullmatch, [trade.trade_reference, trade.counterparty]))
+    )
