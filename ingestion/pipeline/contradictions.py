@@ -5,9 +5,9 @@ from enum import StrEnum
 from functools import lru_cache
 from typing import Any
 
-from ingestion.pipeline import currencies, units
+from ingestion.pipeline import currencies, labels, units
 from ingestion.pipeline.placeholders import is_placeholder
-from ingestion.pipeline.text import name_key, name_words
+from ingestion.pipeline.text import MAX_LENGTH, name_key, name_words
 
 
 class Default(StrEnum):
@@ -36,6 +36,8 @@ _TICKS = {"✓", "✔", "☑", "✅"}
 _DATE = re.compile(r"\d+[-./ ]\w+[-./ ,]+\d\d.*|[A-Za-z]{3,9} \d\d?,? \d{4}.*|\d{8,14}(?:\.\d+)?|/Date\(\d.*")
 # What systems write in place of no date.
 _NO_DATE = re.compile(r"[0\W]+$|(?:\d\d?\W\w+\W)?(?:0001|1753|1899|1900|1970|9999)|/Date\(0")
+_BARE_NUMBER = re.compile(r"[-\d.,:/ ]+", re.ASCII)
+_IN_TWO_WAYS = re.compile(r"(.+?) ?(?:\(| - )([^()]+)\)?")
 _NEGATIVE = re.compile(
     r"[^\d()]{0,5}[-\u2212][^\d()]{0,5}\d[\d.,'\s]*\D{0,5}|\D{0,5}\d[\d.,'\s]*(?:[-\u2212]|CR)"
     r"|\D{0,5}\(\D{0,5}\d[\d.,'\s]*\D{0,5}\)\D{0,5}"
@@ -47,8 +49,8 @@ _OF_A_UNIT = re.compile(r"unit|\buo? ?m\b|measure|einheit|\bme(?:ins|h)?\b|enhe[
 _OF_THE_PRICE = re.compile(r"pric|preis|prix|\bper\b|bprme|kmein|\brate\b|\bcost\b")
 _PRICE_DIVISOR = re.compile(r"peinh|kpein|per|price unit|pricing unit|(?:net |purchase )?price quantity")
 _OF_SOMEONE = re.compile(
-    r"\b(?:trader|broker|user|operator|by|initials|buyer|owner|contact|customer|country|flag|barge|vessel|ship)"
-    r"(?: name| code| id)?$"
+    r"\b(?:trader|broker|user|operator|by|initials|buyer|owner|contact|customer|country|flag|barge|vessel|ship"
+    r"|supplier|vendor|agent|office|terminal|port|business unit)(?: name| code| id)?$"
 )
 _OF_THE_STATE = re.compile(
     r"(?:(?:deal|trade|order|document|doc|booking|stem|record|line) )?(?:status|state|stage)(?: name| text| code)?"
@@ -56,6 +58,7 @@ _OF_THE_STATE = re.compile(
 _OF_CANCELLING = re.compile(
     r"cancel|\bvoid|delet|\bdel (?:ind|flag)|\bremoved|revers(?:ed|al)|storn|annul|anulad|lösch|inactive|\bcxl"
     r"|loekz|loevm|lvorm|fksto|stokz|\bis (?:credit|return)|credit (?:note|memo)$"
+    r"|^(?:is )?(?:draft|rejected|lost)$"
 )
 _OF_TERMS = re.compile(
     r"\b(?:not|non|can|may|allow\w*|fees?|charges?|cost|policy|terms?|deadline|until|before|latest|days|hours|notice"
@@ -80,7 +83,15 @@ def contradiction(name: str, value: Any) -> frozenset[Default]:
         value = str(value)
     if not isinstance(value, str) or len(value := value.strip()) > _LONGEST or not value:
         return _NONE
+    if _BARE_NUMBER.fullmatch(value) and not _gives_numbers_meaning(name[:MAX_LENGTH]):
+        return _NONE
     return _contradiction(name_words(name), str(value))
+
+
+@lru_cache(maxsize=1024)
+def _gives_numbers_meaning(name: str) -> bool:
+    forms = _OF_CANCELLING, _OF_STANDING, _OF_A_TOTAL, _PRICE_DIVISOR, _OF_MONEY
+    return any(form.search(name_words(name)) for form in forms)
 
 
 @lru_cache(maxsize=8192)
@@ -113,17 +124,27 @@ def _cancels(name: str, text: str) -> bool:
 
 
 def _other_measures(name: str, text: str) -> list[Default]:
-    money, *per = re.split(r"\s*/\s*|\s+per\s+|^per\s+", text, maxsplit=1, flags=re.IGNORECASE)
-    unit = units.unit_of(per[0].lstrip("0123456789 ")) if per else None
-    if unit and (currency := currencies.currency_of(money or currencies.USD)):
-        against = {Default.DOLLARS: currency != currencies.USD, Default.PER_TONNE: _is_other(unit)}
+    if both := _IN_TWO_WAYS.fullmatch(text):  # Euro (EUR)
+        one, other = (_other_measures(name, part) for part in both.groups())
+        return one if one == other else []
+    text = text.removeprefix("in ")
+    if _OF_THE_PRICE.search(name) or "/" in text or "per " in text:
+        text = re.sub(r"(^|/|per )10* ?(?=[^\W\d])", r"\1", text)  # per 100 kg
+    label = labels.read(text) or labels.NO_LABEL
+    if label.unit and (label.currency or text.lower().startswith(("per ", "/"))):
+        against = {
+            Default.DOLLARS: label.currency not in (None, currencies.USD),
+            Default.PER_TONNE: _is_other(label.unit),
+        }
         return [default for default, is_against in against.items() if is_against]
+    if text == "CAD" and "terms" in name:  # cash against documents
+        return []
     if _OF_SOMEONE.search(name) and text.upper() not in currencies.MAJOR_CODES:
         return []
     if _is_other(units.unit_of(text) if _OF_A_UNIT.search(name) else units.evident_unit_of(text)):
         return [Default.PER_TONNE if _OF_THE_PRICE.search(name) else Default.TONNES]
     if _OF_MONEY.search(name):
-        codes = currencies.CODES
+        codes = currencies.CODES | currencies.MAJOR_NUMBERS
     elif len(text) == 2 and text.isalpha() and text.isupper():  # KR is Korea, and RM somebody's initials.
         return []
     else:

@@ -58,7 +58,9 @@ def _problem(place: Place, value: Any, default: Default) -> Problem:
     name, selector = names.dotted(place), _toml(names.selector(place))
     if default is Default.LIVE:
         remedy = f"To read it, set fields = {{ status = {selector} }}"
-        if not statuses.cancels(text, (), ()):
+        if len(text) > 5 and any(map(str.isdigit, text)):
+            remedy = "If the trade is off, send it with the status cancelled"
+        elif not statuses.cancels(text, (), ()):
             remedy += f" and cancelled_statuses = [{_toml(text)}]"
     elif default is Default.PURCHASE:
         remedy = "A credit is no trade: discard it, and amend or cancel the trade that it corrects"

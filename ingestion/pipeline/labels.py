@@ -66,6 +66,7 @@ def of_name(name: str) -> Label:
     )
 
 
+@lru_cache(maxsize=1024)
 def says_usd(name: str) -> bool:
     """A dollar sign alone does not: it may be Singapore's."""
     return "usd" in name_key(name) or "US$" in name.upper()

@@ -100,6 +100,7 @@ def selector(place: Place) -> str:
     )
 
 
+@lru_cache(maxsize=1024)
 def is_vendor_name(field: str, name: str) -> bool:
     """A JSON wrapper's member counts as one, under any of the field's names."""
     if name.startswith("(wrapper "):

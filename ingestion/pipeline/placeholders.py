@@ -1,6 +1,7 @@
 """What people and databases write where they have no value."""
 
 import re
+from functools import lru_cache
 
 from ingestion.pipeline.text import name_key
 
@@ -16,6 +17,7 @@ _MARKS = re.compile(
 _LONGEST = 20
 
 
+@lru_cache(maxsize=1024)
 def is_placeholder(text: str) -> bool:
     """`NULL`, `n/a`, `TBA`, a dash, a ditto mark and their like."""
     if len(text) > _LONGEST or text[-1:].isdigit():

@@ -33,6 +33,7 @@ _DATE_AND_TIME = [
 # RFC 1123 defines these names. In any other spelling of a time, CST may as well be China's.
 _RFC_1123_ZONES = {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
 _RFC_1123 = re.compile(r"([A-Z][a-z]{2}, \d\d? [A-Z][a-z]{2} \d{4} [\d:]+) ([ECMP][SD]T)", re.ASCII)
+_WHOLE_MOMENT = re.compile(r"\d{4}-\d\d-\d\d|\d{9}", re.ASCII)
 _PART_OF_A_DAY = re.compile(r"0[.,]\d{3,20}|0[.,]5", re.ASCII)
 _CLOCKS = [
     (re.compile(pattern, re.ASCII | re.IGNORECASE), spelling)
@@ -76,8 +77,10 @@ def read_trade_time(value: Any, time_of_day: Any, dialect: Dialect) -> datetime:
     text = read_text(time_of_day, "invalid_timestamp")
     if day.time() != time() or is_placeholder(text):
         return read_time(value, field, dialect)
-    with_day = text if text.startswith(str(day.date())) else f"{day.date()} {_clock(text)}"
-    return read_time(with_day, field, dialect)
+    if not _WHOLE_MOMENT.match(written := _clock(text)):
+        return read_time(f"{day.date()} {written}", field, dialect)
+    # A field such as `time` may hold a whole moment. On another day, it is some other event's.
+    return read_time(written if written.startswith(str(day.date())) else value, field, dialect)
 
 
 def read_version(value: Any, field: str, dialect: Dialect, *, or_earlier: bool = False) -> Version:

@@ -23,7 +23,7 @@ _SPELLINGS = {
     "pieces": "ea pc pcs drum drums",
 }
 _UNITS = {spelling: unit for unit, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_ALSO_OTHER_THINGS = {"t", "to", "l", "lt", "st", "stn", "kl", "kt", "gj", "ea", "pc", "cum", "lb", "ltn", "pcs"}
+_ALSO_OTHER_THINGS = {"t", "to", "l", "lt", "st", "stn", "kl", "kt", "gj", "ea", "pc", "lb", "ltn", "pcs"}
 
 
 def unit_of(text: str) -> str | None:

@@ -14,18 +14,22 @@ OTHER_MEASURES = [
     *[{"Col 9": value} for value in ("EUR", "eur", "TRY", "€", "S$", "Euro", "Norwegian kroner", "EUR/MT")],
     *[{"Col 9": value} for value in ("KG", "m³", "bbl", "Litres", "USD/BBL", "$ per gallon")],
     *[{"Valuta": "ALL"}, {"BUn UoM": "L"}, {"Price Unit": "KG"}, {"PEINH": "1000"}],
+    *[{"Col 9": value} for value in ("EUR pmt", "Euro (EUR)", "in EUR", "Kilogram (kg)", "US cents/gal", "€/100 kg")],
+    *[{"Currency key": "978"}, {"Price per": "100 KG"}],
     {"pricing": {"terms": [{"ccy": "SGD"}]}},
     remarks("title", "All prices in EUR per tonne"),
 ]
 NOT_LIVE = [
     *[{"Deal Status": value} for value in ("Cancelled", "VOID", "storniert", "Reversed", "Draft", "Credit note")],
     *[{"isDeleted": True}, {"LOEKZ": "X"}, {"LOEKZ": "L"}, {"Cancelled?": "Yes"}, {"is_void": "1"}, {"op": "d"}],
+    {"isDraft": True},
     *[{"active": False}, {"Cancellation Date": "14.08.2026"}, {"meta": {"deleted_at": "2026-08-14T09:00:00.0001Z"}}],
     *[{"Net Amount": "-2855.00"}, {"Total (USD)": "(2,855.00)"}, {"NETWR": "2.855,00-"}, {"Cancelled by": "jh"}],
 ]
 HARMLESS = [
     *[{"Col 9": value} for value in ("USD", "$", "MT", "USD/MT", "ALL", "TOP", "Ron", "L", "KR", "Not cancelled")],
     *[{"Trader": "RON"}, {"Country": "KG"}, {"Vessel": "STERLING"}, {"Density unit": "kg/m3"}, {"PEINH": "1"}],
+    *[{"Payment terms": "CAD"}, {"Business unit": "EA"}, {"Office": "MAD"}, {"Col 9": "Euro (Rotterdam)"}],
     *[{"isDeleted": False}, {"LOEKZ": ""}, {"Cancelled": "No"}, {"active": True}, {"Cancellable": "Yes"}],
     *[{"Cancellation date": value} for value in ("00000000", "0001-01-01T00:00:00", "31.12.9999", "NULL")],
     *[{"Cancelling date": "2026-08-20"}, {"Cancellation fee": "1"}, {"Invoice status": "Draft"}],
