@@ -13,7 +13,6 @@ from ingestion.pipeline.port_names import HUBS, PortNames
 from ingestion.pipeline.text import spelling_key
 
 SHIPPED_LIST = Path(__file__).parent / "data" / "unlocode-2023-1-seaports.csv"
-UNKNOWN_PORT = "unknown_port"
 
 _CODE = re.compile(r"[A-Z]{2}[A-Z2-9]{3}")
 _COUNTRY_MARK = re.compile(r"(?<=^[A-Z]{2})[-\u2010-\u2013/_.:]")
@@ -65,7 +64,10 @@ class PortList:
             return "invalid_locode", f"{quote(text)} is the name of a port, not a UN/LOCODE.{self._suggest(named)}"
         if _CODE.fullmatch(code) and code[:2] in self._countries:
             remedy = "If it is right, add it to extra_ports under [rules], or as an alias of itself."
-            return UNKNOWN_PORT, f"{quote(text)} is not on the list of ports.{self._suggest(self._near(code))} {remedy}"
+            return (
+                "unknown_port",
+                f"{quote(text)} is not on the list of ports.{self._suggest(self._near(code))} {remedy}",
+            )
         return self._beside_name(text, added) or (
             "invalid_locode",
             _no_code(text) + self._suggest(self._names.likely(text)),

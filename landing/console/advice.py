@@ -42,6 +42,9 @@ _FOREIGN = Advice(Fix.REVIEW, "Something else wrote this to the topic. Have it s
 
 FOR_RECORDS = {
     "invalid_locode": Advice(Fix.ALIAS, "Add an alias from this spelling to the port's UN/LOCODE."),
+    "unknown_port": Advice(Fix.ALIAS, "Add an alias to the right code, or to this same code if it is a real port's."),
+    "unknown_status": Advice(Fix.SET, "Set the status, or list the word for the source. Discard what is no trade."),
+    "unused_field": Advice(Fix.REVIEW, "Set the unit, currency or status that it gives, or have the source ignore it."),
     "unknown_product": Advice(Fix.ALIAS, "Add an alias from this spelling to the grade."),
     "invalid_imo": Advice(Fix.SET, "Look up the vessel's IMO number and set it."),
     "required": Advice(Fix.SET, "Set the missing value. If the source has renamed the field, map it and replay."),

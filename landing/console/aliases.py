@@ -24,7 +24,7 @@ def checked(field: str, spelling: str, value: str, source: str, pk: int | None =
         pk=pk,
         field=field,
         spelling=_read("spelling", read_text, spelling),
-        value=_read("value", lambda text: _meaning(field, read_text(text)), value),
+        value=_read("value", lambda text: _meaning(field, read_text(text), spelling), value),
         source=_read("source", identity.source_name, source) if source else "",
     )
     if not spelling_key(alias.spelling):
@@ -85,22 +85,24 @@ def to_json(alias: Alias) -> dict[str, Any]:
     }
 
 
-def _meaning(field: str, text: str) -> str:
-    if field == Alias.Field.PORT:
-        return config.port_list().code(text, [])
-    return config.current().rules.grade_list.grade(text)
+def _meaning(field: str, text: str, spelling: str) -> str:
+    """An unlisted code is probably mistyped. An alias of itself adds it, and other aliases may then point at it."""
+    rules, ports = config.current().rules, config.port_list()
+    if field != Alias.Field.PORT:
+        return rules.grade_list.grade(text)
+    if spelling_key(text) == spelling_key(spelling):
+        return ports.well_formed(text)
+    return ports.code(text, {*rules.extra_ports, *Alias.objects.filter(field=field).values_list("value", flat=True)})
 
 
 def _usual_meaning(alias: Alias) -> str | None:
-    """A word that only has the shape of a port's code means nothing yet."""
-    warnings: list[Any] = []
+    rules = config.current().rules
     try:
-        if alias.field != Alias.Field.PORT:
-            return _meaning(alias.field, alias.spelling)
-        code = config.port_list().code(alias.spelling, warnings)
+        if alias.field == Alias.Field.PORT:
+            return config.port_list().code(alias.spelling, rules.extra_ports)
+        return rules.grade_list.grade(alias.spelling)
     except BadValue:
         return None
-    return None if warnings else code
 
 
 def _read(name: str, reader: Callable[[str], str], text: str) -> str:

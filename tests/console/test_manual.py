@@ -26,7 +26,6 @@ MAKERS_OF_LETTERS = [
     "landing/console/mending/*.py",
 ]
 PLACE_OF_THE_CODE = {"Problem": 1, "BadValue": 0, "Refusal": 1}
-WARNINGS = {"unknown_port", "ambiguous_port", "unknown_status", "ambiguous_local_time"}
 NEVER_A_LETTER = {"invalid_source", "discarded", "superseded", "mended", "read_differently"}
 
 
@@ -37,7 +36,7 @@ def codes_in_the_source():
             if isinstance(node, ast.Call) and (place := PLACE_OF_THE_CODE.get(ast.unparse(node.func))) is not None:
                 parts = (part for argument in node.args[place : place + 1] for part in ast.walk(argument))
                 found |= {part.value for part in parts if isinstance(part, ast.Constant)}
-    return (found | codes.INVALID | codes.CONFLICTS) - WARNINGS - NEVER_A_LETTER
+    return (found | codes.INVALID | codes.CONFLICTS) - NEVER_A_LETTER
 
 
 def test_the_runbook_has_exactly_the_alerts():

@@ -53,3 +53,12 @@ def test_a_trade_is_revised(api, case, batched):
     assert verdicts == [expected for _, expected in case["steps"]]
     current = [trade["payload"]["quantityMt"] for trade in api.all("/trades")]
     assert current == ([Decimal(case["current"])] if case["current"] else [])
+
+
+def test_an_operator_adds_a_port_with_an_alias_of_itself(api):
+    def add_alias(spelling):
+        return api.post("/aliases", {"field": "port", "spelling": spelling, "value": "DKZZ9"})
+
+    assert api.push(port="DKZZ9").codes == add_alias("Nyhavn").codes == ["unknown_port"]
+    assert add_alias("dk zz9").status == add_alias("Nyhavn").status == 200
+    assert [api.push(port=port).status for port in ("DKZZ9", "Nyhavn")] == [202, 200]
