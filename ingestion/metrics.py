@@ -1,11 +1,14 @@
+from collections import Counter
 from collections.abc import Iterator
 
 from django.db.models import Count
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from bunkerflow.contract.events import Channel
-from ingestion import source_status, totals
+from ingestion import config, source_status, totals
 from ingestion.models import Drift, PullRun
+
+_MOST_UNCONFIGURED = 20
 
 
 def collect() -> Iterator[Metric]:
@@ -34,7 +37,7 @@ def _by_source() -> list[Metric]:
         "bunkerflow_source_drift", "Field names that have appeared or disappeared.", labels=["source"]
     )
     drifted = dict(Drift.objects.values_list("source").annotate(Count("id")))
-    for source in source_status.of_all_sources():
+    for source in _shown(source_status.of_all_sources()):
         labels = [source.name]
         last_success.add_metric(labels, source.last_success.timestamp() if source.last_success else 0)
         drift.add_metric(labels, drifted.get(source.name, 0))
@@ -43,3 +46,11 @@ def _by_source() -> list[Metric]:
         if source.last_run:
             pull_failing.add_metric(labels, source.last_run.outcome != PullRun.Outcome.SUCCEEDED)
     return [last_success, stale_after, pull_failing, drift]
+
+
+def _shown(sources: list[source_status.SourceStatus]) -> list[source_status.SourceStatus]:
+    """The configured sources, and the busiest of the others, since a sender can invent any number of names."""
+    configured, records = config.current().sources, totals.by_source()
+    others = Counter({source.name: records[source.name] for source in sources if source.name not in configured})
+    names = {*configured, *dict(others.most_common(_MOST_UNCONFIGURED))}
+    return [source for source in sources if source.name in names]

@@ -60,6 +60,13 @@ def by_channel() -> Counter[tuple[str, str]]:
     return records
 
 
+def by_source() -> Counter[str]:
+    records: Counter[str] = Counter()
+    for (source, _, _), total in counters.totals(_RECORDS).items():
+        records[source] += total.value
+    return records
+
+
 def last_success() -> dict[str, datetime]:
     """When each source last gave a record that was not rejected."""
     latest: dict[str, datetime] = {}

@@ -31,8 +31,10 @@ class BodyWanted(BaseException):
 
 
 class Arrival:
-    def __init__(self, receive: Receive, expected: bool) -> None:
-        self.state = State.PENDING if expected else State.WHOLE
+    def __init__(self, receive: Receive, length: int | None) -> None:
+        """`length` is None for a chunked body."""
+        self.state = State.WHOLE if length == 0 else State.PENDING
+        self._length = length
         self.size = 0
         self.file = SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
         self._receive = receive
@@ -72,10 +74,10 @@ class Arrival:
         if not self._next.done():
             return b""
         message, self._next = self._next.result(), None
-        if message["type"] == "http.disconnect":
-            self.state = State.BROKEN
-        elif not message.get("more_body"):
-            self.state = State.WHOLE
         piece: bytes = message.get("body", b"")
         self.size += len(piece)
+        if message["type"] == "http.disconnect":
+            self.state = State.BROKEN
+        elif self.size == self._length or not message.get("more_body"):
+            self.state = State.WHOLE
         return piece

@@ -47,9 +47,9 @@ class Bridge:
 
     async def __call__(self, scope: dict[str, Any], receive: Receive, send: Send) -> None:
         environ = _environ(scope)
-        has_body = environ.get("CONTENT_LENGTH", "0") != "0" or "HTTP_TRANSFER_ENCODING" in environ
+        length = None if "HTTP_TRANSFER_ENCODING" in environ else int(environ.get("CONTENT_LENGTH", 0))
         awaits_invitation = "HTTP_EXPECT" in environ
-        with closing(Arrival(receive, has_body)) as body:
+        with closing(Arrival(receive, length)) as body:
             if not awaits_invitation:
                 await body.glance()
             try:

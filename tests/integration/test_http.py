@@ -125,3 +125,15 @@ def test_other_hosts_are_refused_except_to_probes(api, settings):
         400,
     ]
     assert {status(path, "10.1.2.3:8080") for path in ("/health", "/health/live", "/health/ready", "/metrics")} == {200}
+
+
+def test_invented_methods_and_sources_do_not_grow_the_metrics(api):
+    api.post("/ingest/batch", [submission(str(number), "real") for number in range(2)])
+    api.post("/ingest/batch", [submission("1", f"invented-{number}") for number in range(60)])
+    assert api.request("INVENTED", "/events").status == 405
+
+    metrics = api.get("/metrics").content.decode()
+
+    assert "INVENTED" not in metrics
+    assert len(set(re.findall('source="(invented-.*?)"', metrics))) == 19
+    assert 'source="real"' in metrics
