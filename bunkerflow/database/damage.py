@@ -55,7 +55,8 @@ def scan(tables: Iterable[Model], readers: Readers | None = None, columns: Colle
         ]
         checks = [_check(field, (readers or {}).get((model, field.name))) for field in fields]
         keys = [fields.index(field) for field in model._meta.pk_fields]
-        for row, *values in model._base_manager.values_list(_row(model), *map(_tagged, fields)).iterator(100):
+        rows = model._base_manager.order_by().values_list(_row(model), *map(_tagged, fields))
+        for row, *values in rows.iterator(100):
             for field, check, value in zip(fields, checks, values, strict=True):
                 try:
                     if value is not None:
@@ -95,7 +96,7 @@ def _check(field: Any, read: Callable[[bytes], object] | None) -> Callable[[byte
 
 def _tagged(field: Any) -> RawSQL:
     """A value's bytes, behind a letter that is "b" if it is stored as a blob."""
-    column = f'"{field.column}"'
+    column = f'"{field.model._meta.db_table}"."{field.column}"'
     if connection.vendor == "sqlite":
         tagged = f"CAST(substr(typeof({column}), 1, 1) || {column} AS BLOB)"
     elif isinstance(field, models.BinaryField):

@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import structlog
 from django.db import transaction
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from bunkerflow.database import damage, portions
@@ -73,7 +74,7 @@ class Writer:
         """Makes the dates again, and writes what was waiting. If it dies, the next writer finishes them."""
         mark_for_rewrite(dates)
         self.write_round()
-        unwritten = Landing.unwritten().filter(landed_at__lte=timezone.now())
+        unwritten = _unwritten_so_far()
         while unwritten.exists():
             self.write_round()
 
@@ -159,6 +160,11 @@ class Writer:
         self._files.replace(layout.part_name(day, part), layout.encode(rows))
 
 
+def _unwritten_so_far() -> QuerySet[Landing]:
+    """Bounded by id, since the clock that stamped a landing may be ahead of this one."""
+    return Landing.unwritten().filter(id__lte=Landing.objects.aggregate(last=Max("id", default=0))["last"])
+
+
 def _by_date(table: pa.Table) -> Iterator[tuple[date, pa.Table]]:
     days = pc.cast(table["OccurredAtUtc"], pa.date32())
     for day in pc.unique(days):
@@ -228,7 +234,7 @@ def catch_up() -> None:
     """In loopback mode, lands and writes what was accepted before this call, or waits for whoever is doing so."""
     if not relay.drain(destinations.EVENTS):
         return
-    unwritten = Landing.unwritten().filter(landed_at__lte=timezone.now())
+    unwritten = _unwritten_so_far()
     while unwritten.exists():
         if not step() and unwritten.exists():
             time.sleep(0.1)
