@@ -2,6 +2,8 @@
 
 import io
 import json
+import re
+import zipfile
 from datetime import date
 from decimal import Decimal
 
@@ -30,13 +32,21 @@ TRADES = [
     for deal, imo, port, grade, tonnes, price, supplier, day in CELLS
 ]
 
+NAMES = ["Deal ID", "IMO", "Port", "Grade", "Quantity", "Price", "Supplier", "Trade Date"]
+"""Unlike `TITLES`, these say nothing of tonnes or dollars."""
+DEAL = dict(zip(NAMES, ["T-1", 9074729, "SGSIN", "VLSFO", 501.5, 612.25, "Kestrel Fuels", "2026-08-13"], strict=True))
+
+
+def deal(number=1, **changes):
+    return DEAL | {"Deal ID": f"T-{number}"} | changes
+
 
 def lines(*rows):
     return "".join(f"{row}\n" for row in rows)
 
 
 def workbook(*, options=None, finish=None, **sheets):
-    """A cell may be a pair of its value and its number format."""
+    """A cell may be a pair of its value and its number format, or of its value and all its format."""
     file = io.BytesIO()
     options = {"in_memory": True, "default_date_format": "dd/mm/yyyy"} | (options or {})
     with xlsxwriter.Workbook(file, options) as book:
@@ -45,12 +55,27 @@ def workbook(*, options=None, finish=None, **sheets):
             for row, cells in enumerate(rows):
                 for column, cell in enumerate(cells):
                     if isinstance(cell, tuple):
-                        sheet.write(row, column, cell[0], book.add_format({"num_format": cell[1]}))
+                        style = cell[1] if isinstance(cell[1], dict) else {"num_format": cell[1]}
+                        sheet.write(row, column, cell[0], book.add_format(style))
                     else:
                         sheet.write(row, column, cell)
         if finish:
             finish(sheet)
     return file.getvalue()
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return file.getvalue()
+
+
+def unsaved(content):
+    """The workbook as a program saves it that gives formulas no result at all."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return zipped({name: re.sub(b"</f><v>0</v>", b"</f><v/>", archive.read(name)) for name in archive.namelist()})
 
 
 def imported(content, source="supplier", **options):
@@ -79,6 +104,17 @@ def column(report, field):
 
 def rejected(report):
     return {row["row"]: " ".join(detail["code"] for detail in row["details"]) for row in report["rejectedRows"]}
+
+
+def outcomes(report):
+    """By record id, with the rejected that have none last: the payload, "Cancelled", or the first failure's code."""
+    found = [(trade["sourceRecordId"], trade["payload"] or trade["outcome"]) for trade in report["trades"]]
+    found += [(row["sourceRecordId"] or "~", row["details"][0]["code"]) for row in report["rejectedRows"]]
+    return [outcome for _, outcome in sorted(found, key=lambda pair: pair[0])]
+
+
+def codes(report):
+    return [outcome if isinstance(outcome, str) else "live" for outcome in outcomes(report)]
 
 
 def skipped(report):

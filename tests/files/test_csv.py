@@ -155,8 +155,8 @@ def test_a_row_of_units_is_skipped_and_what_it_says_holds_for_each_row(configure
         ([ROWS[0] + "," + "x" * 300_000, *ROWS[1:]], {2: "record_too_large"}),
         ([ROWS[0].replace("0004500123", "4.50012E+11"), *ROWS[1:]], {2: "invalid_cell"}),
         ([ROWS[0].replace("Skagen Marine Fuels", "#N/A"), *ROWS[1:]], {2: "invalid_cell"}),
-        ([ROWS[0].replace("612.25", "€612.25"), *ROWS[1:]], {2: "invalid_number"}),
-        ([ROWS[0].replace("1250.5", "1250.5 kg"), *ROWS[1:]], {2: "invalid_number"}),
+        ([ROWS[0].replace("612.25", "€612.25"), *ROWS[1:]], {2: "unsupported_currency"}),
+        ([ROWS[0].replace("1250.5", "1250.5 bbl"), *ROWS[1:]], {2: "unsupported_unit"}),
     ],
 )
 def test_a_broken_row_spoils_only_itself(rows, expected):
@@ -183,12 +183,13 @@ def with_column(title, cells, extra=""):
         (["45.250", "850.500"], "MT", ["45.25", "850.5"]),
         (["1,250 MT", "850.5 MT"], "", ["1250", "850.5"]),
         (["45.250", "850.500"], "kg", []),
+        (["45.250 kg", "850.500 kg"], "", []),
         (["1,250", "2,400", "85"], "", ["85"]),
         (["1,250", "850,5", "850.5"], "", ["850.5", "850.5"]),
     ],
 )
 def test_a_column_settles_its_decimal_mark_when_its_other_cells_agree(cells, unit, expected):
-    report = tried(with_column("Quantity (MT)", cells, unit))
+    report = tried(with_column("Quantity (MT)", cells, unit).replace(" (MT)", ""))
     assert column(report, "quantityMt") == list(map(Decimal, expected))
     assert list(rejected(report).values()) == ["ambiguous_number"] * (len(cells) - len(expected))
 
@@ -306,3 +307,27 @@ def test_a_list_of_cancellations_needs_no_other_columns(header):
     report = tried(lines(header, "A,Cancelled", "T-1,void", "C,open"))
     assert [trade["outcome"] for trade in report["trades"]] == ["Cancelled", "Cancelled"]
     assert list(rejected(report)) == [4]
+
+
+@pytest.mark.parametrize("cell", [r'"Kestrel \"Fuels\" Ltd"', r'"Kestrel \""', '"Kestrel "Fuels" Ltd"'])
+def test_a_quotation_mark_that_is_not_doubled_is_refused_by_name(cell):
+    report = tried(supplied_by(cell) + lines(*ROWS[1:]))
+    assert (rejected(report), trades(report)) == ({2: "invalid_row"}, TRADES[1:])
+    assert '\\"' in report["failures"][0]["message"]
+
+
+def test_a_row_shorter_than_its_neighbours_is_rejected_unless_its_source_pads(configure):
+    content = lines(HEADER + ",Notes", ROWS[0] + ",urgent", *ROWS[1:])
+    assert rejected(tried(content)) == {3: "invalid_row", 4: "invalid_row"}
+    assert rejected(tried(lines(HEADER + ",Notes", ROWS[0]))) == {2: "invalid_row"}
+    assert rejected(tried(lines(HEADER + ",Notes", ROWS[0] + ",", *(row + ",," for row in ROWS[1:])))) == {
+        2: "invalid_row"
+    }
+    configure('sources.supplier.short_rows = "pad"')
+    assert trades(tried(content)) == TRADES
+
+
+@pytest.mark.parametrize("error", ["#N/A", "#WERT!", "#¡VALOR!", "#I/T", "Err:502", "########"])
+@pytest.mark.parametrize("title", ["Unit", "Density", "Last Modified"])
+def test_an_error_in_any_column_that_is_read_is_rejected(title, error):
+    assert rejected(tried(lines(f"{HEADER},{title}", f"{ROWS[0]},{error}"))) == {2: "invalid_cell"}

@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 import time
@@ -10,7 +11,7 @@ from bunkerflow.messaging import leases, roles
 from bunkerflow.messaging.loop import Outage
 from ingestion import config
 from ingestion.channels.files import folder
-from tests.files.making import CLEAN, HEADER, ROWS, lines
+from tests.files.making import CELLS, CLEAN, HEADER, OBJECTS, ROWS, TITLES, lines, workbook
 
 pytestmark = pytest.mark.only_on("sqlite")
 
@@ -100,6 +101,51 @@ def test_a_file_that_is_replaced_during_its_import_stays_to_be_read(inbox, api, 
     assert listing(inbox) == ["a.csv"]
     sweep()
     assert (listing(inbox), len(api.all("/trades"))) == (["done/a.csv"], 3)
+
+
+PRICE_LAST = lines(
+    "Deal ID,IMO,Port,Grade,Supplier,Trade Date,Quantity,Price",
+    *(f"{row[0]},{row[1]},{row[2]},{row[3]},Skagen,{row[7]},{row[4]},{row[5]}" for row in CELLS),
+).encode()
+JSON_LINES = lines(*map(json.dumps, OBJECTS)).encode()
+PAUSES = {
+    "before the first byte": (PRICE_LAST, [0]),
+    "in the header": (PRICE_LAST, [20]),
+    "between rows": (PRICE_LAST, [PRICE_LAST.index(b"0004500124")]),
+    "in mid-row": (PRICE_LAST, [PRICE_LAST.index(b"DKFRC")]),
+    "in the last number": (PRICE_LAST, [-4]),
+    "again and again": (PRICE_LAST, [PRICE_LAST.index(b"12.25") + 1, PRICE_LAST.index(b"MGO"), -3, -1]),
+    "in a line of JSON": (JSON_LINES, [-30]),
+    "in a JSON array": (json.dumps(OBJECTS).encode(), [300]),
+    "in a workbook": (workbook(Trades=[TITLES, *CELLS]), [2000]),
+}
+
+
+@pytest.mark.parametrize("keeps_it_open", [True, False], ids=["open", "appending"])
+@pytest.mark.parametrize(("content", "pauses"), PAUSES.values(), ids=PAUSES)
+def test_a_sender_who_pauses_loses_nothing_and_lands_no_half_row(inbox, api, content, pauses, keeps_it_open):
+    for start, end in zip([0, *pauses], [*pauses, None], strict=True):
+        # A file that is open on another machine gives no sign of it, and is written to wherever it has been moved.
+        path = next(inbox.rglob("a.csv"), inbox / "a.csv") if keeps_it_open else inbox / "a.csv"
+        with path.open("ab") as file:
+            file.write(content[start:end])
+        sweep()
+    assert sorted(event["payload"]["priceUsdPerMt"] for event in api.all("/events")) == [506.5, 612.25, 815]
+    if keeps_it_open:
+        assert listing(inbox) == ["done/a.csv"]
+
+
+def test_a_last_row_without_a_line_end_lands_if_it_is_evidently_whole(inbox, api):
+    (inbox / "a.csv").write_bytes(CLEAN.strip().encode())
+    sweep()
+    assert len(api.all("/trades")) == 3
+
+
+def test_the_next_file_of_a_name_is_not_read_under_the_last_ones_header(inbox):
+    for content in (CLEAN, CLEAN.replace("Price (USD/MT)", "Preis")):
+        (inbox / "a.csv").write_bytes(content.encode())
+        sweep()
+    assert listing(inbox) == ["done/a.csv", "failed/a.csv", "failed/a.csv.error.txt"]
 
 
 def test_a_file_stays_while_the_database_is_away_or_another_process_has_the_folder(inbox, monkeypatch):

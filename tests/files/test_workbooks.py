@@ -1,12 +1,25 @@
 import io
 import zipfile
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
 
 from ingestion.channels.files.workbooks import book as reader
-from tests.files.making import CELLS, TITLES, TRADES, column, refusal, rejected, trades, tried, workbook
+from tests.files.making import (
+    CELLS,
+    NAMES,
+    TITLES,
+    TRADES,
+    codes,
+    column,
+    deal,
+    refusal,
+    rejected,
+    trades,
+    tried,
+    workbook,
+)
 
 pytestmark = [pytest.mark.usefixtures("db"), pytest.mark.only_on("sqlite")]
 
@@ -80,7 +93,7 @@ def test_merged_text_holds_for_each_row_and_a_merged_number_is_not_doubled():
         sheet.merge_range("I2:I3", "kg")
         sheet.merge_range("E4:E5", 500)
 
-    rows = [[*TITLES, "Unit"], *CELLS, ["D", *CELLS[0][1:4], "", *CELLS[0][5:]]]
+    rows = [[*NAMES, "Unit"], *CELLS, ["D", *CELLS[0][1:4], "", *CELLS[0][5:]]]
     report = tried(workbook(Trades=rows, finish=merge))
     assert column(report, "quantityMt") == [Decimal("1.25"), Decimal("0.085"), 500]
     assert rejected(report) == {5: "invalid_cell"}
@@ -114,3 +127,75 @@ def test_a_workbook_that_would_unpack_past_the_limit_is_refused(monkeypatch):
     assert refusal(stray).code == "workbook_too_large"
     monkeypatch.setattr(reader, "MAX_UNPACKED_BYTES", 1000)
     assert refusal(workbook(Trades=TABLE)).code == "workbook_too_large"
+
+
+def judged(*deals, **options):
+    return codes(tried(workbook(Trades=[list(deals[0]), *(list(each.values()) for each in deals)], **options)))
+
+
+@pytest.mark.parametrize(
+    ("title", "number_format", "expected"),
+    [
+        ("Quantity", '#,##0.000 "MT"', "live"),
+        ("Quantity", "#,##0.00_);[Red](#,##0.00)", "live"),
+        ("Quantity", "0.00E+00", "live"),
+        ("Quantity", "0\\ \\k\\g", "unused_field"),
+        ("Quantity", 'General" m³"', "unused_field"),
+        ("Quantity", '0.0 "kt"', "invalid_cell"),
+        ("Quantity", "0.0,", "invalid_cell"),
+        ("Quantity", "0%", "invalid_cell"),
+        ("Price", '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)', "live"),
+        ("Price", '0.00 "USD/M.T."', "live"),
+        ("Price", "#,##0.00\\ [$€-407]", "unused_field"),
+        ("Price", '0.00 "$/bbl"', "unused_field"),
+        ("Total", "[$£-809]#,##0", "unused_field"),
+        ("Margin", "0%", "live"),
+    ],
+)
+def test_a_number_format_is_part_of_what_a_cell_says(title, number_format, expected):
+    assert judged(deal(**{title: (600, number_format)})) == [expected]
+
+
+def test_a_struck_out_row_is_rejected_unless_it_says_that_it_is_cancelled():
+    def struck(cells):
+        return {title: (cell, {"font_strikeout": True}) for title, cell in cells.items()}
+
+    rows = [
+        deal(1, Status="", Note=""),
+        struck(deal(2)),
+        struck(deal(3, Status="Void")),
+        deal(4, Status="") | struck({"Note": "x"}),
+    ]
+    assert judged(*rows) == ["live", "invalid_cell", "Cancelled", "live"]
+
+
+def test_formulas_that_are_all_saved_as_zero_have_no_results():
+    assert judged(deal(Supplier="=Data!A1", Total="=E2*F2")) == ["invalid_cell"]
+    assert judged(deal(Total="=E2*F2")) == ["live"]
+    assert judged(deal(Total="=E2*F2"), finish=lambda sheet: sheet.write_formula("E2", "=2*3", None, 6)) == ["live"]
+
+
+@pytest.mark.parametrize(
+    ("days", "expected"),
+    [
+        ([date(2026, 8, 3), date(2026, 8, 20), "14/08/2026"], ["live"] * 3),
+        ([date(2026, 8, 3), date(2026, 8, 4), "14/08/2026"], ["live"] * 3),
+        ([date(2026, 7, 20), date(2026, 3, 8), "14/08/2026"], ["live", "invalid_cell", "live"]),
+        ([date(2026, 3, 7), date(2026, 8, 8), "8/14/2026"], ["invalid_cell", "live", "live"]),
+    ],
+)
+def test_a_date_is_doubted_if_its_column_shows_that_it_may_have_been_swapped(days, expected):
+    assert judged(*(deal(number) | {"Trade Date": day} for number, day in enumerate(days))) == expected
+
+
+def test_a_trade_that_is_merged_over_two_rows_counts_once():
+    def merge(sheet):
+        for index, cell in enumerate(deal().values()):
+            sheet.merge_range(1, index, 2, index, cell)
+        sheet.write("I3", "and at night")
+
+    assert judged(deal(Note="by barge"), finish=merge) == ["live"]
+
+
+def test_a_hidden_row_counts_as_it_does_in_the_sheets_own_sums():
+    assert judged(deal(1), deal(2), finish=lambda sheet: sheet.set_row(1, options={"hidden": True})) == ["live"] * 2

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from bunkerflow.contract.problems import Problem, quote
-from ingestion.channels.files import labels
-from ingestion.channels.files.amount_cells import SCALES
+from ingestion.channels.files import label_words
 from ingestion.channels.files.layout import Layout
 from ingestion.channels.files.sheet import Row, StyledRow
 from ingestion.channels.files.spoilt_cells import spoilt
 from ingestion.config.source import Source
 from ingestion.pipeline import currencies
+from ingestion.pipeline.measures import SCALES, is_final
 
 
 def judge(layout: Layout, source: Source, row: Row) -> tuple[dict[str, str], list[Problem]]:
@@ -17,12 +17,12 @@ def judge(layout: Layout, source: Source, row: Row) -> tuple[dict[str, str], lis
     remarks: dict[str, str] = {}
     problems = []
     for field, index, place, label in _labels(layout, row):
-        if not labels.is_unusual(label):
+        if not label_words.is_unusual(label):
             continue
         title = layout.header.names[index]
         scale = layout.cell(row, SCALES[field]) or source.defaults.get(SCALES[field], "")
-        is_contradicted = labels.names_its_measure(field, title) or (scale and not labels.is_unusual(scale))
-        if (said := labels.said(f"{place} of {title}", label)) and not is_contradicted:
+        is_contradicted = is_final(field, title) or (scale and not label_words.is_unusual(scale))
+        if (said := label_words.said(f"{place} of {title}", label)) and not is_contradicted:
             remarks |= said
         elif not layout.cancels(row):
             message = f"The {place} of {quote(title)} says {quote(label)}, which is not how the column would be read."

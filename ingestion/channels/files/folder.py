@@ -1,10 +1,6 @@
 """A watched folder: each file is imported once it is completely written, then moved to `done` or `failed`."""
 
 import os
-import signal
-import stat
-import sys
-import zipfile
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -18,19 +14,14 @@ from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.roles import Job
 from ingestion import config
 from ingestion.causes import printable
+from ingestion.channels.files import arrivals, paused_senders
 from ingestion.channels.files.importing import import_file
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import FileRefused
 from ingestion.config.folder import Folder
 
-if sys.platform == "linux":
-    import fcntl
-
 log = structlog.get_logger(__name__)
 
-_NOT_FOR_US = (".", "~", "thumbs.db", "desktop.ini")
-_STILL_ARRIVING = (".tmp", ".temp", ".part", ".partial", ".filepart", ".crdownload", ".download", "~")
-_PATIENCE_WITH_AN_OPEN_END = 3
 _LONGEST_STEM = 50
 
 
@@ -46,84 +37,55 @@ def sweep(source: str, folder: Folder) -> None:
     """Imports the files that are ready, oldest first. If it raises, the file in hand stays for the next sweep."""
     inbox = config.beside_file(folder.path)
     try:
-        if not _ready(inbox, folder.settle_seconds):
+        if not (arrivals.ready(inbox, folder.settle_seconds) or paused_senders.changed(source, inbox)):
             return
         with leases.hold(f"folder {source}") as lease:
-            for path in _ready(inbox, folder.settle_seconds) if lease else []:
+            for path, name in paused_senders.changed(source, inbox) if lease else []:
+                log.info("file_resumed", source=source, file=printable(name))
+                path.rename(_free_name(inbox / name))
+                paused_senders.forget(source, path, inbox)
+                _reason_for(path).unlink(missing_ok=True)
+            for path in arrivals.ready(inbox, folder.settle_seconds) if lease else []:
                 with suppress(FileNotFoundError):
                     _take(path, source, folder.settle_seconds)
     except OSError as error:
         raise Outage(f"Cannot use {printable(str(error.filename or inbox))}: {error.strerror}.") from error
 
 
-def _ready(inbox: Path, settle_seconds: float) -> list[Path]:
-    (inbox / "done").mkdir(parents=True, exist_ok=True)
-    names = ((path, path.name.lower()) for path in inbox.iterdir())
-    arrivals = []
-    for path in (
-        path for path, name in names if not name.startswith(_NOT_FOR_US) and not name.endswith(_STILL_ARRIVING)
-    ):
-        with suppress(FileNotFoundError):
-            # A link could lead to any file that this process may read.
-            if stat.S_ISREG((found := path.lstat()).st_mode) and _is_complete(path, settle_seconds):
-                arrivals.append((found.st_mtime_ns, path))
-    return [path for _, path in sorted(arrivals)]
-
-
-def _is_complete(path: Path, settle_seconds: float) -> bool:
-    found = path.stat()
-    # A network share has a clock of its own, and a copy may keep its original's modification time.
-    os.utime(clock := path.parent / "done")
-    quiet_for = clock.stat().st_mtime - found.st_ctime
-    if quiet_for < settle_seconds:
-        return False
-    try:
-        file = path.open("rb")
-    except PermissionError:
-        return True  # it fails in its turn, with that reason
-    with file:
-        if _is_open_for_writing(file.fileno()):
-            return False
-        file.seek(max(0, found.st_size - 2))
-        has_an_end = file.read().strip(b"\0").endswith((b"\n", b"\r", b"]", b"}")) or zipfile.is_zipfile(file)
-    return has_an_end or quiet_for >= _PATIENCE_WITH_AN_OPEN_END * settle_seconds
-
-
-def _is_open_for_writing(descriptor: int) -> bool:
-    """Linux grants no read lease while a writer has the file open. Where it cannot tell, the wait must do."""
-    if sys.platform == "linux":
-        try:
-            # A writer that came during the lease would raise SIGIO, which ends a process. SIGURG is ignored.
-            fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
-            fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
-        except OSError as error:
-            return isinstance(error, BlockingIOError)
-    return False
-
-
 def _take(path: Path, source: str, settle_seconds: float) -> None:
-    before = _identity(path)
-    if not _is_complete(path, settle_seconds):
+    before = path.stat()
+    if not arrivals.is_complete(path, settle_seconds):
         return
-    reason = _import(path, source)
-    if _identity(path) != before:
+    reason, is_continuation = _read(path, source)
+    if _identity(path.stat()) != _identity(before):
         return
-    moved = _move(path, path.parent / ("failed" if reason else "done"))
-    if _identity(moved) != before:
-        # Its sender replaced it at that very moment, so this one has not been read.
-        _move(moved, path.parent)
-    elif reason:
+    (folder := path.parent / ("failed" if reason else "done")).mkdir(exist_ok=True)
+    target = _free_name(folder / path.name)
+    # Should its sender write to it or replace it from now on, the next sweep takes it back.
+    paused_senders.remember(source, path, target, before, is_continuation)
+    path.rename(target)
+    if reason:
         log.error("file_refused", source=source, file=printable(path.name), reason=reason)
         with suppress(OSError):
-            moved.with_name(f"{moved.name}.error.txt").write_text(f"{reason}\n", "utf-8")
+            _reason_for(target).write_text(f"{reason}\n", "utf-8")
 
 
-def _import(path: Path, source: str) -> str | None:
+def _read(path: Path, source: str) -> tuple[str | None, bool]:
+    """Why the file could not be imported, and whether it was read as the rest of the last file of its name."""
+    parts = paused_senders.beginning(source, path)
+    if paused_senders.is_rest_of_a_line(path, parts):
+        return _import([*parts, path], source), True
+    if (reason := _import([path], source)) and paused_senders.is_rest(path, parts):
+        return _import([*parts, path], source) and reason, True
+    return reason, False
+
+
+def _import(parts: list[Path], source: str) -> str | None:
     """Why the file could not be imported, or None once all its rows are committed."""
+    path = parts[-1]
     try:
-        with path.open("rb") as file:
-            report = import_file(file, path.name, source, Options()).to_json()
+        with paused_senders.joined(parts) if len(parts) > 1 else path.open("rb") as file:
+            report = import_file(file, path.name, source, Options(may_be_unfinished=True)).to_json()
     except FileRefused as refusal:
         return printable(str(refusal))
     except PermissionError as error:
@@ -139,15 +101,17 @@ def _import(path: Path, source: str) -> str | None:
     return None
 
 
-def _identity(path: Path) -> tuple[int, int, int]:
-    found = path.stat()
+def _identity(found: os.stat_result) -> tuple[int, int, int]:
     return found.st_ino, found.st_size, found.st_mtime_ns
 
 
-def _move(path: Path, folder: Path) -> Path:
-    """Never over another file: a supplier may call each day's file the same."""
-    folder.mkdir(exist_ok=True)
-    target, numbers = folder / path.name, count(2)
+def _reason_for(path: Path) -> Path:
+    return path.with_name(f"{path.name}.error.txt")
+
+
+def _free_name(wanted: Path) -> Path:
+    """Never that of another file: a supplier may call each day's file the same."""
+    target, numbers = wanted, count(2)
     while os.path.lexists(target):
-        target = folder / f"{path.stem[:_LONGEST_STEM]} ({next(numbers)}){path.suffix[:10]}"
-    return path.rename(target)
+        target = wanted.with_name(f"{wanted.stem[:_LONGEST_STEM]} ({next(numbers)}){wanted.suffix[:10]}")
+    return target

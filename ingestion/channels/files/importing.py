@@ -52,6 +52,7 @@ def import_file(
 
     def read() -> tuple[Reading, Iterator[list[RawRecord]]]:
         reading = Reading(source, settings, name, new_source.stream_of(source, digest), options.dialect(settings))
+        reading.may_be_unfinished = options.may_be_unfinished
         records = formats.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
         return reading, batches(records, _BATCH_RECORDS, _BATCH_BYTES)
 

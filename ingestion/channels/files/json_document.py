@@ -15,9 +15,10 @@ from ingestion.channels.files.json_scanner import Scanner
 from ingestion.channels.files.reading import Reading
 from ingestion.channels.files.text import Text
 from ingestion.config.source import Source
+from ingestion.pipeline.names import leaves
 from ingestion.pipeline.prepare import parse_record
 from ingestion.pipeline.records import Mark, RawRecord
-from ingestion.pipeline.unused_fields import leaves, remarks, wrapper_remarks
+from ingestion.pipeline.unused_fields import remarks, wrapper_remarks
 
 _SAMPLED_RECORDS = 100
 _FIELDS_OF_A_TRADE = 5

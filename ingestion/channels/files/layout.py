@@ -3,7 +3,7 @@
 import re
 import sys
 
-from ingestion.channels.files import labels, signs
+from ingestion.channels.files import label_words, signs
 from ingestion.channels.files.header import Header
 from ingestion.channels.files.reading import FileRefused
 from ingestion.channels.files.sheet import PLAIN, BrokenRow, Row, Sheet, StyledRow
@@ -114,7 +114,7 @@ class Layout:
         if not amounts or any(len(cell) > _LONGEST_UNIT for cell in amounts) or not signs.has_only_words(words):
             return {}
         is_bare = all(_ANNOTATION.fullmatch(self.cell(row, field).strip()) for field in _DESCRIPTIVE)
-        if is_bare or any(map(labels.is_measure, amounts)):
+        if is_bare or any(map(label_words.is_measure, amounts)):
             return {index: cell.strip() for index, cell in enumerate(row) if cell.strip()}
         return {}
 

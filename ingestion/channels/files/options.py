@@ -14,6 +14,8 @@ class Options:
     """Judges the rows again although this very file was imported before."""
     new_source: bool = False
     """Confirms a source that is new, although another one has the file's trades."""
+    may_be_unfinished: bool = False
+    """The file's sender may only have paused, so a last row that seems cut off is rejected."""
     sheet: str | None = None
     encoding: str | None = None
     decimal: DecimalMark | None = None

@@ -5,7 +5,6 @@ import re
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.channels.files import amount_labels, date_cells, spoilt_cells
-from ingestion.channels.files.amount_cells import SCALES, bare
 from ingestion.channels.files.layout import Layout
 from ingestion.channels.files.reading import Reading
 from ingestion.channels.files.row_lengths import RowLengths
@@ -24,7 +23,6 @@ class RowRecords:
         header, sheet = layout.header, layout.sheet
         self._layout, self._reading, self._survey = layout, reading, survey
         self._dialect = reading.own_dialect(survey.settled())
-        self._labelled = [(field, header.names[index]) for field in survey.labelled for index in header.columns[field]]
         self._stream = f"{reading.stream} {sheet.name}" if sheet.name else reading.stream
         self._suffix = reading.origin(sheet.place(0)).removeprefix("row 0")
         self._names = header.names
@@ -61,7 +59,7 @@ class RowRecords:
             if problems:
                 record_id = self._record_id(row, problems)
                 return RawRecord(source, None, raw, origin, record_id, problems, mark, self._dialect)
-        self._restore(fields, row)
+        self._restore(fields)
         return RawRecord(source, fields, raw, origin, mark=mark, dialect=self._dialect)
 
     def _judge(self, row: Row) -> tuple[dict[str, str], list[Problem]]:
@@ -79,11 +77,8 @@ class RowRecords:
             problems = [Problem("", "invalid_row", message)]
         return remarks, problems
 
-    def _restore(self, fields: dict[str, str], row: Row) -> None:
+    def _restore(self, fields: dict[str, str]) -> None:
         """What the cells mean, where a spreadsheet's way of showing them hides it. The raw record keeps the cells."""
-        for field, name in self._labelled:
-            scale = self._layout.cell(row, SCALES[field]) or self._reading.source.defaults.get(SCALES[field], "")
-            fields[name] = bare(field, fields[name], scale)
         for name in self._dates:
             fields[name] = date_cells.restored(fields[name], self._layout.sheet.day_zero)
         for name in self._vessels:

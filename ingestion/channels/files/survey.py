@@ -9,14 +9,14 @@ from functools import partial
 
 from bunkerflow.contract.jsontext import Number
 from ingestion.channels.files import date_cells
-from ingestion.channels.files.amount_cells import SCALES, bare, is_unscaled
 from ingestion.channels.files.converted_dates import ConvertedDates
 from ingestion.channels.files.layout import Layout
 from ingestion.channels.files.reading import Reading
 from ingestion.channels.files.sheet import Row
 from ingestion.channels.files.surroundings import Surroundings
-from ingestion.pipeline import amounts, dates, numbers
+from ingestion.pipeline import amounts, currencies, dates, labels, measures, numbers, units
 from ingestion.pipeline.codes import BadValue
+from ingestion.pipeline.measures import SCALES
 
 # A number's spelling is all in its shape, and a column has few shapes however many rows it has.
 _SHAPE = str.maketrans("23456789", "11111111")
@@ -37,8 +37,6 @@ class Survey:
         """The number of the last row that names a ship."""
         self._last_rows: list[Row] = []
         self.widths: Counter[int] = Counter()
-        self.labelled: set[str] = set()
-        """The amounts that have cells with more than a number in them."""
         self._marks = {field: _Marks() for field in SCALES if field in columns}
         self._has_mark = bool(dialect.decimal)
         self._orders = {field: _Orders() for field in _TIME_FIELDS if field in columns and not dialect.date_order}
@@ -52,14 +50,13 @@ class Survey:
         self.converted_dates.add(self._column(rows, "tradedAtUtc"))
         for field, marks in self._marks.items():
             default = self._source.defaults.get(SCALES[field], "")
+            name = self._layout.header.names[self._layout.header.columns[field][0]]
             cells = zip(self._column(rows, field), self._column(rows, SCALES[field]), strict=True)
             spellings = {(cell.translate(_SHAPE), unit) for cell, unit in cells if not isinstance(cell, Number)}
             for shape, unit in spellings:
-                scale = unit.strip() or default
-                if (number := bare(field, shape, scale)) is not shape:
-                    self.labelled.add(field)
+                number, label = labels.split(shape.replace("m1", "m3").replace("M1", "M3"))
                 with suppress(BadValue):
-                    marks.add(numbers.readings(number, None), is_unscaled(field, scale))
+                    marks.add(numbers.readings(number, None), _is_unscaled(field, label, name, unit.strip() or default))
         for field, orders in self._orders.items():
             orders.add(_EITHER_ORDER.findall("\n".join(self._column(rows, field))))
 
@@ -84,6 +81,14 @@ class Survey:
             case [index]:
                 return [row[index] if index < len(row) else "" for row in rows]
         return [self._layout.cell(row, target) for row in rows]
+
+
+def _is_unscaled(field: str, label: labels.Label, name: str, scale: str) -> bool:
+    """Whether an amount is in tonnes or in dollars."""
+    stated = None if measures.is_final(field, name) else scale or None
+    if field == "quantityMt":
+        return measures.unit(label, name, stated) == units.TONNES
+    return measures.currency(label, name, stated) == currencies.USD
 
 
 class _Marks:

@@ -43,7 +43,8 @@ class Command(base.Command):
         add("--new-source", action="store_true", help="confirm a new source, although another has the file's trades")
 
     def run(self, **options: Any) -> None:
-        chosen = files.Options(**{field.name: options[field.name] for field in fields(files.Options)})
+        flags = {field.name for field in fields(files.Options)} & options.keys()
+        chosen = files.Options(**{name: options[name] for name in flags})
         self._so_far: files.Report | None = None
         with interrupts.on_sigterm():
             try:

@@ -3,7 +3,7 @@
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import IO
@@ -25,7 +25,11 @@ from ingestion.channels.files.workbooks.xlsb import Xlsb
 from ingestion.channels.files.workbooks.xlsx import Xlsx
 
 _ZIP, _COMPOUND_FILE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-_ZIPPED_FORMATS = {"xl/workbook.xml": Xlsx, "xl/workbook.bin": Xlsb, "content.xml": Ods}
+_ZIPPED_FORMATS: dict[str, Callable[[Package], Format]] = {
+    "xl/workbook.xml": Xlsx,
+    "xl/workbook.bin": Xlsb,
+    "content.xml": Ods,
+}
 _DAMAGE = (
     *(calamine.CalamineError, zipfile.BadZipFile, zlib.error, ParseError, ExpatError, struct.error, *xls.DAMAGE),
     *(EOFError, LookupError, OSError, OverflowError, RuntimeError, ValueError),
@@ -84,7 +88,7 @@ def _zipped_format(archive: zipfile.ZipFile) -> Format:
     package = Package(archive)
     for part, reader in _ZIPPED_FORMATS.items():
         if part in package:
-            return reader(package)  # type: ignore[no-any-return]
+            return reader(package)
     raise ValueError("it has no sheets")
 
 

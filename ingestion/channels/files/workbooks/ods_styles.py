@@ -21,7 +21,8 @@ class Styles:
         if name not in self._looks:
             lineage = list(self._lineage(name))
             texts = (text for style in lineage for text in style.iterfind("{*}text-properties"))
-            line = next(filter(None, (attribute(text, "text-line-through-style") for text in texts)), "none")
+            lines = (attribute(text, f"text-line-through-{aspect}") for text in texts for aspect in ("style", "type"))
+            line = next(filter(None, lines), "none")
             data = next(filter(None, (attribute(style, "data-style-name") for style in lineage)), "")
             self._looks[name] = number_formats.styled(*self._number_format(data), line != "none")
         return self._looks[name]

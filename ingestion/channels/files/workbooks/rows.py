@@ -1,6 +1,6 @@
 """A sheet's rows, from the parser's values and the sheet's markup."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from datetime import date
 from itertools import chain, repeat
@@ -20,7 +20,7 @@ def rows(grid: calamine.CalamineSheet, markup: Markup) -> Generator[Row, None, N
     # The parser starts at the first row, but at the first column that is used. Formulas without results are not.
     (_, left), (bottom, right) = grid.start or (0, 0), grid.end or (-1, -1)
     margin, padding = [""] * left, [""] * (markup.width - right - 1)
-    blank_rows = repeat([""] * (right + 1 - left), markup.height - bottom - 1)
+    blank_rows: Iterator[list[Any]] = repeat([""] * (right + 1 - left), markup.height - bottom - 1)
     merged: dict[int, tuple[int, str, Look]] = {}
 
     for index, values in enumerate(chain(grid.iter_rows() if grid.start else (), blank_rows)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from struct import unpack_from
+from struct import pack, unpack_from
 from typing import IO
 
 from ingestion.channels.files.sheet import DAY_ZERO, DAY_ZERO_1904, ERROR, PLAIN, Look
@@ -11,8 +11,10 @@ from ingestion.channels.files.workbooks.markup import Markup
 from ingestion.channels.files.workbooks.package import Package
 
 _ROW, _FONT, _FORMAT, _STYLE, _PROPERTIES, _SHEET, _MERGE, _CELL_STYLES = 0, 43, 44, 47, 153, 156, 176, 617
-_CELLS, _ERRORS, _FORMULAS, _NUMERIC_FORMULA = range(2, 12), (3, 11), (8, 9, 10), 9
-_STRUCK_OUT, _STYLE_BITS = 0x08, 0xFFFFFF
+_CELLS, _ERRORS, _FORMULAS, _NUMERIC_FORMULA = range(1, 12), (3, 11), (8, 9, 10), 9
+_SHORT_CELLS = range(12, 19)
+"""Like the cells numbered 11 less, but in the next column, which they do not state."""
+_STRUCK_OUT, _STYLE_BITS, _BLANK = 0x08, 0xFFFFFF, 1
 
 
 class Xlsb:
@@ -29,14 +31,17 @@ class Xlsb:
         self._styles = self._looks_by_style() if "xl/styles.bin" in package else {}
 
     def markup(self, sheet: str) -> Markup:
-        markup, row = Markup(), 0
+        markup, row, column = Markup(), 0, -1
         for kind, body in self._records(self._paths[sheet]):
+            if kind in _SHORT_CELLS:
+                kind, body = kind - 11, pack("<I", column + 1) + body
             if kind == _ROW:
-                (row,) = unpack_from("<I", body)
+                row, column = unpack_from("<I", body)[0], -1
             elif kind in _CELLS:
                 column, style = unpack_from("<II", body)
                 look = self._styles.get(style & _STYLE_BITS, PLAIN)
-                markup.cell(row, column, replace(look, stand_in=ERROR) if kind in _ERRORS else look)
+                if kind != _BLANK:
+                    markup.cell(row, column, replace(look, stand_in=ERROR) if kind in _ERRORS else look)
                 if kind in _FORMULAS:
                     markup.formula(row, column, kind == _NUMERIC_FORMULA and not any(body[8:16]))
             elif kind == _MERGE:

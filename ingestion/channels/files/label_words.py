@@ -4,16 +4,11 @@ import re
 from functools import lru_cache
 
 from ingestion.pipeline import currencies, units
-from ingestion.pipeline.text import name_words
 from ingestion.pipeline.unused_fields import remarks
 
 _TONNES = re.compile(r"\bm\W{0,2}t\b", re.IGNORECASE)
 _MAGNITUDE = re.compile(r"\b(?:k|m|mn|mio|mill\w*|thousands?|tsd|000s?|cents?|kusd)\b", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
-_NAMES_ITS_MEASURE = {
-    "quantityMt": re.compile(r"\b(?:m ?t|t|tonnes?)\b"),
-    "priceUsdPerMt": re.compile(r"\busd\b"),
-}
 
 
 @lru_cache(maxsize=1024)
@@ -35,8 +30,3 @@ def is_measure(label: str) -> bool:
     """Whether it is a unit or a currency, usual or not."""
     words = [label, *_WORD.findall(label)]
     return is_unusual(label) or any(units.unit_of(word) or currencies.currency_of(word) for word in words)
-
-
-def names_its_measure(field: str, title: str) -> bool:
-    """Whether the column's own name says tonnes or dollars."""
-    return bool(_NAMES_ITS_MEASURE[field].search(name_words(title.replace("$", " USD "))))
