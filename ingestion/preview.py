@@ -46,7 +46,7 @@ class Preview:
         self._sightings, self._unstored = Sightings(), _UnstoredTrades(source)
         self._fields = FieldUse(config.current().source(source))
         self._trades: list[dict[str, Any]] = []
-        self._failures, self._warnings = Causes(), Causes()
+        self._failures = Causes()
 
     def add(self, records: Sequence[RawRecord]) -> list[Result]:
         batch = candidates(records, self._sightings)
@@ -72,7 +72,7 @@ class Preview:
             "trades": self._trades,
             "unusedFields": self._fields.unused(),
             "failures": self._failures.to_json(),
-            "warnings": self._warnings.to_json(),
+            "warnings": [],
         }
 
     def __rich__(self) -> RenderableType:
@@ -90,7 +90,6 @@ class Preview:
             "",
             *([trades] if self._trades else []),
             *([self._failures.table("Failures")] if self._failures else []),
-            *([self._warnings.table("Warnings")] if self._warnings else []),
             f"Dry run, nothing stored. A real run would give: {self.counts}.",
         )
 
@@ -99,7 +98,6 @@ class Preview:
         if record.fields:
             self._fields.add(record.fields)
         self._failures.add(result.problems, self._place(record.origin))
-        self._warnings.add(candidate.warnings, self._place(record.origin))
         if len(self._trades) < _FIRST_TRADES and result.outcome is not Outcome.REJECTED:
             # What a record says is shown only if its trade would then say it.
             payload = _stored_payload(candidate.key, trade) if result.difference else candidate.payload

@@ -74,7 +74,7 @@ def _receipt(result: Result) -> dict[str, Any]:
         "outcome": result.outcome,
         "eventId": event_id(*result.candidate.key, result.revision) if stands else None,
         "revision": result.revision if stands else None,
-        "warnings": result.candidate.warnings,
+        "warnings": [],
     }
 
 

@@ -86,7 +86,7 @@ def _candidate(record: RawRecord, source: Source, validator: Validator) -> Candi
     if problems:
         return Candidate(record, record_id, problems, digest=_raw_digest(record), version=version)
     digest = content_digest(payload) if payload else _CANCELLED
-    return Candidate(record, record_id, payload=payload, digest=digest, version=version)
+    return Candidate(record, record_id, (), payload, digest, version)
 
 
 def _record_id(record: RawRecord, values: dict[str, Any], source: Source, draft: Draft) -> str:

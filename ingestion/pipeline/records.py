@@ -70,7 +70,6 @@ class Candidate(msgspec.Struct, gc=False):
     record: RawRecord
     record_id: str
     problems: Sequence[Problem] = ()
-    warnings: Sequence[Problem] = ()
     payload: Payload | None = None
     digest: bytes = b""
     version: Version | None = None

@@ -21,7 +21,7 @@ class Report:
         self._outcomes: Counter[Outcome] = Counter()
         self._differences = Causes()
         self._reading, self._preview = reading, preview
-        self._failures, self._warnings = Causes(), Causes()
+        self._failures = Causes()
         self._rejected: list[dict[str, Any]] = []
 
     def add(self, results: Sequence[Result]) -> None:
@@ -29,7 +29,7 @@ class Report:
         self.records += len(results)
         self._outcomes.update(result.outcome for result in results)
         for result in results:
-            if result.problems or result.difference or result.candidate.warnings:
+            if result.problems or result.difference:
                 self._note(result)
 
     @property
@@ -54,7 +54,7 @@ class Report:
             "skippedRows": self._reading.skipped.to_json(),
             "rejectedRows": self._rejected,
             "failures": self._failures.to_json(),
-            "warnings": self._warnings.to_json(),
+            "warnings": [],
             "differences": self._differences.to_json(),
             **(self._preview.to_json() if self._preview else {}),
         }
@@ -79,8 +79,6 @@ class Report:
             return
         if self._failures:
             yield self._failures.table("Rejected, and kept as dead letters")
-        if self._warnings:
-            yield self._warnings.table("Warnings")
         yield plain(f"{self._reading.file_name}: {self.counts}, {sum(kind['count'] for kind in skipped):,} skipped.")
         yield from self._breakdown()
 
@@ -95,7 +93,6 @@ class Report:
         candidate = result.candidate
         place = self._reading.place(candidate.record.origin)
         self._failures.add(result.problems, place)
-        self._warnings.add(candidate.warnings, place)
         self._differences.add([result.difference] if result.difference else [], place)
         if result.outcome is Outcome.REJECTED and len(self._rejected) < _MOST_REJECTED_ROWS:
             self._rejected.append(

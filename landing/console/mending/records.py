@@ -152,7 +152,7 @@ def _note(attempt: Attempt, result: Result) -> None:
     if result.outcome is Outcome.REJECTED:
         attempt.code, attempt.problems = result.code, result.problems
     else:
-        attempt.result, attempt.warnings = result, result.candidate.warnings
+        attempt.result = result
         trade = ":".join(result.candidate.key)
         attempt.resolution = _RESOLUTIONS[result.outcome].format(revision=result.revision, trade=trade)
 
