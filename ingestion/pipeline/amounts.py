@@ -7,8 +7,6 @@ from bunkerflow.contract.events import CENTS, TONNE_PLACES
 from bunkerflow.contract.problems import quote
 from ingestion.pipeline import numbers, units
 from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.currencies import USD, currency_of
-from ingestion.pipeline.text import read_text
 
 ONE = Decimal(1)
 TONNES_PER_UNIT = {units.TONNES: ONE, units.KILOGRAMS: TONNE_PLACES}
@@ -43,15 +41,6 @@ def total_usd(quantity: Decimal, price: Decimal) -> Decimal:
     return _EXACT.quantize(_EXACT.multiply(quantity, price), CENTS)
 
 
-def tonnes_per_unit(value: Any) -> Decimal | None:
-    """None for cubic metres, whose weight depends on the density."""
-    text = read_text(value, "unsupported_unit")
-    unit = units.unit_of(text) or ""
-    if unit in TONNES_PER_UNIT or unit == units.CUBIC_METRES:
-        return TONNES_PER_UNIT.get(unit)
-    raise BadValue("unsupported_unit", f"{quote(text)} is not a supported unit: use MT, kg, or m3 with a density.")
-
-
 def tonnes_per_cubic_metre(density: Any, declared: str | None) -> Decimal:
     """Bunkers are sold by weight in air, and density at 15 °C is stated in vacuum."""
     number = numbers.read_number(density, declared)
@@ -59,10 +48,6 @@ def tonnes_per_cubic_metre(density: Any, declared: str | None) -> Decimal:
     if not _AIR_BUOYANCY < in_vacuum <= _MAX_DENSITY:
         raise BadValue("out_of_range", f"{quote(density)} is not a fuel's density, in t/m3 or in kg/m3.")
     return _EXACT.subtract(in_vacuum, _AIR_BUOYANCY)
-
-
-def is_dollars(currency: Any) -> bool:
-    return currency_of(read_text(currency, "unsupported_currency")) == USD
 
 
 def read_rate(value: Any, declared: str | None) -> Decimal:

@@ -8,8 +8,7 @@ from typing import Annotated, Any, NamedTuple
 import jsonpath
 from pydantic import AfterValidator, StringConstraints
 
-from ingestion.pipeline.text import MAX_LENGTH, is_blank
-from ingestion.pipeline.text import name_key as name_key
+from ingestion.pipeline.text import MAX_LENGTH, is_blank, name_key
 
 REQUIRED: dict[str, tuple[str, ...]] = {
     "tradeReference": ("tradeRef", "dealId"),

@@ -5,7 +5,7 @@ from itertools import zip_longest
 from ingestion.channels.files.header import Header
 from ingestion.channels.files.sheet import Row
 from ingestion.config.source import Source
-from ingestion.pipeline.names import name_key
+from ingestion.pipeline.text import name_key
 
 _MAIN_PARTS = {"name", "amount", "value", "code", "no", "number"}
 """Under a title that spans several columns, these mark the one that holds the thing itself."""

@@ -9,7 +9,7 @@ from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.members import Member
 from ingestion.channels.pull.pages import Page
 from ingestion.config.pull import Pull
-from ingestion.pipeline.names import name_key
+from ingestion.pipeline.text import name_key
 
 _PARTIAL_CONTENT = 206
 _PAGE_SIZE_PARAMS = {"limit", "top", "pagesize", "perpage", "maxresults"}
