@@ -14,6 +14,7 @@ from bunkerflow.messaging.models import OutboxEntry
 from ingestion.pipeline.records import TradeKey
 
 Values = tuple[Any, ...]
+_DAMAGED = (zstandard.ZstdError, msgspec.MsgspecError, ValueError, ArithmeticError, LookupError, TypeError)
 
 query_stores: Hook[Callable[[Collection[str], Sequence[str]], Mapping[str, Values]]] = Hook()
 """Landing adds its own. Given event ids and fields of the payload, it has the values of those that have landed."""
@@ -41,7 +42,7 @@ def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[Trad
         waiting.setdefault(places[key].batch_id, []).append(key)
     entries = OutboxEntry.objects.filter(destination=EVENTS, batch_id__among=waiting, is_resend=False)
     for entry in entries if waiting else ():
-        with suppress(zstandard.ZstdError, msgspec.DecodeError):
+        with suppress(*_DAMAGED):
             bodies = entry.bodies
             for key in waiting[entry.batch_id or 0]:
                 if payload := decode_event(bodies[places[key].position]).payload:

@@ -54,6 +54,7 @@ def test_the_morning(site, page):
     expect(page.get_by_text("No open dead letters")).to_be_visible()
     mend_four_hundred(site, page)
     a_script_stays_text(site, page)
+    discard_and_reopen(site, page)
     upload_a_file(site, page)
     pull_now(site, page)
 
@@ -75,7 +76,7 @@ def mend_four_hundred(site, page):
     press(page, "Preview")
     expect(page.get_by_text("for every source.")).to_be_visible()
     fits_a_phone(page)
-    press(page, "Try 10")
+    page.get_by_role("button", name="Try 10").dblclick()
     expect(page.get_by_text("10 of 400 replayed")).to_be_visible()
     assert len(site.api.all("/events")) == 10
     press(page, "Run the other 390")
@@ -112,6 +113,16 @@ def a_script_stays_text(site, page):
     expect(page.locator("#result_list")).to_contain_text("<script>")
 
 
+def discard_and_reopen(site, page):
+    site.api.push("unwanted", product="Tar")
+    follow(page, "Dead letters")
+    follow(page, "unwanted")
+    page.get_by_label("Reason").fill("By mistake")
+    press(page, "Discard")
+    press(page, "Reopen")
+    expect(page.get_by_role("button", name="Replay")).to_be_visible()
+
+
 def upload_a_file(site, page):
     rows = [trade(), trade().values(), trade(tradeReference="T-2", product="Tar").values()]
     content = "\n".join(map(",".join, rows)).encode()
@@ -126,6 +137,13 @@ def upload_a_file(site, page):
     expect(page.get_by_text("Imported a.csv")).to_be_visible()
     assert len(site.api.all("/events", sourceSystem="agent")) == 1
     assert [entry["action"] for entry in site.api.all("/audit", subject="source agent")] == ["import", "upload"]
+
+    page.get_by_label("Source", exact=True).fill("agnet")
+    press(page, "Preview")
+    expect(page.get_by_text("the source agent already has")).to_be_visible()
+    page.get_by_label("It is a new source").check()
+    press(page, "Preview")
+    expect(page.get_by_role("button", name="Import as agnet")).to_be_visible()
 
 
 def pull_now(site, page):

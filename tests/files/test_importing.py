@@ -187,7 +187,7 @@ def test_the_preview_of_a_known_file_shows_what_is_stored(db):
     assert [each["code"] for each in preview["differences"]] == ["read_differently"]
 
 
-@pytest.mark.parametrize("setting", ["", 'id = ["tradeReference", "port"]'])
+@pytest.mark.parametrize("setting", ["", 'id = ["Deal ID", "Fuel Grade"]'])
 @pytest.mark.parametrize("content", [CLEAN, lines(HEADER, *reversed(ROWS))])
 def test_a_mistyped_source_is_refused_unless_it_is_confirmed(api, configure, setting, content):
     configure(f"[sources.supplier]\n{setting}")
