@@ -11,6 +11,7 @@ class LandingConfig(AppConfig):
 
     def ready(self) -> None:
         from bunkerflow.messaging import dead_letters
+        from ingestion.pipeline import stored
 
         destinations.register(
             destinations.Destination(
@@ -24,6 +25,7 @@ class LandingConfig(AppConfig):
         )
         replays.handlers["undeliverable"] = "landing.bus.letters.replay"
         dead_letters.witnesses.add("landing.reconcile.stubs.leave")
+        stored.query_stores.add("landing.lookup.payload_values")
         roles.workers.add("landing.bus.roles.workers")
         roles.workers.add("landing.lake.writer.workers")
         roles.catch_ups.add("landing.lake.writer.catch_up")

@@ -27,7 +27,7 @@ bunkerflow keys create reader --scope read >"$1/key.txt"
 stop_gateway
 # With a bus that nothing relays to, these events stay in the outbox.
 SERVICEBUS_SEND="Endpoint=sb://127.0.0.1;SharedAccessKeyName=none;SharedAccessKey=none" \
-    bunkerflow import_file "$inputs/trades.csv" --source queued
+    bunkerflow import_file "$inputs/trades.csv" --source queued --new-source
 python - "$BUNKERFLOW_HOME/bunkerflow.sqlite3" "$1/bunkerflow.sqlite3" <<'PYTHON'
 import sqlite3, sys
 database = sqlite3.connect(sys.argv[1], isolation_level=None)

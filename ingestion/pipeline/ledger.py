@@ -18,7 +18,7 @@ _SUPERSEDED = Problem("", "superseded", "A later record has changed the trade si
 _READ_DIFFERENTLY = Problem(
     "",
     "read_differently",
-    "This row was read another way when the file was first imported, and that stands. --reread judges it again.",
+    "This row was read another way when the file was first imported, and that stands. To change it, reread the file.",
 )
 _MENDED = Problem("", "mended", "An operator has mended this record, and the correction stands.")
 

@@ -60,7 +60,7 @@ FOR_RECORDS = {
     "version_conflict": Advice(Fix.REVIEW, f"The source changed the trade without raising its version. {_APPLY}"),
     "possible_replay": Advice(Fix.REVIEW, f"This is a late retry or a true change back. {_APPLY}"),
     "different_trade": Advice(Fix.REVIEW, "If the id was used again, give it a new one. If not, apply or discard it."),
-    "change_held": Advice(Fix.REVIEW, f"This source's changes wait for a person. {_APPLY}"),
+    "change_held": Advice(Fix.REVIEW, f"This change waits for a person. {_APPLY}"),
     "repeated_id": Advice(Fix.REVIEW, "This is probably a second line of the deal. Give it a record id of its own."),
     "invalid_cell": Advice(Fix.SET, "The spreadsheet holds no usable value here. Set it, or mend the file."),
     "invalid_row": Advice(Fix.REVIEW, "The row's cells cannot be told apart. Mend the file and import it again."),

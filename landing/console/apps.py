@@ -6,8 +6,6 @@ class ConsoleConfig(AppConfig):
     name = "landing.console"
 
     def ready(self) -> None:
-        from ingestion.pipeline import stored
         from landing.console import groups  # it imports models, which cannot be loaded any earlier
 
-        stored.query_stores.add("landing.lookup.payload_values")
         post_migrate.connect(groups.create, sender=self)

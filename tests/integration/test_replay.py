@@ -11,6 +11,7 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters, replays
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.records import RawRecord
+from landing import retention
 from tests.support.letters import current, deliver, letters, replay
 from tests.support.trades import trade
 
@@ -360,6 +361,7 @@ def test_a_discarded_record_lands_only_once_its_letter_is_reopened(api, configur
     path = f"/dead-letters/{letter['id']}"
     assert api.post(f"{path}/reopen", {}).verdict == "letter_not_discarded"
     api.post(f"{path}/discard", {})
+    retention.prune(0)
     configure(f"[sources.erp]\n{setting}")
 
     assert deliver(trade(**changes)) == [letter["code"]]

@@ -74,20 +74,20 @@ class Report:
         if self._differences:
             yield self._differences.table("Counted as duplicates, but not what their trades now say")
         if self._preview:
-            yield self._preview
             yield from self._breakdown()
+            yield self._preview
             return
         if self._failures:
             yield self._failures.table("Rejected, and kept as dead letters")
-        yield plain(f"{self._reading.file_name}: {self.counts}, {sum(kind['count'] for kind in skipped):,} skipped.")
         yield from self._breakdown()
+        yield plain(f"{self._reading.file_name}: {self.counts}, {sum(kind['count'] for kind in skipped):,} skipped.")
 
     def _breakdown(self) -> Iterator[str]:
         details = self.details
         if details["amended"] or details["cancelled"]:
-            yield "Of those accepted: {new:,} new, {amended:,} amended, {cancelled:,} cancelled.".format_map(details)
+            yield "Trades: {new:,} new, {amended:,} amended, {cancelled:,} cancelled.".format_map(details)
         if details["differing"]:
-            yield "Of the duplicates: {differing:,} differing from what is current.".format_map(details)
+            yield "Duplicates that differ from what is current: {differing:,}.".format_map(details)
 
     def _note(self, result: Result) -> None:
         candidate = result.candidate
