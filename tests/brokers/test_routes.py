@@ -8,7 +8,7 @@ from django.core.management import CommandError, call_command
 from django.test import override_settings
 from django.utils import timezone
 
-from bunkerflow.messaging import destinations, outbox, relay, routes, unsendable
+from bunkerflow.messaging import destinations, outbox, relay, roles, routes, unsendable
 from bunkerflow.messaging.destinations import DEAD_LETTERS, EVENTS
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.transports import Message, Refusal
@@ -41,7 +41,7 @@ def test_it_only_queues_events_until_told_to_use_loopback(api, setting, caplog):
     started_with(**{setting: NEVER_CALLED})
 
     assert api.push("1").status == 202
-    assert not relay.drain(EVENTS)
+    roles.catch_up()
     assert not any(run_relays())
     assert (current(api), outbox.waiting(EVENTS).count()) == ({}, 1)
     assert "wait for a relay that has SERVICEBUS_SEND" in caplog.text

@@ -19,7 +19,7 @@ OPTIONS = {
 }
 
 
-class Channel(kombu_redis.Channel):  # type: ignore[misc]
+class Channel(kombu_redis.Channel):
     def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
         """Those of the node that holds the slot, if the one in the URL says that it is another."""
         named = redis.ConnectionPool(**super()._connparams())
@@ -33,7 +33,7 @@ class Channel(kombu_redis.Channel):  # type: ignore[misc]
         return parameters
 
 
-class Transport(kombu_redis.Transport):  # type: ignore[misc]
+class Transport(kombu_redis.Transport):
     Channel = Channel
     # After a failover or a resharding, connecting anew finds the slot.
     connection_errors = (*kombu_redis.Transport.connection_errors, MovedError, ClusterDownError)
