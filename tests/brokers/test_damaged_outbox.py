@@ -1,10 +1,10 @@
 """What cannot be read in the outbox is dead-lettered, and holds up nothing."""
 
 import json
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 
 from bunkerflow.database import blobs
 from bunkerflow.messaging import destinations, outbox, relay
@@ -72,10 +72,23 @@ def test_nothing_that_reads_the_outbox_fails_on_it(api, blob):
     for _ in ("while it waits", "once it is a dead letter"):
         assert api.get("/trades/desk/1").status == 200
         call_command("prune", "--days", "0")
+        with suppress(CommandError, SystemExit):  # its verdict is not the point
+            call_command("reconcile")
         relay.drain(EVENTS)
 
-    api.push("2", "desk")
-    assert (set(current(api)), len(letters(api))) == ({"2"}, 1)
+    assert api.push("1", "desk", counterparty="Another").data["outcome"] == "Amended"
+    assert (set(current(api)), len(letters(api))) == ({"1"}, 1)
+
+
+def test_a_repair_makes_the_events_of_a_damaged_entry_again(api):
+    with relay.deferring_delivery():
+        api.push("1", "desk")
+    damage(OutboxEntry.objects.get(), b"garbage")
+    relay.drain(EVENTS)
+
+    call_command("reconcile", "--repair")
+
+    assert current(api) == {"1": 1000}
 
 
 def test_a_letter_of_a_later_schema_lands_when_replayed_by_a_release_that_reads_it(api, monkeypatch):
