@@ -57,7 +57,7 @@ def json_bytes(request: Request) -> bytes:
     media_type = request.content_type.partition(";")[0].strip().lower()
     if body and media_type != "application/json" and not media_type.endswith("+json"):
         raise ApiError(415, "unsupported_media_type", "Send the body with Content-Type: application/json.")
-    if body and request.headers.get("Content-Encoding", "identity").lower() != "identity":
+    if body and request.META.get("HTTP_CONTENT_ENCODING", "identity").lower() != "identity":
         raise ApiError(415, "unsupported_media_type", "Send the body uncompressed.")
     return body
 

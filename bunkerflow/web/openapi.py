@@ -9,6 +9,8 @@ from rest_framework import serializers
 
 from bunkerflow.web.names import Shape as Shape
 
+Described = serializers.Serializer[Any]
+
 
 class ProblemSerializer(Shape):
     field = serializers.CharField(allow_blank=True)
@@ -28,12 +30,12 @@ class FailureSerializer(Shape):
 
 
 @cache
-def success(data: type[Shape]) -> Shape:
+def success(data: type[Described]) -> Described:
     return inline_serializer(f"{_name(data)}Reply", {"ok": serializers.BooleanField(), "data": data()})
 
 
 @cache
-def page_of(item: type[Shape]) -> Shape:
+def page_of(item: type[Shape]) -> Described:
     numbers = {name: serializers.IntegerField() for name in ("count", "limit", "offset")}
     cursor = serializers.CharField(allow_null=True, help_text="Pass it as `after`. Null on the last page.")
     members = {"items": item(many=True), **numbers, "next": cursor}
@@ -44,7 +46,7 @@ def failure(description: str) -> OpenApiResponse:
     return OpenApiResponse(FailureSerializer, description)
 
 
-def _name(shape: type[Shape]) -> str:
+def _name(shape: type[Described]) -> str:
     return shape.__name__.removesuffix("Serializer")
 
 

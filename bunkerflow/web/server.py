@@ -1,5 +1,6 @@
 """Runs the API under Granian, in a child process, so that background work never holds up a request."""
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -7,6 +8,7 @@ import socket
 import threading
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from django.conf import settings
@@ -83,7 +85,10 @@ def _load_application(overrides: dict[str, Any]) -> Bridge:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     for name, value in overrides.items():
         setattr(settings, name, value)
-    return Bridge()
+    application = Bridge()
+    import_module(settings.ROOT_URLCONF)
+    gc.freeze()  # or every full collection would walk all that was imported
+    return application
 
 
 def _exit_with_parent() -> None:

@@ -1,4 +1,4 @@
-"""Clients that stall, against a real server whose limits of time are cut to a few seconds."""
+"""Clients that stall, against a real server."""
 
 import json
 import resource
@@ -17,7 +17,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs Linux"),
 ]
 
-# Python imports this in the server's child process too.
+# Cuts the limits to seconds. The server's child process imports the main script too.
 IMPATIENT = """
 from bunkerflow.web import arrival, bridge, server
 arrival.PATIENCE_SECONDS = server.IDLE_SECONDS = bridge.READER_PATIENCE_SECONDS = server.READER_PATIENCE_SECONDS = 4
