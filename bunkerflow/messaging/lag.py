@@ -8,6 +8,7 @@ from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 
 from bunkerflow.messaging import counters, streams
+from bunkerflow.messaging.models import StreamPosition
 
 _LAG = "kafka_lag"
 _FORGOTTEN_AFTER = timedelta(minutes=5)
@@ -18,7 +19,7 @@ class Lag(NamedTuple):
     topic: str
     messages: int
     measured_at: datetime | None
-    """When the partition that was measured longest ago was; None if no consumer has read the topic yet."""
+    """When the partition that was measured longest ago was; None if there is one that no consumer has read yet."""
 
 
 def store(group: str, behind: Mapping[tuple[str, int], int]) -> None:
@@ -29,14 +30,19 @@ def store(group: str, behind: Mapping[tuple[str, int], int]) -> None:
 def current() -> list[Lag]:
     """Of every topic that this process's settings subscribe to, and any other that is being read."""
     subscribed = {(each.group, topic) for each in streams.all_subscriptions() for topic in each.topics}
-    partitions: dict[tuple[str, str], list[counters.Total]] = {key: [] for key in subscribed}
-    for (group, topic, _), total in counters.totals(_LAG).items():
+    measured: dict[tuple[str, str], dict[int, counters.Total]] = {key: {} for key in subscribed}
+    for (group, topic, partition), total in counters.totals(_LAG).items():
         if (group, topic) in subscribed or timezone.now() - total.updated_at < _FORGOTTEN_AFTER:
-            partitions.setdefault((group, topic), []).append(total)
-    return [
-        Lag(*key, sum(each.value for each in totals), min((each.updated_at for each in totals), default=None))
-        for key, totals in sorted(partitions.items())
-    ]
+            measured.setdefault((group, topic), {})[int(partition)] = total
+    return [_lag(group, topic, by_partition) for (group, topic), by_partition in sorted(measured.items())]
+
+
+def _lag(group: str, topic: str, measured: Mapping[int, counters.Total]) -> Lag:
+    """Over the partitions that the topic has now. One may be unread because a stranger in the group was given it."""
+    existing = set(StreamPosition.objects.filter(group=group, topic=topic).values_list("partition", flat=True))
+    totals = [total for partition, total in measured.items() if partition in existing or not existing]
+    oldest = min((each.updated_at for each in totals), default=None)
+    return Lag(group, topic, sum(each.value for each in totals), None if existing - set(measured) else oldest)
 
 
 def collect() -> Iterator[Metric]:

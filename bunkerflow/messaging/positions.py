@@ -24,6 +24,19 @@ class Log(NamedTuple):
     committed: int | None
 
 
+class Move(NamedTuple):
+    """Everything before `next_offset` has been handled. `last` is missing if only markers were passed."""
+
+    position: StreamPosition
+    next_offset: int
+    last: StreamMessage | None
+
+    @property
+    def changes(self) -> dict[str, int]:
+        last = {"last_offset": self.last.offset, "last_timestamp": self.last.timestamp} if self.last else {}
+        return {"next_offset": self.next_offset, **last}
+
+
 class Overtaken(Outage):
     """Another consumer has moved the position since it was read. Read it, and the log, again."""
 
@@ -86,16 +99,17 @@ def start_over(position: StreamPosition, start: int) -> None:
     position.save(force_insert=True)
 
 
-def advance(position: StreamPosition, next_offset: int, last: StreamMessage | None) -> None:
-    """Call it once everything before the offset has been handled. A position never moves back."""
-    if position.next_offset is not None and next_offset <= position.next_offset:
+def advance(moves: Iterable[Move]) -> None:
+    """A position never moves back."""
+    due = [move for move in moves if move.next_offset > (move.position.next_offset or 0)]
+    if not due:
         return
-    changes = {"next_offset": next_offset}
-    if last:
-        changes |= {"last_offset": last.offset, "last_timestamp": last.timestamp}
-    StreamPosition.objects.filter(pk=position.pk, next_offset__lt=next_offset).update(**changes)
-    for name, value in changes.items():
-        setattr(position, name, value)
+    with transaction.atomic():
+        for move in sorted(due, key=lambda move: move.position.pk):
+            StreamPosition.objects.filter(pk=move.position.pk, next_offset__lt=move.next_offset).update(**move.changes)
+    for move in due:
+        for name, value in move.changes.items():
+            setattr(move.position, name, value)
 
 
 def _unmoved(position: StreamPosition) -> QuerySet[StreamPosition]:

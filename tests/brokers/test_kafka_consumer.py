@@ -7,6 +7,7 @@ from django.db import OperationalError, connection
 from kafka.errors import UnsupportedCodecError
 from kafka.record.default_records import DefaultRecordBatch
 
+from bunkerflow.messaging import counters, lag
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import DeadLetter, StreamGap
 from bunkerflow.messaging.transports.kafka import clients, consumer, member
@@ -58,6 +59,16 @@ def test_poison_is_kept_once_with_its_bytes_and_place_and_the_consumer_moves_on(
     assert stored[1].origin == f"topic {topic}, partition 1, offset 1"
     assert len(letters(api)) == len(poison)
     assert kafka.committed(group, topic) == [0, 12]
+
+
+@once
+def test_an_amendment_in_another_partition_follows_what_it_amends(kafka, topic, join, api):
+    for record_id, partitions in {"up": (0, 1), "down": (1, 0)}.items():
+        for quantity, partition in enumerate(partitions, start=1):
+            kafka.produce(topic, message(record_id, quantityMt=100 * quantity), partition=partition)
+
+    step_until(lambda: len(api.all("/events")) == 4, join(topic))
+    assert current(api) == {"up": 200, "down": 200}
 
 
 @once
@@ -254,15 +265,31 @@ def test_a_missing_topic_is_named_and_holds_up_no_other(kafka, group, join, api,
 
 
 @once
+def test_a_partition_that_a_stranger_in_the_group_holds_counts_as_unread(kafka, topic, group, join):
+    def holds(partitions):
+        stranger.poll(0.05)
+        return len(stranger.assignment()) == partitions
+
+    reader = join(topic)
+    with closing(kafka.consumer(group, **{"heartbeat.interval.ms": 100})) as stranger, ThreadPoolExecutor() as pool:
+        stranger.subscribe([topic])
+        eventually(lambda: holds(2))
+        joining = pool.submit(eventually, lambda: holds(1))
+        step_until(lambda: joining.done() and counters.totals("kafka_lag"), reader)
+        assert [each.measured_at for each in lag.current() if each.group == group] == [None]
+    step_until(lambda: all(each.measured_at for each in lag.current() if each.group == group), reader)
+
+
+@once
 def test_the_lag_is_in_the_metrics_of_any_process(kafka, topic, group, join, api, monkeypatch):
     monkeypatch.setattr(consumer, "BATCH_SIZE", 2)
     kafka.produce(topic, *[message(str(number)) for number in range(5)], partition=0)
-    lag = f'bunkerflow_kafka_lag{{group="{group}",topic="{topic}"}}'
+    behind = f'bunkerflow_kafka_lag{{group="{group}",topic="{topic}"}}'
     reader = join(topic)
-    measured = lag.replace("lag", "lag_measured_timestamp_seconds")
+    measured = behind.replace("lag", "lag_measured_timestamp_seconds")
     assert api.metric(measured) == 0
 
     step_until(lambda: current(api), reader)
-    assert api.metric(lag) == 3
+    assert api.metric(behind) == 3
     assert api.metric(measured) > 0
-    step_until(lambda: api.metric(lag) == 0, reader)
+    step_until(lambda: api.metric(behind) == 0, reader)

@@ -19,16 +19,18 @@ def audited():
 
 
 def test_a_gap_is_on_the_overview_until_an_operator_acknowledges_it(gap, operator):
-    viewer, address = Console("viewer", "Viewer"), f"gaps/{gap.pk}/acknowledge/"
+    viewer, address = Console("viewer", "Viewer"), "gaps/acknowledge/"
     assert "Offsets 1209 to 2999 of trades, partition 2" in viewer.get().text
     assert "1,791 of its messages" in viewer.get().text
     assert "Acknowledge" not in viewer.get().text
-    viewer.post(address)
+    viewer.post(address, gap=gap.pk)
     assert gaps.unacknowledged().exists()
 
     assert address in operator.get().html
-    operator.post(address, note="Sent again.")
-    operator.post(address, note="A double click.")
+    assert "Tick the gaps first." in operator.post(address).text
+    assert "Select a valid choice" in operator.post(address, gap=10**30).text
+    operator.post(address, gap=gap.pk, note="Sent again.")
+    operator.post(address, gap=gap.pk, note="A double click.")
 
     assert "Gaps in Kafka" not in operator.get().text
     assert (StreamGap.objects.get().note, audited()) == ("Sent again.", [("operator", f"Kafka gap {gap.pk}")])

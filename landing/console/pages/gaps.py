@@ -1,4 +1,4 @@
-"""Acknowledging a gap in a Kafka topic, which the overview shows."""
+"""Acknowledging the gaps in Kafka topics that the overview shows."""
 
 from django import forms
 from django.contrib import messages
@@ -7,25 +7,28 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from bunkerflow.messaging import gaps
+from bunkerflow.messaging.models import StreamGap
 from landing.console import permissions
 from landing.console.pages.base import actor, page
 
 
-class NoteForm(forms.Form):
+class GapsForm(forms.Form):
+    gap = forms.TypedMultipleChoiceField(
+        choices=lambda: StreamGap.objects.values_list("id", "id"),
+        coerce=int,
+        error_messages={"required": "Tick the gaps first."},
+    )
     note = forms.CharField(required=False, max_length=500)
 
 
 @page(permissions.ACKNOWLEDGE_GAPS)
 @require_POST
-def acknowledge(request: HttpRequest, number: int) -> HttpResponse:
-    form = NoteForm(request.POST)
+def acknowledge(request: HttpRequest) -> HttpResponse:
+    form = GapsForm(request.POST)
     if not form.is_valid():
-        messages.error(request, f"Gap {number} is not acknowledged. The note: {form.errors['note'][0]}")
-        return redirect("console:overview")
-    try:
-        is_first = gaps.acknowledge([number], actor(request), form.cleaned_data["note"])
-    except gaps.UnknownGap as error:
-        messages.error(request, str(error))
+        messages.error(request, " ".join(str(errors[0]) for errors in form.errors.values()))
+    elif done := gaps.acknowledge(form.cleaned_data["gap"], actor(request), form.cleaned_data["note"]):
+        messages.success(request, f"Acknowledged: gap {', '.join(str(gap.pk) for gap in done)}.")
     else:
-        messages.success(request, f"Gap {number} {'is' if is_first else 'was already'} acknowledged.")
+        messages.info(request, "That had been acknowledged already.")
     return redirect("console:overview")

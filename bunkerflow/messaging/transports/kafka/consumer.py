@@ -1,8 +1,10 @@
 """Reads a subscription. A position moves, in the database and then on the broker, only after its messages' outcomes."""
 
+import heapq
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from operator import attrgetter
 
 import structlog
 from kafka.errors import KafkaError, LogTruncationError, NoOffsetForPartitionError, OffsetOutOfRangeError
@@ -100,7 +102,8 @@ class Consumer:
     def _handle(self, partitions: Partitions, batch: Batch) -> None:
         try:
             if batch:
-                self._subscription.handle([message for messages in batch.values() for message in messages])
+                # By time across partitions, so that an amendment sent without a key follows what it amends.
+                self._subscription.handle(list(heapq.merge(*batch.values(), key=attrgetter("timestamp"))))
             partitions.advance(batch)
         except Exception:
             # Withholding the commit is not enough: the client's position has moved on, in every partition.

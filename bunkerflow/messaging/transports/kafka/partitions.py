@@ -92,10 +92,11 @@ class Partitions:
         fetched = {partition: self._member.fetched_up_to(partition) or 0 for partition in self._readings}
         if self._member.is_reassigned:
             fetched = {partition: messages[-1].offset + 1 for partition, messages in handled.items()}
-        for partition, offset in fetched.items():
-            if offset > (reading := self._readings[partition]).next_offset:
-                positions.advance(reading.position, offset, handled[partition][-1] if partition in handled else None)
-                reading.next_offset = offset
+        last = {partition: messages[-1] for partition, messages in handled.items()}
+        moved = {each: offset for each, offset in fetched.items() if offset > self._readings[each].next_offset}
+        positions.advance(positions.Move(self._readings[each].position, moved[each], last.get(each)) for each in moved)
+        for partition, offset in moved.items():
+            self._readings[partition].next_offset = offset
 
     def commit(self) -> None:
         """One that fails is made at the next call."""
