@@ -130,7 +130,9 @@ class Deployment:
     def _is_live(self, name):
         if (process := self.processes[name]).poll() is not None:
             raise RuntimeError(f"{name} did not start:\n{process.output}")
-        return _answers(self.probes[name]) if name in self.probes else "redis://" in process.output  # Celery's banner
+        if name in self.probes:
+            return _answers(self.probes[name])
+        return urlsplit(self.redis.url).netloc in process.output  # Celery's banner
 
     def _in_the_brokers(self):
         if waiting := [path for path, depth in self.bus.depths().items() if depth.total and path != DEAD_LETTER_QUEUE]:
