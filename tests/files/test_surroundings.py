@@ -29,6 +29,10 @@ LIVE, UNUSED = "live", "unused_field"
         ([HEADER, FIRST, SECOND, "All prices are in EUR"], [UNUSED, UNUSED]),
         ([HEADER, FIRST, "Total EUR,,,,501.5,,,"], [UNUSED]),
         ([HEADER, FIRST, "Cancelled deals", SECOND], [LIVE, UNUSED]),
+        ([HEADER, FIRST, "Cancelled,,,,,,,", SECOND], ["required", LIVE, UNUSED]),
+        ([HEADER, FIRST, "All prices in EUR, excluding tax, dues, and barging"], [UNUSED, "invalid_row"]),
+        (["Account,1234567,Currency,EUR", HEADER, FIRST], [UNUSED, "invalid_row"]),
+        ([HEADER + ",Status", FIRST + ",", "X,,,,,,,,Cancelled", SECOND + ","], [LIVE, LIVE, "Cancelled"]),
         ([HEADER, FIRST, "Quantities above in kg", SECOND], [UNUSED, UNUSED]),
     ],
 )
@@ -100,6 +104,7 @@ def test_the_second_row_of_a_header_may_name_another_unit_or_leave_a_choice():
         ({"trades": [DEAL], "meta": {"unit": "kg"}}, [UNUSED]),
         ({"a": {"trades": [DEAL]}, "b": {"trades": [deal(2)], "currency": "EUR"}}, [LIVE, UNUSED]),
         ({"trades": [DEAL], "cancelledTrades": [deal(2)]}, [LIVE, UNUSED]),
+        ({"notes": ["All prices in EUR"], "trades": [DEAL]}, [UNUSED]),
         ({"USD": [DEAL], "EUR": [deal(2)]}, [LIVE, UNUSED]),
         ({"trades": [DEAL], "deleted": ["T-2"]}, [LIVE, "invalid_record"]),
         ({"trades": [DEAL], "older": [list(deal(2).values())]}, [LIVE, "invalid_record"]),
@@ -108,3 +113,11 @@ def test_the_second_row_of_a_header_may_name_another_unit_or_leave_a_choice():
 )
 def test_a_json_wrapper_holds_for_what_it_wraps_and_hides_no_trade(document, expected):
     assert codes(tried(json.dumps(document))) == expected
+
+
+@pytest.mark.parametrize(
+    ("first", "expected"),
+    [('{"currency": "EUR"}', UNUSED), ("# Quantities in kg", UNUSED), ('{"currency": "USD"}', LIVE)],
+)
+def test_a_line_before_the_first_record_of_json_lines_holds_for_all(first, expected):
+    assert codes(tried(lines(first, json.dumps(DEAL))))[0] == expected

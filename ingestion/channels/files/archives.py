@@ -1,6 +1,7 @@
 """Files that are zipped or gzipped. They are unpacked as they are read, and never to disk."""
 
 import gzip
+import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ _ZIP, _GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
 _NOT_FOR_US = ("__macosx", ".", "~$", "thumbs.db", "desktop.ini")
 _MOST_FILES = 1000
 _CHUNK_BYTES = 1024 * 1024
+_LARGE_BYTES = 64 * _CHUNK_BYTES
 _ENCRYPTED = 0x1
 
 
@@ -35,8 +37,14 @@ def members(file: IO[bytes]) -> list[tuple[str, IO[bytes]]]:
 
 
 def _gunzipped(file: IO[bytes]) -> IO[bytes]:
+    """A whole file ends in its size. A cut-off one ends in anything, so that word counts only for a large one."""
+    file.seek(-4, os.SEEK_END)
+    stated = int.from_bytes(file.read(), "little")
     file.seek(0)
-    return cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb"))
+    member = gzip.GzipFile(fileobj=file, mode="rb")
+    if stated > MAX_UNPACKED_BYTES and member.seek(_LARGE_BYTES) == _LARGE_BYTES:
+        _require_within_limit(stated)
+    return cast(IO[bytes], member)
 
 
 def _unzipped(archive: zipfile.ZipFile) -> list[tuple[str, IO[bytes]]]:

@@ -5,14 +5,12 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from msgspec.structs import replace
-
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.jsontext import MAX_NESTING
 from bunkerflow.contract.problems import quote
 from ingestion.channels.files import header, signs
 from ingestion.channels.files.json_scanner import Scanner
-from ingestion.channels.files.reading import Reading
+from ingestion.channels.files.reading import Reading, with_remarks
 from ingestion.channels.files.text import Text
 from ingestion.config.source import Source
 from ingestion.pipeline.names import leaves
@@ -48,14 +46,8 @@ def _records(text: Text, reading: Reading, said: Remarks) -> Iterator[RawRecord]
         while coming and coming[-1][0].start <= number:
             holding.append(coming.pop())
         if holding := [remark for remark in holding if number in remark[0]]:
-            record = _with(record, {name: value for _, fields in holding for name, value in fields.items()})
+            record = with_remarks(record, {name: value for _, fields in holding for name, value in fields.items()})
         yield record
-
-
-def _with(record: RawRecord, more: dict[str, Any]) -> RawRecord:
-    if record.fields is None:
-        return record
-    return replace(record, fields=record.fields | more, raw=jsontext.dumps(record.fields | more))
 
 
 class _Walk:
@@ -92,7 +84,7 @@ class _Walk:
             name, start = scanner.value().decode(errors="replace").strip('"'), self._count + 1
             scanner.expect(":")
             if scanner.peek() == "[":
-                found |= yield from self._listed(scanner, name)
+                found |= yield from self._listed(scanner, name, members)
             elif scanner.peek() != "{" or depth >= MAX_NESTING:
                 with suppress(jsontext.JsonError):
                     members[name] = jsontext.parse(scanner.value()).value
@@ -108,7 +100,7 @@ class _Walk:
         self._note(first, wrapper_remarks(members))
         return found
 
-    def _listed(self, scanner: Scanner, name: str) -> Generator[bytes, None, bool]:
+    def _listed(self, scanner: Scanner, name: str, members: dict[str, Any]) -> Generator[bytes, None, bool]:
         """A list is taken whole if one of its items could be a trade or cancel one. Otherwise it is links or so."""
         items = (scanner.value() for _ in scanner.members("[", "]"))
         first = list(islice(items, _SAMPLED_RECORDS))
@@ -120,6 +112,7 @@ class _Walk:
             raise scanner.error(f"The list {quote(name)} has a trade here, after many items that are none")
         if first and len(self.left_out) < _SAMPLED_RECORDS:
             self.left_out[name] = None
+        members[name] = " ".join(item.decode(errors="replace") for item in first if item[:1] == b'"' and b" " in item)
         return not first
 
     def _note(self, first: int, said: dict[str, Any]) -> None:

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import islice, takewhile
+from typing import Any
 
 from bunkerflow.contract.problems import Problem
-from ingestion.channels.files import header
-from ingestion.channels.files.reading import Reading
+from ingestion.channels.files import header, signs
+from ingestion.channels.files.reading import Reading, with_remarks
 from ingestion.channels.files.text import Text
 from ingestion.config.source import Source
 from ingestion.pipeline.prepare import MAX_RECORD_BYTES, parse_record
 from ingestion.pipeline.records import Mark, RawRecord
+from ingestion.pipeline.unused_fields import remarks, wrapper_remarks
 
 _SAMPLED_RECORDS = 100
+_OF_A_WHOLE_FILE = {"currency", "unit", "status", "tradedAtUtc", "sourceVersion", "counterparty"}
 _TOO_LONG = Problem("", "record_too_large", "The line is longer than a record's limit of 256 KiB.")
 
 
@@ -30,9 +33,20 @@ def starts(text: Text, source: Source) -> bool:
 
 def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
     with closing(text.lines()) as lines:
-        sample = islice(filter(str.strip, lines), _SAMPLED_RECORDS)
-        header.require_known_fields((parse_record("", _bytes(line), "").fields for line in sample), reading.source)
-    return _records(text.lines(), reading)
+        sample = list(islice(filter(str.strip, lines), _SAMPLED_RECORDS))
+    header.require_known_fields((parse_record("", _bytes(line), "").fields for line in sample), reading.source)
+    said: dict[str, Any] = {}
+    for line in takewhile(lambda line: _is_preamble(line, reading.source), sample):
+        fields = parse_record("", _bytes(line), "").fields
+        said |= remarks("title", line) if fields is None else wrapper_remarks(fields)
+    return (with_remarks(record, said) for record in _records(text.lines(), reading))
+
+
+def _is_preamble(line: str, source: Source) -> bool:
+    """Whether the line, if no record comes before it, is about the file: {"currency": "EUR"}, or a comment."""
+    if (fields := parse_record("", _bytes(line), "").fields) is None:
+        return not line.lstrip().startswith("{") and not signs.IMO.search(line)
+    return header.fed_fields(fields, source) <= _OF_A_WHOLE_FILE
 
 
 def _records(lines: Iterable[str], reading: Reading) -> Iterator[RawRecord]:

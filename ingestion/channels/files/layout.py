@@ -77,6 +77,14 @@ class Layout:
             return "units"
         return "note" if self._is_note(filled) else None
 
+    def doubt(self, row: Row, number: int) -> str | None:
+        """What else a record could be. Cancelled, alone in the column of ids, is more likely a heading."""
+        if number < self.header_rows.start:
+            return None if signs.could_be_trade(row) else "above the header"
+        filled = [cell for cell in row if cell.strip()]
+        is_prose = signs.has_only_words(filled) or (len(filled) == 1 and not IMO.search(filled[0]))
+        return "note" if is_prose and not self.cell(row, "status") else None
+
     def _is_continuation(self, row: StyledRow) -> bool:
         """Whether all that is read of it is the row above again, as when only a trade's notes take two lines."""
         merged = [row.looks.get(index, PLAIN).is_continued for index in self._mapped if row[index]]

@@ -4,6 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
+from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from ingestion.config.source import Source
 from ingestion.pipeline.records import Dialect, RawRecord
@@ -68,6 +71,13 @@ class Reading:
 
     def place(self, origin: str) -> str:
         return origin.removesuffix(f" of {self.file_name}")
+
+
+def with_remarks(record: RawRecord, remarks: dict[str, Any]) -> RawRecord:
+    """The record with what its file says of it, in its fields and in its raw input."""
+    if record.fields is None or not remarks:
+        return record
+    return replace(record, fields=record.fields | remarks, raw=jsontext.dumps(record.fields | remarks))
 
 
 def batches(records: Iterable[RawRecord], most_records: int, most_bytes: int) -> Iterator[list[RawRecord]]:

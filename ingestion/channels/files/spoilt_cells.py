@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 
+from bunkerflow.contract.jsontext import Number
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.channels.files import date_cells
 from ingestion.channels.files.layout import Layout
@@ -59,7 +60,7 @@ def _flaw(field: str, cell: str, look: Look) -> str | None:
         return f"The cell holds a spreadsheet's error, {quote(cell)}."
     if field in IDS and _ROUNDED_ID.fullmatch(cell):
         return f"A spreadsheet has rounded this id to {quote(cell)}. Format the column as text."
-    if look.is_scaled:
+    if look.is_scaled and isinstance(cell, Number):
         return f"The cell holds {quote(cell)}, but its format shows a percentage or thousands. Use a plain format."
     if look.is_continued and field == "quantityMt":
         return f"The quantity {quote(cell)} is merged with the row above, and counts there. Give each row its own."

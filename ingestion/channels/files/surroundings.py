@@ -19,7 +19,7 @@ class Surroundings:
         """By remark, where it was first made, and the row from which it holds."""
         self._hear("sheet name", "Cancelled" if signs.says_cancelled(sheet.name) else sheet.name.replace("_", " "), 0)
 
-    def skipped(self, reason: str, number: int, row: Row) -> None:
+    def passed(self, reason: str, number: int, row: Row) -> None:
         if place := _PLACES.get(reason):
             text = " ".join(cell for cell in row if cell)
             self._hear(place, text, number if place == "note" and not _LOOKS_UP.search(text) else 0)
@@ -36,5 +36,7 @@ class Surroundings:
     def _hear(self, place: str, text: str, first: int) -> None:
         for remark in remarks(place, text).values():
             # A sum of what is cancelled says nothing of the rows above it.
-            if place != "total" or Default.LIVE not in contradiction("", remark):
-                self._said.setdefault(remark, (place, first))
+            if place == "total" and Default.LIVE in contradiction("", remark):
+                continue
+            if remark not in self._said or first < self._said[remark][1]:
+                self._said[remark] = place, first

@@ -44,8 +44,11 @@ class Survey:
     def add(self, numbered: list[tuple[int, Row]]) -> None:
         rows = [row for _, row in numbered]
         self._last_rows = self._last_rows[-_ROWS_COMPARED:] + rows[-_ROWS_COMPARED:]
-        with_ships = (number for number, row in reversed(numbered) if self._layout.cell(row, "vesselImo"))
-        self.last_trade = next(with_ships, self.last_trade)
+        for (number, row), ship in zip(numbered, self._column(rows, "vesselImo"), strict=True):
+            if number > self._layout.header_rows.start and ship[-1:].isdigit():
+                self.last_trade = number
+            elif reason := self._layout.doubt(row, number):
+                self.surroundings.passed(reason, number, row)
         self.widths.update(map(len, rows))
         self.converted_dates.add(self._column(rows, "tradedAtUtc"))
         for field, marks in self._marks.items():

@@ -8,7 +8,7 @@ from bunkerflow.contract.problems import quote
 from ingestion.channels.files import signs
 from ingestion.channels.files.find_header import best_layout
 from ingestion.channels.files.layout import Layout
-from ingestion.channels.files.reading import NoTrades, Reading, Skipped
+from ingestion.channels.files.reading import FileRefused, NoTrades, Reading, Skipped
 from ingestion.channels.files.row_records import RowRecords
 from ingestion.channels.files.sheet import Row, Sheet
 from ingestion.channels.files.survey import Survey
@@ -28,7 +28,9 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord]:
             layout.header.require_distinct(layout.header_place)
             tables.append(_records(layout, _surveyed(layout, reading), reading.skipped))
         elif _may_hold_trades(layout):
-            raise layout.header.refusal(layout.header_place)
+            refusal = layout.header.refusal(layout.header_place)
+            hint = " If its rows do not count, name the sheet to read." if layout.sheet.name else ""
+            raise FileRefused(refusal.code, f"{refusal}{hint}", refusal.details)
         else:
             left_out.append(layout)
     if tables:
@@ -68,7 +70,7 @@ def _may_hold_trades(layout: Layout) -> bool:
 
 def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
     survey = Survey(layout, reading)
-    with closing(_trade_rows(layout, survey.surroundings.skipped)) as numbered:
+    with closing(_trade_rows(layout, survey.surroundings.passed)) as numbered:
         while rows := list(islice(numbered, _SURVEYED_AT_ONCE)):
             survey.add(rows)
     reading.expected_records = (reading.expected_records or 0) + survey.widths.total()
