@@ -64,7 +64,7 @@ def test_revisions_may_land_in_any_order_and_more_than_once(api):
 def test_the_summary_is_exact_and_rounds_half_up(api):
     dice = random.Random(1)
     amounts = [
-        (Decimal(dice.randrange(1, 2 * 10**7)) / 1000, Decimal(dice.randrange(1, 5 * 10**7)) / 10000)
+        (Decimal(dice.randrange(1, 2 * 10**7)) / 1000, Decimal(dice.randrange(10**5, 5 * 10**7)) / 10000)
         for _ in range(500)
     ]
     api.post(

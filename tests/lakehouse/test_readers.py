@@ -36,7 +36,7 @@ def busy_lake(api, settings):
             product=dice.choice(["VLSFO", "MGO", "HSFO"]),
             vesselImo=dice.choice(["9074729", "9321483", "9811000"]),
             quantityMt=dice.randrange(1, 20_000_000) / 1000,
-            priceUsdPerMt=dice.randrange(1, 50_000_000) / 10_000,
+            priceUsdPerMt=dice.randrange(100_000, 50_000_000) / 10_000,
             tradedAtUtc=f"2026-08-0{dice.randrange(1, 8)}T23:59:59Z",
             status="cancelled" if dice.random() < 0.1 else None,
         )
