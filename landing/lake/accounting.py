@@ -72,8 +72,8 @@ def entries(events: Collection[Event]) -> dict[str, Entry]:
         record_id__among={event.source_record_id for event in named},
     ).values_list("source", "record_id", "number", "digest", "batch__channel", "batch__received_at")
     return {
-        event_id(source, record_id, number): Entry(bytes(digest), *arrival)
-        for source, record_id, number, digest, *arrival in revisions
+        event_id(source, record_id, number): Entry(bytes(digest), channel, received_at)
+        for source, record_id, number, digest, channel, received_at in revisions
     }
 
 

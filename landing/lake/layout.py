@@ -94,7 +94,7 @@ def rows_of(table: pa.Table | None) -> Iterator[tuple[Any, ...]]:
 
 def is_readable(table: pa.Table) -> bool:
     """Whether `rows_of` gives all of its rows."""
-    return sum(1 for _ in rows_of(table)) == table.num_rows
+    return sum(1 for _ in rows_of(table)) == len(table)
 
 
 def event_of(row: tuple[Any, ...]) -> Event:

@@ -58,7 +58,7 @@ def take_back() -> Restored:
 
 
 def _histories(events: Sequence[Event]) -> dict[tuple[str, str], list[Revision]]:
-    histories = defaultdict(list)
+    histories: dict[tuple[str, str], list[Revision]] = defaultdict(list)
     for revision in Revision.objects.filter(
         source__among={event.source_system for event in events},
         record_id__among={event.source_record_id for event in events},
