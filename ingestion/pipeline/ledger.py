@@ -161,6 +161,6 @@ def _load_trades(keys: Collection[TradeKey]) -> tuple[dict[TradeKey, Trade], set
         digests.add(digest)
         last_live = earlier.last_live if earlier else None
         if digest != revise.CANCELLED:
-            last_live = stored.Place(number, batch_id, position)
+            last_live = revise.Place(number, batch_id, position)
         trades[source, record_id] = Trade(number, digest, versions.from_text(version), arrived_at, digests, last_live)
     return trades, {row[-1] for row in rows}

@@ -1,6 +1,7 @@
 """Decides what a sound record means for its trade: a new revision, nothing, or a conflict."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 import msgspec
 
@@ -8,10 +9,17 @@ from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.pipeline import codes, versions
 from ingestion.pipeline.records import Candidate, Outcome, Version
-from ingestion.pipeline.stored import Place
 from ingestion.pipeline.text import spelling_key
 
 CANCELLED = content_digest(None)
+
+
+class Place(NamedTuple):
+    """Where a revision's event is to be found."""
+
+    revision: int
+    batch_id: int
+    position: int
 
 
 class Trade(msgspec.Struct, gc=False):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 import zstandard
@@ -12,20 +12,13 @@ from bunkerflow.hooks import Hook
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
 from ingestion.pipeline.records import TradeKey
+from ingestion.pipeline.revise import Place
 
 Values = tuple[Any, ...]
 _DAMAGED = (zstandard.ZstdError, msgspec.MsgspecError, ValueError, ArithmeticError, LookupError, TypeError)
 
 query_stores: Hook[Callable[[Collection[str], Sequence[str]], Mapping[str, Values]]] = Hook()
 """Landing adds its own. Given event ids and fields of the payload, it has the values of those that have landed."""
-
-
-class Place(NamedTuple):
-    """Where a revision's event is to be found."""
-
-    revision: int
-    batch_id: int
-    position: int
 
 
 def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[TradeKey, Values]:
