@@ -229,7 +229,7 @@ def test_ambiguous_cells_name_their_settings_and_what_is_declared_is_binding():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("name", ["Mærsk", "Città", "KØGE", "Compañía", "€"])
+@pytest.mark.parametrize("name", ["Mærsk", "Città", "KØGE", "Compañía", "€", "Tromsø", "Cádiz"])
 def test_the_encoding_is_told_from_one_accent_late_in_a_file(name, encoding):
     content = lines(HEADER, *[" " * 1000] * 300, ROWS[0].replace("Skagen Marine Fuels", name))
     report = tried(content.encode(encoding))
@@ -245,6 +245,7 @@ def supplied_by(name):
     [
         *[("Лукойл", "cp1251"), ("出光興産", "shift_jis"), ("中国船舶燃料", "gbk"), ("Αιγαίον", "cp1253")],
         *((name, "cp1250") for name in ["Łódź", "Gdańsk Bunkier", "Dvořák", "Petrović", "Plzeň", "Győr", "Dąbrowa"]),
+        ("Rīga", "cp1257"),
         *((name, "cp1254") for name in ["İstanbul Yakıt", "Doğan", "Arkas Petrol A.Ş."]),
     ],
 )

@@ -31,6 +31,7 @@ def members(file: IO[bytes]) -> list[tuple[str, IO[bytes]]]:
         found = [("", _gunzipped(file))] if file.read(2) == _GZIP else _unzipped(zipfile.ZipFile(file))
         size = 0
         for _, member in found:
+            member.seek(0)
             while chunk := member.read(_CHUNK_BYTES):
                 _require_within_limit(size := size + len(chunk))
     return found

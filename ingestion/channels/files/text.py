@@ -16,6 +16,8 @@ from ingestion.pipeline.prepare import MAX_RECORD_BYTES
 _SAMPLED_LINES = 1000
 # The detector lets these pass in a short file: Gdañsk for Gdańsk, and likewise Plzeò, Gyõr and A.Þ.
 _NOT_WESTERN = re.compile(r"ñ(?![aeiouáéíóú])|[ae]ò|õ(?!e)|[ðýþ]", re.IGNORECASE)
+# And it doubts Cádiz and Tromsø, although their letters, one at a time, would be nothing likelier in another code page.
+_IN_DOUBT = re.compile(r"(?!ø\b)[^\0-\x7fáäçéíóôöúüß]|[^\0-\x7f]{2}", re.IGNORECASE)
 
 
 def csv_encoding(file: IO[bytes]) -> str:
@@ -26,7 +28,9 @@ def csv_encoding(file: IO[bytes]) -> str:
     if not lines or any(chardetng_py.detect(line, allow_utf8=True) == "UTF-8" for line in lines):
         return "utf-8"
     sample = b"".join(lines)
-    if chardetng_py.detect(sample) == "windows-1252" and not _NOT_WESTERN.search(sample.decode("latin-1")):
+    western = sample.decode("cp1252", "replace")
+    is_likely = chardetng_py.detect(sample) == "windows-1252" and not _NOT_WESTERN.search(western)
+    if is_likely or not _IN_DOUBT.search(western):
         return "cp1252"
     raise FileRefused(
         "unknown_encoding",
