@@ -16,6 +16,7 @@ if [ $# = 0 ]; then
     bunkerflow reconcile
     rm -rf "$root/samples/lake"
     cp -R "$BUNKERFLOW_HOME/lake" "$root/samples/lake"
+    rm "$root"/samples/lake/*/.bunkerflow-tie
     exit
 fi
 

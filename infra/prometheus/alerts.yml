@@ -40,6 +40,13 @@ groups:
         annotations:
           summary: "Landed events have waited {{ $value | humanizeDuration }} for the lake."
 
+      - alert: BunkerFlowLakeStopped
+        expr: max(bunkerflow_lake_stopped) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The lake holds events that this database does not account for. Writing has stopped."
+
       - alert: BunkerFlowKafkaLag
         expr: max by (group, topic) (bunkerflow_kafka_lag) > 10000
         for: 10m

@@ -79,6 +79,7 @@ FOR_MESSAGES = {
     "carrier_failed": Advice(Fix.REPLAY, "Replay it once the carrier is back. A replay never books twice."),
     "carrier_refused": Advice(Fix.REVIEW, "Dispatch the order to another address, or fail its workflow."),
     "outbox_entry_damaged": Advice(Fix.REVIEW, "Run `bunkerflow reconcile --repair` for its events, then discard it."),
+    "letter_deleted": Advice(Fix.REVIEW, "Have the record sent again, then discard this letter."),
     "message_unencodable": Advice(Fix.REVIEW, "The stored message is damaged. Discard it, and reconcile."),
     **dict.fromkeys(["invalid_event", "invalid_event_id", "event_conflict"], _FOREIGN),
     **dict.fromkeys(["invalid_json", "repeated_name", "nesting_too_deep"], _FOREIGN),
