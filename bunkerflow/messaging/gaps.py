@@ -22,7 +22,8 @@ class UnknownGap(Exception):
 def record(gap: StreamGap) -> None:
     """Call it in the transaction that moves the position past the gap."""
     gap.save()
-    transaction.on_commit(lambda: log.error("kafka_gap", **to_json(gap)))
+    place = {"group": gap.group, "topic": gap.topic, "partition": gap.partition}
+    transaction.on_commit(lambda: log.error("kafka_gap", gap=gap.pk, cause=gap.cause, **place, error=str(gap)))
 
 
 def unacknowledged() -> QuerySet[StreamGap]:

@@ -101,7 +101,7 @@ def kafka(_kafka_broker, settings):
     """The run's one broker, in force in this process. For others: `site.env |= kafka.environment`.
 
     Tests use it side by side, so take new names for topics and groups. One that the product dictates can serve only
-    one test in each database's pass.
+    one test in each database's pass, and any `consume_kafka` joins the orders' group. Others start a `Broker`.
     """
     with ExitStack() as stack:
         proxy = None if os.environ.get("TEST_KAFKA") else stack.enter_context(KafkaProxy(_kafka_broker.bootstrap))
