@@ -103,6 +103,7 @@ class LakeTie(models.Model):
     """The one row by which this database knows its lake. `landing.lake.tie` explains it."""
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
+    marker = models.TextField(default="", help_text="The lake's file that holds the token.")
     token = KeyField(default="")
     previous_token = KeyField(default="", help_text="What the lake has if the writer died before giving it `token`.")
     disputed_file = models.TextField(default="", help_text="The file because of which writing has stopped.")

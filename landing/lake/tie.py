@@ -6,8 +6,9 @@ and must account for every row of the lake before it may write.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date
+from hashlib import sha256
 from uuid import uuid4
 
 import pyarrow as pa
@@ -21,23 +22,38 @@ from landing.lake.accounting import Unaccounted
 from landing.lake.storage import Storage
 from landing.models import LakeDate, LakeTie, LandedEvent
 
-# Readers skip a name that starts with a dot and does not end in .parquet.
+# Most readers skip such a name. For one that takes in every file, it is Parquet with no rows, in the folder of a date.
 MARKER = ".bunkerflow-tie"
 
 
 def holds(files: Storage) -> bool:
-    token, tie = _token_in(files), LakeTie.get()
+    token, tie = _token_in(files, LakeTie.get().marker), LakeTie.get()  # in this order, since a writer may be at work
     return bool(token) and token in (tie.token, tie.previous_token)
 
 
-def renew(files: Storage, lease: HeldLease) -> None:
-    """Call it once the round's events are chosen, so that a backup which has the token has those events too."""
-    token = uuid4().hex.encode()
-    tie = {"token": token.hex(), "previous_token": _token_in(files)}
+def cut(files: Storage) -> None:
+    """Unties the lake from every database. Call it only after a `survey`."""
+    for folder in layout.folders(files):
+        if files.read(name := f"{folder}/{MARKER}") is not None:
+            files.delete(name)
+    LakeTie.objects.update(marker="")
+
+
+def renew(files: Storage, lease: HeldLease, dates: Iterable[date] = ()) -> None:
+    """Call it once the round's events are chosen, so that a backup which has the token has those events too.
+
+    `dates` are those about to be written. A lake with no date at all needs no tie.
+    """
+    if not (marker := LakeTie.get().marker):
+        if not (first := min(filter(None, [*dates, *layout.folders(files).values()]), default=None)):
+            return
+        marker = f"{layout.folder(first)}/{MARKER}"
+    content = layout.encode(layout.SCHEMA.with_metadata({"token": uuid4().hex}).empty_table())
+    tie = {"marker": marker, "token": sha256(content).hexdigest(), "previous_token": _token_in(files, marker)}
     with transaction.atomic():
         lease.confirm()
         LakeTie.objects.update_or_create(defaults=tie)
-    files.replace(MARKER, token)
+    files.replace(marker, content)
 
 
 def settle() -> None:
@@ -81,5 +97,6 @@ def _tables(files: Storage) -> Iterator[tuple[str, pa.Table | None]]:
             yield name, layout.decode(content)
 
 
-def _token_in(files: Storage) -> str:
-    return (files.read(MARKER) or b"").hex()
+def _token_in(files: Storage, marker: str) -> str:
+    content = files.read(marker) if marker else None
+    return sha256(content).hexdigest() if content else ""

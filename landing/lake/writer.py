@@ -89,6 +89,7 @@ class Writer:
             for day in LakeDate.objects.filter(needs_rewrite=True).values_list("date", flat=True):
                 self._rewrite(day)
         mark_for_rewrite(tie.survey(self._files))
+        tie.cut(self._files)
         tie.renew(self._files, self._lease)
 
     def _append_unwritten(self) -> bool:
@@ -96,7 +97,7 @@ class Writer:
             Landing.unwritten(), "event_count", total=_EVENTS_PER_ROUND, rows=_LANDINGS_PER_ROUND
         )
         by_date = dict(_by_date(layout.table_of(LandedEvent.objects.filter(landing__id__among=landings))))
-        tie.renew(self._files, self._lease)
+        tie.renew(self._files, self._lease, by_date)
         states = LakeDate.objects.in_bulk(by_date)
         written = [self._append(states.get(day) or LakeDate(date=day), rows) for day, rows in by_date.items()]
         with transaction.atomic():

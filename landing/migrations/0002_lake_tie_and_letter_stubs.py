@@ -16,6 +16,7 @@ class Migration(migrations.Migration):
             name='LakeTie',
             fields=[
                 ('id', models.PositiveSmallIntegerField(default=1, primary_key=True, serialize=False)),
+                ('marker', models.TextField(default='', help_text="The lake's file that holds the token.")),
                 ('token', bunkerflow.database.fields.KeyField(default='')),
                 ('previous_token', bunkerflow.database.fields.KeyField(default='', help_text='What the lake has if the writer died before giving it `token`.')),
                 ('disputed_file', models.TextField(default='', help_text='The file because of which writing has stopped.')),

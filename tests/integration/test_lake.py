@@ -104,7 +104,7 @@ def test_a_writer_paused_past_its_lease_undoes_the_harm_it_did(api, lake, monkey
     replace = Folder.replace
 
     def pause_then_replace(*arguments):
-        if tie.MARKER in arguments:
+        if arguments[1].endswith(tie.MARKER):
             return replace(*arguments)
         monkeypatch.setattr(Folder, "replace", replace)
         Lease.objects.all().delete()

@@ -22,6 +22,7 @@ from tests.conftest import empty_tables
 from tests.support.trades import lake_rows, submission
 
 PART = "dt=2026-08-01/part-00000.parquet"
+MARKER = f"dt=2026-08-01/{tie.MARKER}"
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_an_empty_database_overwrites_nothing_and_can_take_all_back(api, lake, c
     before = lake_rows(lake)
     empty_tables()
     if not is_marked:
-        (lake / tie.MARKER).unlink()
+        (lake / MARKER).unlink()
     if traded_at:
         api.push("new", tradedAtUtc=traded_at)
     assert_stopped(lake, command, api)
@@ -198,10 +199,10 @@ def test_a_crash_before_the_lake_has_the_token_needs_no_survey(api, lake, monkey
 
 def test_rows_slipped_into_a_tied_lake_are_neither_cut_off_nor_taken_in(api, lake, command):
     write(api, "a", 1)
-    restore, token = back_up(), (lake / tie.MARKER).read_bytes()
+    restore, token = back_up(), (lake / MARKER).read_bytes()
     write(api, "b", 1)
     restore()
-    (lake / tie.MARKER).write_bytes(token)
+    (lake / MARKER).write_bytes(token)
     api.push("c")
     with pytest.raises(Unaccounted):
         writer.step()
@@ -231,8 +232,20 @@ def test_a_rebuild_keeps_the_events_of_a_lost_landing(api, lake, command):
 
 def test_plain_readers_meet_only_the_events(api, lake):
     write(api, "a", 1)
-    assert (lake / tie.MARKER).exists()
+    assert (lake / MARKER).exists()
     assert ds.dataset(lake).count_rows() == pq.read_table(lake).num_rows == len(list(lake.rglob("*.parquet"))) == 1
     reader = duckdb.connect(config={"autoinstall_known_extensions": False})
-    for path in (lake, lake / "**/*.parquet", lake / "*/*"):
-        assert reader.sql(f"SELECT count(*) FROM read_parquet('{path}')").fetchall() == [(1,)]
+    for path in (lake, lake / "**/*.parquet", lake / "*/*", lake / "**"):
+        assert reader.sql(f"SELECT count(dt) FROM read_parquet('{path}')").fetchall() == [(1,)]
+
+
+def test_a_copy_of_the_database_that_takes_the_lake_over_unties_the_original(api, lake, command):
+    write(api, "a", 1)
+    api.push("b", tradedAtUtc="2026-07-01")
+    copy = back_up()
+    writer.catch_up()
+    original = back_up()
+    copy()
+    write(api, "c", 1, tradedAtUtc="2026-09-09")
+    original()
+    assert_stopped(lake, command, api)
