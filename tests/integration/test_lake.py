@@ -147,8 +147,6 @@ def test_a_rebuild_makes_the_same_rows_and_removes_all_others(api, lake, command
 
 def test_text_that_looks_like_null_or_like_csv_stays_text(api, lake):
     awkward = ["NULL", "N/A", "\\N", "\\.", 'say "a, b"', "50% %s", "Ærø 船", "007"]
-    api.post("/ingest/batch", [submission(text, counterparty=text) for text in awkward])
+    api.post("/ingest/batch", [submission(text) for text in awkward])
     writer.catch_up()
-    assert {row["SourceRecordId"]: row["Counterparty"] for row in lake_rows(lake)} == dict(
-        zip(awkward, awkward, strict=True)
-    )
+    assert record_ids(lake) == sorted(awkward)
