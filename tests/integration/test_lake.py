@@ -8,9 +8,11 @@ from pathlib import Path
 import pyarrow.dataset as ds
 import pytest
 
+from bunkerflow.contract.events import Channel, Event
 from bunkerflow.messaging import leases
 from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import Lease
+from landing import store
 from landing.lake import layout, tie, writer
 from landing.lake.folder import Folder
 from landing.models import LakeDate
@@ -145,8 +147,9 @@ def test_a_rebuild_makes_the_same_rows_and_removes_all_others(api, lake, command
     assert sorted(lake_rows(lake), key=str) == before
 
 
-def test_text_that_looks_like_null_or_like_csv_stays_text(api, lake):
+def test_text_that_looks_like_null_or_like_csv_stays_text(lake):
+    """Some of it is refused today, but an earlier release may have stored it."""
     awkward = ["NULL", "N/A", "\\N", "\\.", 'say "a, b"', "50% %s", "Ærø 船", "007"]
-    api.post("/ingest/batch", [submission(text) for text in awkward])
+    store.land(Event.of("desk", text, 1, None, Channel.API, datetime.now(UTC)) for text in awkward)
     writer.catch_up()
     assert record_ids(lake) == sorted(awkward)

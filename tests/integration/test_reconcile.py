@@ -326,3 +326,4 @@ def test_a_deleted_letter_is_named_until_it_is_back_or_its_loss_is_on_record(lak
 def test_an_unacknowledged_kafka_gap_fails_it(lake, command, monkeypatch):
     monkeypatch.setattr(gaps, "unacknowledged_messages", lambda: ["Offsets 5 to 9 were dropped."])
     assert found(command("reconcile", "--json")) == {("kafka_gap", "kafka", None)}
+    assert command("reconcile").error.endswith("bunkerflow gaps")
