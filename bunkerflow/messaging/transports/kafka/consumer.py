@@ -144,7 +144,8 @@ def _poll(member: Member, partitions: Partitions, within_ms: int, most: int) -> 
     else:
         return {
             partition: [
-                StreamMessage(*partition, each.offset, each.timestamp, each.key, each.value) for each in records
+                StreamMessage(each.topic, each.partition, each.offset, each.timestamp, each.key, each.value)
+                for each in records
             ]
             for partition, records in polled.items()
         }
