@@ -17,8 +17,8 @@ from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
-from bunkerflow.messaging import roles
 from bunkerflow.messaging.transports import redis
+from bunkerflow.runtime import roles
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
 app = Celery("bunkerflow")
@@ -29,7 +29,7 @@ _STOP_WITHIN_SECONDS = 5
 @app.task(name="bunkerflow.run_job")
 def run_job(name: str) -> None:
     # By path, because Celery imports this module before Django's models can be.
-    import_string("bunkerflow.messaging.schedule.run_for_celery")(name)
+    import_string("bunkerflow.runtime.schedule.run_for_celery")(name)
 
 
 def configuration() -> dict[str, Any]:

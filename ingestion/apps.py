@@ -1,8 +1,9 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from bunkerflow.messaging import roles, streams
+from bunkerflow.messaging import streams
 from bunkerflow.orders import hooks as orders
+from bunkerflow.runtime import roles
 from bunkerflow.web import metrics
 from ingestion import config
 
@@ -16,4 +17,4 @@ class IngestionConfig(AppConfig):
         roles.jobs.add("ingestion.channels.files.folder.jobs")
         streams.subscriptions.add("ingestion.channels.kafka.subscriptions")
         orders.completed_trades.add("ingestion.channels.orders.accept_trade")
-        metrics.collectors.add("ingestion.metrics.collect")
+        metrics.collectors.add("ingestion.monitoring.metrics.collect")

@@ -1,7 +1,8 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from bunkerflow.messaging import destinations, replays, roles
+from bunkerflow.messaging import destinations, replays
+from bunkerflow.runtime import roles
 from bunkerflow.web import metrics
 from landing.lake import storage
 
@@ -23,7 +24,7 @@ class LandingConfig(AppConfig):
                 listener_setting="SERVICEBUS_LISTEN",
             )
         )
-        replays.handlers["undeliverable"] = "landing.bus.letters.replay"
+        replays.handlers["undeliverable"] = "landing.bus.undeliverable.replay"
         dead_letters.witnesses.add("landing.reconcile.stubs.leave")
         stored.query_stores.add("landing.lookup.payload_values")
         roles.workers.add("landing.bus.roles.workers")

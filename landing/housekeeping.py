@@ -7,8 +7,8 @@ import structlog
 from django.conf import settings
 from django.utils import timezone
 
-from bunkerflow.messaging import leases
-from bunkerflow.messaging.roles import Job
+from bunkerflow.runtime import leases
+from bunkerflow.runtime.roles import Job
 from landing import retention
 from landing.lake import writer
 from landing.models import Reconciliation

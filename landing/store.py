@@ -9,8 +9,8 @@ from msgspec.structs import astuple
 
 from bunkerflow.contract.events import Event, Payload
 from bunkerflow.database import sql
-from bunkerflow.messaging import counters
 from bunkerflow.messaging.models import Counter
+from bunkerflow.runtime import counters
 from landing.models import LandedEvent, Landing
 
 LANDED_EVENTS = "landed_events"

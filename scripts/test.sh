@@ -7,7 +7,7 @@ cd "$root"
 
 if [ "${1:-}" = --all ]; then
     set -- --no-skips "${@:2}"
-    use_environment .venv-spark tests/lakehouse/requirements.txt
+    use_environment .venv-spark tests/notebooks/requirements.txt
 fi
 use_environment .venv-dev requirements-dev.txt
 

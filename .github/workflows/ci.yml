@@ -52,7 +52,7 @@ jobs:
       - run: docker compose stop api kafka-consumer relay landing lake-writer celery-worker celery-beat
       # The tests of gaps stay with Apache Kafka, in the other job, since they rely on its timers and topic ids.
       - name: The broker tests, against Redpanda, the emulator and Redis
-        run: scripts/test.sh tests/brokers --numprocesses 0 --ignore tests/brokers/test_kafka_gaps.py
+        run: scripts/test.sh tests/bunkerflow/messaging --numprocesses 0 --ignore tests/bunkerflow/messaging/transports/test_kafka_gaps.py
         env:
           TEST_KAFKA: 127.0.0.1:9092
           TEST_REDIS: redis://127.0.0.1:6379/1

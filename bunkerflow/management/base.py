@@ -12,8 +12,9 @@ from rich.console import Console
 
 from bunkerflow.contract import jsontext
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import loop, routes
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.messaging import routes
+from bunkerflow.runtime import loop
+from bunkerflow.runtime.roles import Worker
 from bunkerflow.web import probe
 
 CHECK_TAG = "bunkerflow"
@@ -67,30 +68,30 @@ class WorkerCommand(Command):
         parser.add_argument("--metrics-host", default="127.0.0.1", help="address for that port (127.0.0.1)")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        workers, crew = list(self.workers()), loop.Crew()
+        workers, threads = list(self.workers()), loop.WorkerThreads()
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: crew.stopping.set())
+            signal.signal(number, lambda *_: threads.stopping.set())
         if port := options["metrics_port"]:
             try:
                 probe.start(options["metrics_host"], port)
             except OSError as error:
                 raise CommandError(f"Cannot listen on port {port}: {error.strerror}.") from error
-        if _migrate_when_reachable(crew):
-            crew.start(workers)
-            crew.stopping.wait()
-        crew.stop()
+        if _migrate_when_reachable(threads):
+            threads.start(workers)
+            threads.stopping.wait()
+        threads.stop()
 
 
-def _migrate_when_reachable(crew: loop.Crew) -> bool:
+def _migrate_when_reachable(threads: loop.WorkerThreads) -> bool:
     failures = 0
-    while not crew.stopping.is_set():
+    while not threads.stopping.is_set():
         try:
             routes.join()
         except DATABASE_AWAY as error:
             failures += 1
             loop.log.error("database_unavailable", error=describe(error))
             connection.close()
-            crew.stopping.wait(loop.backoff_seconds(failures))
+            threads.stopping.wait(loop.backoff_seconds(failures))
         else:
             return True
     return False

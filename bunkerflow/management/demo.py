@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bunkerflow.hooks import Hook
+from bunkerflow.runtime.hooks import Hook
 
 # They run at every start, so each must leave alone what a user has changed.
 setups: Hook[Callable[[], None]] = Hook()

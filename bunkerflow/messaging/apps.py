@@ -1,9 +1,10 @@
 from django.apps import AppConfig
 from django.core import checks
 
-from bunkerflow.messaging import destinations, replays, roles, stopping
+from bunkerflow.messaging import destinations, replays
 from bunkerflow.messaging.transports.kafka import access as kafka
 from bunkerflow.messaging.transports.servicebus import access as servicebus
+from bunkerflow.runtime import roles, stopping
 
 
 class MessagingConfig(AppConfig):

@@ -15,10 +15,10 @@ from django.utils import timezone
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.database import sql
-from bunkerflow.hooks import Hook
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import DEAD_LETTERS, registered
 from bunkerflow.messaging.models import DeadLetter
+from bunkerflow.runtime.hooks import Hook
 
 State = DeadLetter.State
 

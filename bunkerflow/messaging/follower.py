@@ -9,7 +9,8 @@ from multiprocessing.connection import Connection
 
 from django.db import connection
 
-from bunkerflow.messaging import loop, relay, roles
+from bunkerflow.messaging import relay
+from bunkerflow.runtime import loop, roles
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def _follow(workers: list[roles.Worker], lifeline: Connection, held: Connection)
     """Runs until the parent closes its end of the pipe, or dies."""
     held.close()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    crew = loop.Crew()
-    crew.start(workers)
+    threads = loop.WorkerThreads()
+    threads.start(workers)
     lifeline.poll(None)
-    crew.stop()
+    threads.stop()

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from bunkerflow.messaging import counters, streams
+from bunkerflow.messaging import streams
 from bunkerflow.messaging.models import StreamPosition
+from bunkerflow.runtime import counters
 
 _LAG = "kafka_lag"
 _FORGOTTEN_AFTER = timedelta(minutes=5)

@@ -4,9 +4,10 @@ from django.db.models import Min, Sum
 from django.utils import timezone
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from bunkerflow.messaging import counters, destinations, outbox
+from bunkerflow.messaging import destinations, outbox
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.relay import PUBLISH_RETRIES
+from bunkerflow.runtime import counters
 
 
 def collect() -> Iterator[Metric]:

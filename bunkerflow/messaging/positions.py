@@ -11,9 +11,9 @@ from django.db.models import QuerySet
 
 from bunkerflow.database import sql
 from bunkerflow.messaging import gaps
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import StreamGap, StreamPosition
 from bunkerflow.messaging.streams import StreamMessage
+from bunkerflow.runtime.loop import Outage
 
 
 class Log(NamedTuple):

@@ -13,11 +13,12 @@ from django.utils.encoding import force_bytes
 
 from bunkerflow.database import portions
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import counters, destinations, leases, outbox, packing, routes, unsendable
+from bunkerflow.messaging import destinations, outbox, packing, routes, unsendable
 from bunkerflow.messaging.destinations import Destination
 from bunkerflow.messaging.models import Lease, OutboxEntry
-from bunkerflow.messaging.roles import Worker
 from bunkerflow.messaging.transports import Message, Refusal, Unreadable
+from bunkerflow.runtime import counters, leases
+from bunkerflow.runtime.roles import Worker
 
 log = structlog.get_logger(__name__)
 

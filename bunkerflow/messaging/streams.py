@@ -7,8 +7,8 @@ from typing import NamedTuple
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from bunkerflow.hooks import Hook
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.runtime.hooks import Hook
+from bunkerflow.runtime.roles import Worker
 
 
 class StreamMessage(NamedTuple):

@@ -7,10 +7,10 @@ import structlog
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters, destinations, outbox, packing
 from bunkerflow.messaging.destinations import Destination
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.replays import StillFailing
 from bunkerflow.messaging.transports import Message, Refusal, Unreadable
+from bunkerflow.runtime.loop import Outage
 
 log = structlog.get_logger(__name__)
 

@@ -2,8 +2,9 @@ from django.apps import AppConfig
 from django.core import checks
 
 from bunkerflow.management import demo
-from bunkerflow.messaging import destinations, replays, roles, streams
+from bunkerflow.messaging import destinations, replays, streams
 from bunkerflow.orders import carrier_settings, topics
+from bunkerflow.runtime import roles
 from bunkerflow.web import metrics
 
 

@@ -6,7 +6,7 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.replays import StillFailing
-from bunkerflow.orders import carrier, letters, runner, steps, transitions, workflows
+from bunkerflow.orders import carrier, failed_dispatches, runner, steps, transitions, workflows
 from bunkerflow.orders.models import Step, Workflow
 from bunkerflow.orders.states import Status
 from bunkerflow.web.envelope import ApiError
@@ -17,7 +17,7 @@ def dispatch(workflow_id: UUID, destination: str, mode: str) -> Step:
     with workflows.locked(workflow_id) as workflow:
         step = _plan(workflow, destination, mode)
     _see_through(step)
-    letters.resolve(workflow_id, f"A later dispatch booked it as {step.reference}.")
+    failed_dispatches.resolve(workflow_id, f"A later dispatch booked it as {step.reference}.")
     return step
 
 
@@ -61,7 +61,7 @@ def _see_through(step: Step) -> None:
     step.refresh_from_db()
     match step.state:
         case Step.State.FAILED | Step.State.REFUSED:
-            problem = letters.problem(step)
+            problem = failed_dispatches.problem(step)
             message = f"{step.error} The dispatch is now a dead letter. Replay that, or dispatch again."
             raise ApiError(502, problem.code, message, [problem])
         case Step.State.ABANDONED:

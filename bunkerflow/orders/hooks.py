@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from bunkerflow.hooks import Hook
+from bunkerflow.runtime.hooks import Hook
 
 # Given a workflow's id and the fields of its trade, inside the transaction that completes the workflow.
 completed_trades: Hook[Callable[[str, dict[str, Any]], None]] = Hook()

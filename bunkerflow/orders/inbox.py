@@ -14,7 +14,7 @@ from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.replays import StillFailing
 from bunkerflow.messaging.streams import StreamMessage, Subscription
-from bunkerflow.orders import documents, letters, topics
+from bunkerflow.orders import documents, failed_dispatches, topics
 from bunkerflow.orders.models import Event, Projection, Receipt
 
 KIND = "order_event"
@@ -166,7 +166,7 @@ def _failure(rejection: Rejection) -> dead_letters.Failure:
         code=problem.code,
         problems=[problem],
         raw=arrival.body,
-        source=letters.SOURCE,
+        source=failed_dispatches.SOURCE,
         record_id=event_id,
         origin=arrival.origin,
         context={"position": arrival.position},

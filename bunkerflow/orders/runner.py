@@ -15,12 +15,12 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from bunkerflow.database.outages import DATABASE_AWAY
-from bunkerflow.messaging import leases, loop
-from bunkerflow.messaging.roles import Job
-from bunkerflow.orders import carrier, letters, states, steps, transitions, workflows
+from bunkerflow.orders import carrier, failed_dispatches, states, steps, transitions, workflows
 from bunkerflow.orders.carrier import Outcome
 from bunkerflow.orders.models import Step, Workflow
 from bunkerflow.orders.states import Status
+from bunkerflow.runtime import leases, loop
+from bunkerflow.runtime.roles import Job
 from bunkerflow.web.envelope import ApiError
 
 log = structlog.get_logger(__name__)
@@ -127,7 +127,7 @@ def _record(workflow: Workflow, step: Step, outcome: Outcome) -> None:
     elif workflow.is_saga:
         _compensate(workflow, step)
     else:
-        letters.record(step)
+        failed_dispatches.record(step)
 
 
 def _go_on(workflow: Workflow, done: Step) -> None:

@@ -11,7 +11,7 @@ from django.db import transaction
 from bunkerflow.audit import trail
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import quote
-from bunkerflow.orders import documents, hooks, letters, steps, stock, transitions
+from bunkerflow.orders import documents, failed_dispatches, hooks, steps, stock, transitions
 from bunkerflow.orders.models import Reservation, Step, Workflow
 from bunkerflow.orders.states import Status
 from bunkerflow.web.envelope import ApiError
@@ -87,7 +87,7 @@ def finish(workflow: Workflow, ending: Status) -> None:
     transitions.move(workflow, ending, **stock.facts(reservation))
     if completes:
         _hand_over_trade(workflow)
-    letters.resolve(workflow.id, f"The workflow is {ending}.")
+    failed_dispatches.resolve(workflow.id, f"The workflow is {ending}.")
 
 
 def trade_of(payload: Any) -> dict[str, Any] | None:

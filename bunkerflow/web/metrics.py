@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.hooks import Hook
+from bunkerflow.runtime.hooks import Hook
 
 log = structlog.get_logger(__name__)
 

@@ -17,7 +17,7 @@ from granian.constants import HTTPModes, Interfaces
 from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
-from bunkerflow.messaging.stopping import SignalledEvent
+from bunkerflow.runtime.stopping import SignalledEvent
 from bunkerflow.web.bridge import READER_PATIENCE_SECONDS, Bridge
 
 # Longer than the minute of most balancers, which must be the ones to close an idle connection.

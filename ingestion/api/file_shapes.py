@@ -9,7 +9,7 @@ from bunkerflow.web.openapi import ProblemSerializer, Shape
 from ingestion.api.shapes import CountsSerializer
 from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
-from ingestion.pipeline.identity import source_name
+from ingestion.values.identity import source_name
 
 _BYTES = {"type": "string", "format": "binary"}
 BODIES = {

@@ -14,8 +14,8 @@ from bunkerflow.web.openapi import failure, success
 from bunkerflow.web.views import ApiView
 from ingestion.api import shapes
 from ingestion.channels import push
-from ingestion.pipeline import codes
 from ingestion.pipeline.records import COUNTED_AS, Counts, Outcome, RawRecord, Result
+from ingestion.values import codes
 
 
 class _PushView(ApiView):
@@ -25,7 +25,7 @@ class _PushView(ApiView):
         """A key that is bound to other sources has the whole request refused, so that nothing of it is stored."""
         for source in {record.source for record in records} - {""}:
             self.caller.require_source(source)
-        return push.together.submit(records)
+        return push.group_commit.submit(records)
 
 
 class IngestView(_PushView):

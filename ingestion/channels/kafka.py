@@ -12,11 +12,11 @@ from bunkerflow.contract.events import Channel
 from bunkerflow.messaging.streams import StreamMessage, Subscription
 from ingestion import config
 from ingestion.config.kafka import Kafka
-from ingestion.pipeline import identity
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.prepare import parse_record
-from ingestion.pipeline.records import Counts, Mark, RawRecord
+from ingestion.pipeline.records import Counts, Offset, RawRecord
+from ingestion.values import identity
+from ingestion.values.codes import BadValue
 
 log = structlog.get_logger(__name__)
 
@@ -58,7 +58,7 @@ def _counts(feed: Kafka, message: StreamMessage) -> bool:
 
 def _record(source: str, feed: Kafka, message: StreamMessage) -> RawRecord:
     # The timestamp tells a message from an earlier one at its offset, in a topic that was deleted and made again.
-    mark = Mark(f"kafka {message.topic} {message.partition}", message.offset, message.timestamp)
+    mark = Offset(f"kafka {message.topic} {message.partition}", message.offset, message.timestamp)
     if (value := message.value) is None:
         return _tombstone(source, feed, message, mark)
     try:
@@ -69,7 +69,7 @@ def _record(source: str, feed: Kafka, message: StreamMessage) -> RawRecord:
     return record
 
 
-def _tombstone(source: str, feed: Kafka, message: StreamMessage, mark: Mark) -> RawRecord:
+def _tombstone(source: str, feed: Kafka, message: StreamMessage, mark: Offset) -> RawRecord:
     key, origin = message.key or b"", f"tombstone at {message.origin}"
     try:
         name = _read_key(key)

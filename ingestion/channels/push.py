@@ -10,11 +10,11 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.database.group_commit import GroupCommit
 from bunkerflow.web import names
 from bunkerflow.web.envelope import ApiError, invalid_request
-from ingestion.pipeline import identity
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.prepare import size_problem
 from ingestion.pipeline.records import RawRecord, Result
+from ingestion.values import identity
+from ingestion.values.codes import BadValue
 
 MAX_BATCH = 500
 _ENVELOPE = ("sourceSystem", "sourceRecordId", "fields")
@@ -25,7 +25,7 @@ def _ingest(records: list[RawRecord]) -> list[Result]:
     return ingest(records, Channel.API, ", ".join(requests))
 
 
-together = GroupCommit(_ingest)
+group_commit = GroupCommit(_ingest)
 
 
 def batch(body: bytes, origin: str) -> list[RawRecord]:

@@ -14,7 +14,7 @@ from pydantic import ValidationError, field_validator
 from ingestion.config.base import Section
 from ingestion.config.rules import Rules
 from ingestion.config.source import Source
-from ingestion.pipeline import identity, ports
+from ingestion.values import identity, ports
 
 _DEFAULT_PATH = Path("bunkerflow.toml")
 _UNCONFIGURED = Source()

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, HttpUrl, StringConstraints, model_validator
 
 from ingestion.config.base import Section
-from ingestion.pipeline import names
+from ingestion.values import names
 
 SINCE_PLACEHOLDER = re.compile(r"\{since(?::(?P<format>[^{}]+))?\}")
 

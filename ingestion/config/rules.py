@@ -6,7 +6,7 @@ from typing import Annotated, Self
 from pydantic import Field, StringConstraints, model_validator
 
 from ingestion.config.base import Section
-from ingestion.pipeline.grades import USUAL_SPELLINGS, GradeList
+from ingestion.values.grades import USUAL_SPELLINGS, GradeList
 
 Grade = Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9 ._-]{0,31}$")]
 Port = Annotated[str, StringConstraints(to_upper=True, pattern=r"^[A-Za-z]{2}[A-Za-z2-9]{3}$")]

@@ -14,15 +14,17 @@ from bunkerflow.database import blobs, clock, sql
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import dead_letters, outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
-from ingestion import config, drift, totals
+from ingestion import config
 from ingestion.models import Alias, Batch, Revision
-from ingestion.pipeline import arrivals, letters, receipts, versions
-from ingestion.pipeline.ledger import Ledger
+from ingestion.monitoring import drift, totals
+from ingestion.pipeline import arrivals, receipts, rejections
+from ingestion.pipeline.judge import Judge
 from ingestion.pipeline.prepare import prepare
 from ingestion.pipeline.records import Candidate, Counts, Outcome, RawRecord, Result
-from ingestion.pipeline.sightings import Sightings
-from ingestion.pipeline.text import spelling_key
+from ingestion.pipeline.repeated_ids import RepeatedIds
 from ingestion.pipeline.validate import Validator
+from ingestion.values import versions
+from ingestion.values.text import spelling_key
 
 _REVISION_COLUMNS = [
     *["record_id", "source", "number", "digest", "version"],
@@ -35,7 +37,7 @@ def ingest(
     channel: Channel,
     origin: str,
     *,
-    sightings: Sightings | None = None,
+    repeats: RepeatedIds | None = None,
     reread: bool = False,
 ) -> list[Result]:
     """The whole pipeline. When it returns, every record's outcome is committed and may be acknowledged.
@@ -43,7 +45,7 @@ def ingest(
     It raises only if the database fails, and the whole batch may then be sent again.
     """
     with counting_failures(channel, len(records)):
-        return accept(candidates(records, sightings), channel, origin, reread=reread)
+        return accept(candidates(records, repeats), channel, origin, reread=reread)
 
 
 @contextmanager
@@ -55,7 +57,7 @@ def counting_failures(channel: Channel, records: int) -> Iterator[None]:
         raise
 
 
-def candidates(records: Iterable[RawRecord], sightings: Sightings | None = None) -> list[Candidate]:
+def candidates(records: Iterable[RawRecord], repeats: RepeatedIds | None = None) -> list[Candidate]:
     """Normalizes and validates by the configuration and the aliases now in force. Stores nothing."""
     current = config.current()
     aliases = {
@@ -64,8 +66,8 @@ def candidates(records: Iterable[RawRecord], sightings: Sightings | None = None)
     }
     validator = Validator(current.rules, config.port_list(), aliases, timezone.now())
     prepared = prepare(records, current, validator)
-    if sightings:
-        sightings.flag_repeats(prepared)
+    if repeats:
+        repeats.flag_repeats(prepared)
     return prepared
 
 
@@ -79,35 +81,35 @@ def accept(batch: Sequence[Candidate], channel: Channel, origin: str, *, reread:
     with transaction.atomic():
         sql.lock("trades", (f"{candidate.record.source}:{candidate.record_id}" for candidate in batch))
         now = clock.now()
-        ledger = Ledger(batch, channel, config.current(), reread)
+        judge = Judge(batch, channel, config.current(), reread)
         times = arrivals.allot(len(batch), now)
-        results = list(map(ledger.enter, batch, times))
+        results = list(map(judge.enter, batch, times))
 
-        stored = _store_batch(results, ledger, channel, origin, now)
-        _store_revisions(stored, ledger, channel)
-        receipts.store(ledger.new_receipts)
+        stored = _store_batch(results, judge, channel, origin, now)
+        _store_revisions(stored, judge, channel)
+        receipts.store(judge.new_receipts)
         dead_letters.record(
             [
-                letters.failure(result, channel, arrived_at)
+                rejections.failure(result, channel, arrived_at)
                 for result, arrived_at in zip(results, times, strict=True)
                 if _needs_letter(result)
             ]
         )
-        ledger.discards.store_sightings()
-        letters.resolve_superseded(ledger.revised)
-        letters.withdraw_holds(ledger.confirmed)
+        judge.discards.store_sightings()
+        rejections.resolve_superseded(judge.revised)
+        rejections.withdraw_holds(judge.confirmed)
         totals.add(results, channel)
-        if not ledger.is_rereading:  # last month's file says nothing of what the source sends now
+        if not judge.is_rereading:  # last month's file says nothing of what the source sends now
             drift.observe(batch, channel, origin)
         # A duplicate's original may still be on its way, and its sender too expects to find it.
-        transaction.on_commit(partial(relay.deliver_now, EVENTS, batch_id__among=[stored.pk, *ledger.earlier_batches]))
+        transaction.on_commit(partial(relay.deliver_now, EVENTS, batch_id__among=[stored.pk, *judge.earlier_batches]))
     return results
 
 
-def _store_batch(results: list[Result], ledger: Ledger, channel: Channel, origin: str, now: datetime) -> Batch:
+def _store_batch(results: list[Result], judge: Judge, channel: Channel, origin: str, now: datetime) -> Batch:
     counts = Counts().add(results)
     sources = {result.candidate.record.source for result in results}
-    became_revisions = (revision.candidate.record for revision in ledger.new_revisions)
+    became_revisions = (revision.candidate.record for revision in judge.new_revisions)
     return Batch.objects.create(
         source=sources.pop() if len(sources) == 1 else "",
         channel=channel.value,
@@ -121,16 +123,16 @@ def _store_batch(results: list[Result], ledger: Ledger, channel: Channel, origin
     )
 
 
-def _store_revisions(batch: Batch, ledger: Ledger, channel: Channel) -> None:
+def _store_revisions(batch: Batch, judge: Judge, channel: Channel) -> None:
     rows, bodies = [], []
-    for position, (candidate, number, version, arrived_at) in enumerate(map(astuple, ledger.new_revisions)):
+    for position, (candidate, number, version, arrived_at) in enumerate(map(astuple, judge.new_revisions)):
         source, record_id = candidate.key
         event = Event.of(source, record_id, number, candidate.payload, channel, batch.received_at)
         bodies.append(event.encode())
         day, stored_version = event.occurred_at_utc.date(), versions.to_text(version)
         rows.append((record_id, source, number, candidate.digest, stored_version, day, arrived_at, batch.pk, position))
     sql.insert(Revision, _REVISION_COLUMNS, rows)
-    raised = [(versions.to_text(version), *revision) for revision, version in ledger.raised_versions.items()]
+    raised = [(versions.to_text(version), *revision) for revision, version in judge.raised_versions.items()]
     sql.update(Revision, ["version"], ["source", "record_id", "number"], raised)
     if bodies:
         outbox.enqueue(EVENTS, bodies, batch_id=batch.pk)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from django.db import connection
 
-from bunkerflow.messaging import counters
+from bunkerflow.runtime import counters
 
 _TICK = timedelta(microseconds=1)
 _EPOCH = datetime.fromtimestamp(0, UTC)

@@ -7,8 +7,8 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.database import sql
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
-from ingestion.pipeline.letters import KIND
 from ingestion.pipeline.records import Candidate, Outcome, Result
+from ingestion.pipeline.rejections import KIND
 
 
 class Discards:

@@ -10,12 +10,14 @@ import msgspec
 from bunkerflow.contract.events import PRICE_PLACES, TONNE_PLACES
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.config.source import Source
-from ingestion.pipeline import amounts, doubts, identity, labels, measures, names, numbers, statuses, times, units
-from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.currencies import USD
-from ingestion.pipeline.labels import Label
 from ingestion.pipeline.records import Dialect, Version
-from ingestion.pipeline.text import read_name, read_text
+from ingestion.values import identity, names, statuses, times
+from ingestion.values.amounts import conversion, labels, measures, numbers, units
+from ingestion.values.amounts.currencies import USD
+from ingestion.values.amounts.labels import Label
+from ingestion.values.codes import BadValue
+from ingestion.values.text import read_name, read_text
+from ingestion.values.unused import doubts
 
 Value = TypeVar("Value")
 
@@ -123,15 +125,15 @@ class _Reader(msgspec.Struct, gc=False):
             self.attempt(field, numbers.readings, amount.number, declared)
             return None
         settled = self.dialect.settled.get(field)
-        return self.attempt(field, amounts.read_amount, amount.number, factor, places, declared, settled)
+        return self.attempt(field, conversion.read_amount, amount.number, factor, places, declared, settled)
 
     def tonnes_per_unit(self, quantity: _Amount) -> Decimal | None:
         blamed = quantity.field if quantity.scale is None else "unit"
         unit = self.attempt(blamed, measures.unit, quantity.label, quantity.name, quantity.scale)
         if unit != units.CUBIC_METRES:
-            return amounts.TONNES_PER_UNIT[unit] if unit else None
+            return conversion.TONNES_PER_UNIT[unit] if unit else None
         if "density" in self.values:
-            return self.read("density", amounts.tonnes_per_cubic_metre, self.dialect.decimal)
+            return self.read("density", conversion.tonnes_per_cubic_metre, self.dialect.decimal)
         self.problems.append(Problem("unit", "unsupported_unit", "A quantity in m3 needs its density at 15 °C."))
         return None
 
@@ -139,9 +141,9 @@ class _Reader(msgspec.Struct, gc=False):
         blamed = price.field if price.scale is None else "currency"
         currency = self.attempt(blamed, measures.currency, price.label, price.name, price.scale)
         if currency in (None, USD):
-            return amounts.ONE if currency else None
+            return conversion.ONE if currency else None
         if "fxRateToUsd" in self.values:
-            return self.read("fxRateToUsd", amounts.read_rate, self.dialect.decimal)
+            return self.read("fxRateToUsd", conversion.read_rate, self.dialect.decimal)
         message = f"A price in {quote(currency)} needs fxRateToUsd."
         self.problems.append(Problem("currency", "unsupported_currency", message))
         return None

@@ -9,12 +9,12 @@ from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.problems import Problem
 from ingestion.config import Config
 from ingestion.config.source import Source
-from ingestion.pipeline import identity
-from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.names import Mapped
 from ingestion.pipeline.normalize import Draft, normalize
 from ingestion.pipeline.records import Candidate, RawRecord
 from ingestion.pipeline.validate import Validator
+from ingestion.values import identity
+from ingestion.values.codes import BadValue
+from ingestion.values.names import Mapped
 
 MAX_RECORD_BYTES = 256 * 1024
 _CANCELLED = content_digest(None)

@@ -9,10 +9,10 @@ from django.db.models import Q
 
 from bunkerflow.database import blobs, sql
 from ingestion.models import Receipt
-from ingestion.pipeline.records import Mark
+from ingestion.pipeline.records import Offset
 
 
-def load(marks: Iterable[Mark]) -> set[Mark]:
+def load(marks: Iterable[Offset]) -> set[Offset]:
     """Every stored mark in the stretches that these marks span."""
     stretches = [
         Q(stream=stream, last__gte=min(places)[0], first__lte=max(places)[0])
@@ -21,17 +21,17 @@ def load(marks: Iterable[Mark]) -> set[Mark]:
     if not stretches:
         return set()
     stored = Receipt.objects.filter(reduce(or_, stretches)).values_list("stream", "marks")
-    return {Mark(stream, *place) for stream, packed in stored for place in blobs.unpack(packed)}
+    return {Offset(stream, *place) for stream, packed in stored for place in blobs.unpack(packed)}
 
 
-def store(marks: Iterable[Mark]) -> None:
+def store(marks: Iterable[Offset]) -> None:
     rows = [
         (stream, min(places)[0], max(places)[0], blobs.pack(places)) for stream, places in _by_stream(marks).items()
     ]
     sql.insert(Receipt, ["stream", "first", "last", "marks"], rows)
 
 
-def _by_stream(marks: Iterable[Mark]) -> dict[str, list[tuple[int, int]]]:
+def _by_stream(marks: Iterable[Offset]) -> dict[str, list[tuple[int, int]]]:
     places = defaultdict(list)
     for mark in marks:
         places[mark.stream].append((mark.position, mark.stamp))

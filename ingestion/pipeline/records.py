@@ -27,7 +27,7 @@ class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
     """By contract field, the mark or order that a table's column shows. It decides ambiguous cells only."""
 
 
-class Mark(msgspec.Struct, frozen=True, gc=False):
+class Offset(msgspec.Struct, frozen=True, gc=False):
     """A place that never holds another record: a row of a file with given bytes, or a Kafka offset."""
 
     stream: str
@@ -56,7 +56,7 @@ class RawRecord(msgspec.Struct, gc=False):
     """None leaves the id to be taken from the fields, as the source is configured."""
     problems: Sequence[Problem] = ()
     """Why the channel could not read it. `fields` is then None."""
-    mark: Mark | None = None
+    mark: Offset | None = None
     dialect: Dialect | None = None
     """Replaces the source's own."""
     replay: Replay | None = None

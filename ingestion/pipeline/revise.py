@@ -7,9 +7,9 @@ import msgspec
 
 from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.problems import Problem, quote
-from ingestion.pipeline import codes, versions
 from ingestion.pipeline.records import Candidate, Outcome, Version
-from ingestion.pipeline.text import spelling_key
+from ingestion.values import codes, versions
+from ingestion.values.text import spelling_key
 
 CANCELLED = content_digest(None)
 

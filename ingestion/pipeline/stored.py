@@ -8,9 +8,9 @@ import msgspec
 import zstandard
 
 from bunkerflow.contract.events import decode_event, event_id
-from bunkerflow.hooks import Hook
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.runtime.hooks import Hook
 from ingestion.pipeline.records import TradeKey
 from ingestion.pipeline.revise import Place
 

@@ -8,11 +8,12 @@ from typing import Any
 from bunkerflow.contract.events import Payload
 from bunkerflow.contract.problems import Problem
 from ingestion.config.rules import Rules
-from ingestion.pipeline import amounts, vessels
-from ingestion.pipeline.codes import BadValue
 from ingestion.pipeline.normalize import Draft
-from ingestion.pipeline.ports import PortList
-from ingestion.pipeline.text import spelling_key
+from ingestion.values import vessels
+from ingestion.values.amounts import conversion
+from ingestion.values.codes import BadValue
+from ingestion.values.ports import PortList
+from ingestion.values.text import spelling_key
 
 CLOCK_SKEW = timedelta(minutes=5)
 
@@ -39,7 +40,7 @@ class Validator:
         traded_at = _check(problems, "tradedAtUtc", self._has_happened, draft.traded_at)
         if problems or draft.trade_reference is None or draft.counterparty is None:
             return None
-        total = amounts.total_usd(quantity, price)
+        total = conversion.total_usd(quantity, price)
         return Payload(draft.trade_reference, imo, port, product, quantity, price, draft.counterparty, traded_at, total)
 
     def _port(self, text: str, source: str) -> str:

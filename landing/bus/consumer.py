@@ -6,11 +6,11 @@ import structlog
 from django.db import connection
 
 from bunkerflow.contract.problems import Problem
-from bunkerflow.messaging.roles import Worker
 from bunkerflow.messaging.transports import Delivery, Unreadable
 from bunkerflow.messaging.transports.servicebus.receiver import Receiver
+from bunkerflow.runtime.roles import Worker
 from landing import store
-from landing.bus import letters
+from landing.bus import undeliverable
 from landing.bus.reading import read_event
 
 log = structlog.get_logger(__name__)
@@ -68,5 +68,5 @@ def land(deliveries: Sequence[Delivery]) -> dict[Delivery, Problem]:
 
 def workers(receivers: int) -> list[Worker]:
     consumers = {f"landing {number}": Consumer(Receiver(), land) for number in range(1, receivers + 1)}
-    consumers["landing dead letters"] = Consumer(Receiver(dead_letters=True), letters.drain)
+    consumers["landing dead letters"] = Consumer(Receiver(dead_letters=True), undeliverable.drain)
     return [Worker(name, consumer.step, 0, consumer.close) for name, consumer in consumers.items()]

@@ -3,7 +3,7 @@
 from django.conf import settings
 from django.utils.module_loading import import_string
 
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.runtime.roles import Worker
 
 # One keeps up with a Standard namespace, even from another region.
 RECEIVERS = 1

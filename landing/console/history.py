@@ -9,8 +9,8 @@ from bunkerflow.contract.events import Event, Payload
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Revision
-from ingestion.pipeline import identity
-from ingestion.pipeline.codes import BadValue
+from ingestion.values import identity
+from ingestion.values.codes import BadValue
 from landing.bus.reading import events_in
 from landing.models import LandedEvent
 

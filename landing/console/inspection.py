@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
-from ingestion.pipeline import accept, codes, names
-from ingestion.pipeline.letters import KIND
+from ingestion.pipeline import accept
 from ingestion.pipeline.prepare import contract_values
-from ingestion.pipeline.text import is_blank
+from ingestion.pipeline.rejections import KIND
+from ingestion.repair import edits
+from ingestion.repair.edits import RECORD_ID, Kept
+from ingestion.values import codes, names
+from ingestion.values.text import is_blank
 from landing.console import history, text
-from landing.console.mending import edits
-from landing.console.mending.edits import RECORD_ID, Kept
 
 SHOWN_RAW_BYTES = 20_000
 _SHOWN_VALUE_LENGTH = 1000

@@ -12,11 +12,11 @@ from bunkerflow.contract.events import EventType
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.models import Revision
-from ingestion.pipeline.letters import KIND
 from ingestion.pipeline.records import TradeKey
-from ingestion.pipeline.text import spelling_key
+from ingestion.pipeline.rejections import KIND
+from ingestion.repair.selection import holding
+from ingestion.values.text import spelling_key
 from landing import queries
-from landing.console.mending.selection import holding
 from landing.models import LandedEvent
 
 _IMO = re.compile(r"(?:IMO\s*(?:No\.?)?\s*)?([0-9]{7})", re.IGNORECASE)

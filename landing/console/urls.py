@@ -1,16 +1,17 @@
 from django.urls import include, path
 
-from landing.console.api import aliases, history, letters
+from ingestion.api import aliases, mending
+from landing.console.api import history
 
 urlpatterns = [
     path("trades/<str:sourceSystem>/<path:sourceRecordId>", history.TradeView.as_view()),
-    path("dead-letters/groups", letters.GroupsView.as_view()),
-    path("dead-letters/replay", letters.BulkReplayView.as_view()),
-    path("dead-letters/discard", letters.BulkDiscardView.as_view()),
-    path("dead-letters/reopen", letters.BulkReopenView.as_view()),
-    path("dead-letters/<int:id>/replay", letters.ReplayView.as_view()),
-    path("dead-letters/<int:id>/discard", letters.DiscardView.as_view()),
-    path("dead-letters/<int:id>/reopen", letters.ReopenView.as_view()),
+    path("dead-letters/groups", mending.GroupsView.as_view()),
+    path("dead-letters/replay", mending.BulkReplayView.as_view()),
+    path("dead-letters/discard", mending.BulkDiscardView.as_view()),
+    path("dead-letters/reopen", mending.BulkReopenView.as_view()),
+    path("dead-letters/<int:id>/replay", mending.ReplayView.as_view()),
+    path("dead-letters/<int:id>/discard", mending.DiscardView.as_view()),
+    path("dead-letters/<int:id>/reopen", mending.ReopenView.as_view()),
     path("aliases", aliases.AliasesView.as_view()),
     path("aliases/<int:id>", aliases.AliasView.as_view()),
     path("audit", history.AuditView.as_view()),

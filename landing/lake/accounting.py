@@ -9,7 +9,7 @@ from uuid import UUID
 import pyarrow as pa
 
 from bunkerflow.contract.events import Event, content_digest, event_id
-from bunkerflow.messaging.loop import Outage
+from bunkerflow.runtime.loop import Outage
 from ingestion.models import Revision
 from landing.lake import layout
 from landing.models import LandedEvent

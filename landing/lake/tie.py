@@ -16,7 +16,7 @@ from django.db import transaction
 from django.db.models import Count
 from django.db.models.functions import TruncDate
 
-from bunkerflow.messaging.leases import HeldLease
+from bunkerflow.runtime.leases import HeldLease
 from landing.lake import accounting, layout
 from landing.lake.accounting import Unaccounted
 from landing.lake.storage import Storage

@@ -21,10 +21,11 @@ from django.db.models import Max, QuerySet
 from django.utils import timezone
 
 from bunkerflow.database import damage, portions
-from bunkerflow.messaging import destinations, leases, relay
-from bunkerflow.messaging.leases import HeldLease, LeaseLost
-from bunkerflow.messaging.loop import Outage
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.messaging import destinations, relay
+from bunkerflow.runtime import leases
+from bunkerflow.runtime.leases import HeldLease, LeaseLost
+from bunkerflow.runtime.loop import Outage
+from bunkerflow.runtime.roles import Worker
 from ingestion.models import Batch, Revision
 from landing import queries
 from landing.lake import accounting, aside, layout, storage, tie

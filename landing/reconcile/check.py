@@ -13,7 +13,7 @@ from bunkerflow.orders import consistency
 from landing.lake import storage, tie, writer
 from landing.lake.accounting import Unaccounted
 from landing.models import Reconciliation
-from landing.reconcile import ledger, stores, stubs, transit, unreadable
+from landing.reconcile import accepted, stores, stubs, transit, unreadable
 from landing.reconcile.findings import EVERY_DATE, KAFKA, KAFKA_GAP, LAKE, ORDERS, UNACCOUNTED, Dates, Finding
 from landing.reconcile.worksheet import Worksheet
 
@@ -67,7 +67,7 @@ def _compare(dates: Dates, found: list[Damage]) -> Worksheet:
         with writer.as_outage():
             stores.read_lake(sheet, storage.configured(), dates)
         stores.read_query_store(sheet, dates)
-        ledger.read(sheet, dates)
+        accepted.read(sheet, dates)
         sheet.index()
         transit.excuse(sheet)
         sheet.judge()

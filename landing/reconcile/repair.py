@@ -6,10 +6,11 @@ from operator import attrgetter
 from django.db import transaction
 
 from bunkerflow.database import damage
-from bunkerflow.messaging import leases, outbox
+from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import EVENTS
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.orders import consistency
+from bunkerflow.runtime import leases
+from bunkerflow.runtime.loop import Outage
 from ingestion.models import Revision
 from landing import store
 from landing.lake import layout, storage, tie, writer

@@ -7,9 +7,9 @@ from django.utils import timezone
 
 from bunkerflow.contract.events import CENTS, Channel, Event, Payload
 from ingestion import config
-from ingestion.pipeline import identity
-from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.vessels import imo_number
+from ingestion.values import identity
+from ingestion.values.codes import BadValue
+from ingestion.values.vessels import imo_number
 from landing.lake import layout
 
 _PORT = re.compile(r"[A-Z]{2}[A-Z0-9]{3}")

@@ -10,7 +10,7 @@ from bunkerflow.database import sql
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.dead_letters import Failure
 from bunkerflow.messaging.models import DeadLetter
-from ingestion.pipeline import letters
+from ingestion.pipeline import rejections
 from landing.models import LetterStub
 from landing.reconcile.findings import DEAD_LETTERS, MISSING, Finding
 
@@ -43,7 +43,7 @@ def _orphans() -> QuerySet[LetterStub]:
 def _notice(stub: LetterStub) -> Failure:
     message = f"The dead letter of this record ({stub.code}) was deleted. Have the record sent again."
     return Failure(
-        kind=letters.KIND,
+        kind=rejections.KIND,
         code="letter_deleted",
         problems=[Problem("", "letter_deleted", message)],
         raw=f"deleted letter {stub.fingerprint}".encode(),

@@ -13,9 +13,9 @@ from bunkerflow.contract.events import decode_event
 from bunkerflow.database import portions
 from bunkerflow.messaging import outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
-from landing.bus import letters
+from bunkerflow.runtime.loop import Outage
+from landing.bus import undeliverable
 from landing.models import LandedEvent
 from landing.reconcile.worksheet import DEAD_LETTERED, ON_ITS_WAY, Worksheet
 
@@ -69,7 +69,7 @@ def _on_the_bus(sheet: Worksheet) -> None:
 
 def _dead_lettered(sheet: Worksheet) -> None:
     kept = DeadLetter.objects.filter(
-        kind__in=[relay.UNSENDABLE, letters.KIND], state__in=[DeadLetter.State.OPEN, DeadLetter.State.DISCARDED]
+        kind__in=[relay.UNSENDABLE, undeliverable.KIND], state__in=[DeadLetter.State.OPEN, DeadLetter.State.DISCARDED]
     )
     sheet.excuse(_ids(map(bytes, sheet.readable(kept).values_list("raw", flat=True).iterator(100))), DEAD_LETTERED)
 

@@ -11,7 +11,7 @@ from bunkerflow.database import blobs, damage
 from bunkerflow.database.damage import Damage, Model
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Receipt, Revision
-from ingestion.pipeline import versions
+from ingestion.values import versions
 from landing.lake import aside
 from landing.models import LakeDate, LandedEvent, Landing, Reconciliation
 from landing.reconcile.findings import DATABASE, UNREADABLE, Finding

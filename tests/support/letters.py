@@ -5,14 +5,14 @@ import json
 from bunkerflow.contract.events import Channel
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.prepare import parse_record
-from ingestion.pipeline.sightings import Sightings
+from ingestion.pipeline.repeated_ids import RepeatedIds
 
 
 def deliver(*records, source="erp", channel=Channel.BATCH):
     """One pull run, or the like, of records given as dicts or as bytes. Returns each one's outcome or error code."""
     raws = [record if isinstance(record, bytes) else json.dumps(record).encode() for record in records]
-    sightings = Sightings()
-    results = ingest([parse_record(source, raw, "a test") for raw in raws], channel, "a test", sightings=sightings)
+    sightings = RepeatedIds()
+    results = ingest([parse_record(source, raw, "a test") for raw in raws], channel, "a test", repeats=sightings)
     sightings.close()
     return [result.code or result.outcome.value for result in results]
 

@@ -3,7 +3,7 @@ from django.core.management.base import CommandError
 
 from bunkerflow.management.base import WorkerCommand
 from bunkerflow.messaging import streams
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.runtime.roles import Worker
 
 
 class Command(WorkerCommand):

@@ -1,6 +1,6 @@
 from bunkerflow.management.base import WorkerCommand
 from bunkerflow.messaging import relay
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.runtime.roles import Worker
 
 
 class Command(WorkerCommand):

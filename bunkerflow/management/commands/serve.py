@@ -8,7 +8,8 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from bunkerflow.management import base, demo, welcome
-from bunkerflow.messaging import loop, roles, schedule, streams
+from bunkerflow.messaging import streams
+from bunkerflow.runtime import loop, roles, schedule
 from bunkerflow.web import keys, server
 
 log = structlog.get_logger(__name__)
@@ -49,21 +50,21 @@ class Command(base.Command):
         greeting = welcome.greeting(url, welcome.create_first_admin())
         connection.close()
 
-        crew = loop.Crew()
+        threads = loop.WorkerThreads()
 
         def start_once_listening() -> None:
             while not _answers(reachable, port):
-                if crew.stopping.wait(0.05):
+                if threads.stopping.wait(0.05):
                     return
             self.stdout.write(greeting)
             self.stdout.flush()
-            crew.start(workers)
+            threads.start(workers)
 
         threading.Thread(target=start_once_listening, daemon=True).start()
         try:
             server.run(address, port, overrides)
         finally:
-            crew.stop()
+            threads.stop()
 
 
 def _workers() -> list[roles.Worker]:

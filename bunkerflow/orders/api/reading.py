@@ -8,7 +8,7 @@ from rest_framework.request import Request
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
-from bunkerflow.orders import documents, letters, workflows
+from bunkerflow.orders import documents, failed_dispatches, workflows
 from bunkerflow.orders.api import shapes
 from bunkerflow.orders.models import Workflow
 from bunkerflow.web import bodies, names
@@ -73,7 +73,7 @@ def check_payload(payload: Any, caller: Caller) -> None:
     if documents.holds_nul(payload):
         raise invalid_request(Problem("payload", "invalid_text", "The payload holds the character U+0000."))
     if workflows.trade_of(payload) is not None:
-        caller.require_source(letters.SOURCE)
+        caller.require_source(failed_dispatches.SOURCE)
 
 
 def _refuse_oversized(raw: bytes) -> None:

@@ -9,16 +9,16 @@ from pathlib import Path
 import structlog
 
 from bunkerflow.database.outages import DATABASE_AWAY
-from bunkerflow.messaging import leases
-from bunkerflow.messaging.loop import Outage
-from bunkerflow.messaging.roles import Job
+from bunkerflow.runtime import leases
+from bunkerflow.runtime.loop import Outage
+from bunkerflow.runtime.roles import Job
 from ingestion import config
-from ingestion.causes import printable
 from ingestion.channels.files import arrivals, paused_senders
 from ingestion.channels.files.importing import import_file
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import FileRefused
 from ingestion.config.folder import Folder
+from ingestion.pipeline.preview.causes import printable
 
 log = structlog.get_logger(__name__)
 

@@ -10,16 +10,17 @@ import structlog
 
 from bunkerflow.contract.events import Channel
 from ingestion import config
-from ingestion.causes import printable
-from ingestion.channels.files import formats, new_source
+from ingestion.channels.files import new_source
+from ingestion.channels.files.formats import detect
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
 from ingestion.pipeline.accept import ingest
+from ingestion.pipeline.preview.causes import printable
+from ingestion.pipeline.preview.dry_run import Preview
 from ingestion.pipeline.records import RawRecord
-from ingestion.pipeline.sightings import Sightings
-from ingestion.pipeline.text import MAX_LENGTH
-from ingestion.preview import Preview
+from ingestion.pipeline.repeated_ids import RepeatedIds
+from ingestion.values.text import MAX_LENGTH
 
 log = structlog.get_logger(__name__)
 
@@ -53,7 +54,7 @@ def import_file(
     def read() -> tuple[Reading, Iterator[list[RawRecord]]]:
         reading = Reading(source, settings, name, new_source.stream_of(source, digest), options.dialect(settings))
         reading.may_be_unfinished = options.may_be_unfinished
-        records = formats.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
+        records = detect.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
         return reading, batches(records, _BATCH_RECORDS, _BATCH_BYTES)
 
     if not options.new_source:
@@ -61,13 +62,13 @@ def import_file(
     reading, stream = read()
     preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place) if options.dry_run else None
     report = Report(reading, preview)
-    with closing(preview or Sightings()) as judge:
+    with closing(preview or RepeatedIds()) as judge:
         for batch in stream:
             with guard():
                 if isinstance(judge, Preview):
                     report.add(judge.add(batch))
                 else:
-                    report.add(ingest(batch, Channel.FILE, f"file {name}", sightings=judge, reread=options.reread))
+                    report.add(ingest(batch, Channel.FILE, f"file {name}", repeats=judge, reread=options.reread))
                 if progress:
                     expected = reading.expected_records
                     progress(report, report.records / expected if expected else file.tell() / size)

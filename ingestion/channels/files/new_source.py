@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from ingestion import config, totals
+from ingestion import config
 from ingestion.channels.files.reading import FileRefused
 from ingestion.models import Receipt, Revision
+from ingestion.monitoring import totals
 from ingestion.pipeline.accept import candidates
 from ingestion.pipeline.records import RawRecord
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from rich.console import Group, RenderableType
 
-from ingestion.causes import Causes, plain, titled_table
 from ingestion.channels.files.reading import Reading
+from ingestion.pipeline.preview.causes import Causes, plain, titled_table
+from ingestion.pipeline.preview.dry_run import Preview
 from ingestion.pipeline.records import Counts, Outcome, Result
-from ingestion.preview import Preview
 
 _MOST_REJECTED_ROWS = 1000
 

@@ -16,15 +16,16 @@ from django.db import connection
 from django.utils import timezone
 
 from bunkerflow.contract.events import Channel
-from bunkerflow.messaging import leases
-from bunkerflow.messaging.roles import Job
-from ingestion import config, source_status
+from bunkerflow.runtime import leases
+from bunkerflow.runtime.roles import Job
+from ingestion import config
 from ingestion.channels.pull import runs
 from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed
 from ingestion.channels.pull.missing import MissingRows
 from ingestion.models import PullRun
-from ingestion.preview import Preview
+from ingestion.monitoring import source_status
+from ingestion.pipeline.preview.dry_run import Preview
 
 __all__ = ["PullError", "dry_run", "jobs", "pull", "start"]
 

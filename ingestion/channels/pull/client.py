@@ -9,11 +9,11 @@ from collections.abc import Container
 from urllib.parse import quote_plus
 
 from bunkerflow.contract import jsontext
-from ingestion.causes import printable
 from ingestion.channels.pull import urls
 from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.wire import Reply, Wire, retry_time
 from ingestion.config.pull import BasicAuth, BearerAuth, HeaderAuth, OAuth2, Pull
+from ingestion.pipeline.preview.causes import printable
 
 _REDIRECTS = {301, 302, 303, 307, 308}
 _MOST_REDIRECTS = 5

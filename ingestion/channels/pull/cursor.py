@@ -15,10 +15,10 @@ from ingestion.channels.pull.positions import Notation, Position
 from ingestion.config.pull import Pull, Since
 from ingestion.config.source import Source
 from ingestion.models import PullCursor, Revision
-from ingestion.pipeline import versions
-from ingestion.pipeline.codes import BadValue
-from ingestion.pipeline.names import FieldMap
 from ingestion.pipeline.records import Candidate, RawRecord
+from ingestion.values import versions
+from ingestion.values.codes import BadValue
+from ingestion.values.names import FieldMap
 
 _VERSION = "sourceVersion"
 _ROWS_MOVED = "Rows may have moved between pages during the run, so the next run reads this stretch again."

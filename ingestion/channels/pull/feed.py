@@ -12,7 +12,7 @@ from ingestion.channels.pull.errors import PullError
 from ingestion.config.pull import Pull
 from ingestion.pipeline.prepare import raw_record
 from ingestion.pipeline.records import RawRecord
-from ingestion.pipeline.unused_fields import wrapper_remarks
+from ingestion.values.unused.remarks import wrapper_remarks
 
 BATCH_SIZE = 2000
 

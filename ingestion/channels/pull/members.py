@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bunkerflow.contract import jsontext
 from ingestion.channels.pull import urls
 from ingestion.channels.pull.wire import Reply
-from ingestion.pipeline.text import name_key
+from ingestion.values.text import name_key
 
 _FILLERS = "x wp ms odata is has of number num nb pagination paging query response data list value available"
 _WORDS = """

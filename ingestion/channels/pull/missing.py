@@ -13,7 +13,7 @@ from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.channels.pull.feed import BATCH_SIZE, Feed
 from ingestion.models import PulledRow, Revision
-from ingestion.pipeline import letters
+from ingestion.pipeline import rejections
 from ingestion.pipeline.accept import candidates
 from ingestion.pipeline.records import Candidate, RawRecord
 
@@ -42,7 +42,7 @@ class MissingRows:
         if back := {record_id: since for record_id, since in known.items() if since}:
             self._rows.filter(record_id__among=list(back)).update(missing_since=None)
             prints = [
-                dead_letters.fingerprint(letters.KIND, source, each, _fields(each, back[each]), b"") for each in back
+                dead_letters.fingerprint(rejections.KIND, source, each, _fields(each, back[each]), b"") for each in back
             ]
             held = DeadLetter.objects.filter(fingerprint__among=prints)
             dead_letters.close(held, DeadLetter.State.RESOLVED, "The source has the trade again.")

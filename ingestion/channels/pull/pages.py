@@ -12,14 +12,14 @@ from typing import Any
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import quote
-from ingestion.causes import printable
 from ingestion.channels.pull import members, signs, urls
 from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.raw_items import raw_items
 from ingestion.channels.pull.signs import Signs
 from ingestion.channels.pull.wire import Reply
 from ingestion.config.pull import Pull
-from ingestion.pipeline.names import compile_path
+from ingestion.pipeline.preview.causes import printable
+from ingestion.values.names import compile_path
 
 _WITH_RECORDS = (HTTPStatus.OK, HTTPStatus.NON_AUTHORITATIVE_INFORMATION, HTTPStatus.PARTIAL_CONTENT)
 _MOST_NAMES_SHOWN = 10

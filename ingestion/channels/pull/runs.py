@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from bunkerflow.contract.events import Channel
 from bunkerflow.database.outages import DATABASE_AWAY
-from bunkerflow.messaging import leases
+from bunkerflow.runtime import leases
 from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed, Portion, settings_of
 from ingestion.channels.pull.missing import MissingRows
@@ -19,7 +19,7 @@ from ingestion.channels.pull.movement import Movement
 from ingestion.models import PullRun
 from ingestion.pipeline.accept import accept, candidates, counting_failures
 from ingestion.pipeline.records import Candidate, Counts, Result
-from ingestion.pipeline.sightings import Sightings
+from ingestion.pipeline.repeated_ids import RepeatedIds
 
 log = structlog.get_logger(__name__)
 
@@ -36,7 +36,7 @@ class Run:
     def __init__(self, feed: Feed, lease: leases.HeldLease, record: PullRun) -> None:
         self.record = record
         self._feed, self._lease = feed, lease
-        self._sightings, self._movement = Sightings(), Movement()
+        self._repeats, self._movement = RepeatedIds(), Movement()
         self._missing = MissingRows(feed) if feed.tells_missing_rows else None
         self._counts = Counts()
 
@@ -57,7 +57,7 @@ class Run:
         return self.record
 
     def close(self) -> None:
-        self._sightings.close()
+        self._repeats.close()
         self._movement.close()
         if self._missing:
             self._missing.close()
@@ -67,7 +67,7 @@ class Run:
         cursor, missing = self._feed.cursor, self._missing
         with counting_failures(Channel.BATCH, len(portion.records)):
             batch = self._movement.to_store(candidates(portion.records), portion.visit)
-            self._sightings.flag_repeats(batch)
+            self._repeats.flag_repeats(batch)
             if cursor:
                 cursor.note(candidate.record for candidate in batch)
                 cursor.hold_old_entries(batch)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ingestion.channels.pull.members import Member
-from ingestion.pipeline.text import name_key
+from ingestion.values.text import name_key
 
 _RECORDS = {"record", "records", "result", "results", "item", "items", "row", "rows", "element", "elements"}
 _RECORDS |= {"entry", "entries", "hits", "objects", "trades", "deals"}

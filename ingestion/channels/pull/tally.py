@@ -3,13 +3,13 @@
 from hashlib import blake2b
 
 from bunkerflow.database import scratch
-from ingestion.causes import printable
 from ingestion.channels.pull import urls
 from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.members import Member
 from ingestion.channels.pull.pages import Page
 from ingestion.config.pull import Pull
-from ingestion.pipeline.text import name_key
+from ingestion.pipeline.preview.causes import printable
+from ingestion.values.text import name_key
 
 _PARTIAL_CONTENT = 206
 _PAGE_SIZE_PARAMS = {"limit", "top", "pagesize", "perpage", "maxresults"}

@@ -4,8 +4,8 @@ from urllib.parse import parse_qsl, quote, unquote_plus, urljoin, urlsplit
 
 from urllib3.util import parse_url
 
-from ingestion.causes import printable
 from ingestion.channels.pull.errors import PullError
+from ingestion.pipeline.preview.causes import printable
 
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 

@@ -14,13 +14,14 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from bunkerflow.management import base, interrupts
-from bunkerflow.messaging import follower, roles
-from ingestion.causes import printable
+from bunkerflow.messaging import follower
+from bunkerflow.runtime import roles
 from ingestion.channels import files
 from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
-from ingestion.pipeline.identity import source_name
+from ingestion.pipeline.preview.causes import printable
 from ingestion.pipeline.records import Counts
+from ingestion.values.identity import source_name
 
 _WORTH_A_FOLLOWER_BYTES = 2 * 1024 * 1024
 

@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from bunkerflow.management import base
-from bunkerflow.messaging import roles
-from bunkerflow.messaging.leases import LeaseLost
-from ingestion.causes import Causes
+from bunkerflow.runtime import roles
+from bunkerflow.runtime.leases import LeaseLost
 from ingestion.channels import pull
 from ingestion.models import PullRun
+from ingestion.pipeline.preview.causes import Causes
 from ingestion.pipeline.records import Counts, Result
 
 

@@ -10,8 +10,8 @@ from django.utils.html import format_html
 from unfold.admin import ModelAdmin
 
 from ingestion.models import Alias
-from landing.console import aliases
-from landing.console.mending.selection import Selection
+from ingestion.repair import aliases
+from ingestion.repair.selection import Selection
 from landing.console.pages import links
 from landing.console.pages.base import actor
 

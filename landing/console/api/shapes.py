@@ -8,7 +8,7 @@ from bunkerflow.web.dead_letters import DeadLetterSerializer
 from bunkerflow.web.openapi import ProblemSerializer, Shape
 from bunkerflow.web.paging import PageQuery
 from ingestion.models import Alias
-from ingestion.pipeline import names
+from ingestion.values import names
 from landing.api.shapes import PayloadSerializer
 
 

@@ -7,12 +7,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from bunkerflow.audit.models import AuditEntry
 from bunkerflow.messaging.models import DeadLetter
-from ingestion.pipeline import codes
+from ingestion.repair import mending
+from ingestion.repair.attempts import Attempt, subject_of
+from ingestion.repair.records import APPLIED_BY_REPLAY, ReplayRequest
+from ingestion.values import codes
 from landing.console import permissions
 from landing.console.inspection import SHOWN_RAW_BYTES, Inspection
-from landing.console.mending import service
-from landing.console.mending.attempts import Attempt, subject_of
-from landing.console.mending.records import APPLIED_BY_REPLAY, Order
 from landing.console.pages import links
 from landing.console.pages.base import actor, page, render, require
 from landing.console.pages.letter_forms import DiscardForm, ReplayForm
@@ -29,7 +29,7 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
     if request.method == "POST":
         require(request, permissions.DISCARD if step in ("discard", "reopen") else permissions.REPLAY)
     if step == "reopen":
-        if service.reopen([letter.pk], actor(request)):
+        if mending.reopen([letter.pk], actor(request)):
             messages.success(request, "Reopened.")
         return back
     try:
@@ -41,7 +41,7 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
             if step == "replay" and _has_changed_letter(attempt):
                 _report(request, attempt)
                 return back
-    except service.NotOpen:
+    except mending.NotOpen:
         messages.warning(request, "Someone else closed this letter first. Nothing was changed.")
         return back
 
@@ -69,12 +69,14 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
 def _replay(request: HttpRequest, letter: DeadLetter, form: ReplayForm, *, dry_run: bool) -> Attempt:
     as_seen = copy(letter)
     as_seen.code = form.cleaned_data["seen_code"]
-    return service.replay(as_seen, Order(actor(request), form.edit(), form.cleaned_data["overwrite"]), dry_run=dry_run)
+    return mending.replay(
+        as_seen, ReplayRequest(actor(request), form.edit(), form.cleaned_data["overwrite"]), dry_run=dry_run
+    )
 
 
 def _discard(request: HttpRequest, letter: DeadLetter, reason: str) -> None:
-    if not service.discard([letter.pk], reason, actor(request)):
-        raise service.NotOpen(letter.pk)
+    if not mending.discard([letter.pk], reason, actor(request)):
+        raise mending.NotOpen(letter.pk)
     messages.success(request, "Discarded. This record will not land, unless you reopen the letter.")
 
 

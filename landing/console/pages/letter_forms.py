@@ -5,11 +5,11 @@ from typing import Any
 from django import forms
 
 from bunkerflow.contract import jsontext
-from ingestion.pipeline import names
 from ingestion.pipeline.prepare import size_problem
+from ingestion.repair.edits import RECORD_ID, Edit
+from ingestion.values import names
 from landing.console import text
 from landing.console.inspection import Inspection
-from landing.console.mending.edits import RECORD_ID, Edit
 
 DECIMAL_MARKS = [(",", "Comma: 1,250 is one and a quarter"), (".", "Point: 1.250 is one and a quarter")]
 DATE_ORDERS = [("dmy", "Day first: 01/08 is 1 August"), ("mdy", "Month first: 01/08 is 8 January")]

@@ -12,13 +12,13 @@ from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from bunkerflow.messaging.models import DeadLetter
-from ingestion.pipeline.letters import KIND
-from landing.console import advice, permissions
-from landing.console.advice import Fix
-from landing.console.mending import runs, service
-from landing.console.mending.records import APPLIED_BY_REPLAY
-from landing.console.mending.runs import LETTERS_PER_ROUND, TRIAL_LETTERS, Run
-from landing.console.mending.selection import Pick, Selection
+from ingestion.pipeline.rejections import KIND
+from ingestion.repair import advice, mending, runs
+from ingestion.repair.advice import Fix
+from ingestion.repair.records import APPLIED_BY_REPLAY
+from ingestion.repair.runs import LETTERS_PER_ROUND, TRIAL_LETTERS, Run
+from ingestion.repair.selection import Pick, Selection
+from landing.console import permissions
 from landing.console.pages.base import actor, page, render, require
 from landing.console.pages.letter_forms import DiscardForm
 from landing.console.pages.mend_forms import FixForm, SelectionForm
@@ -88,7 +88,7 @@ def run(request: HttpRequest) -> HttpResponse:
 def discard(request: HttpRequest) -> HttpResponse:
     selection, form = _selection(request.GET), DiscardForm(request.POST)
     if form.is_valid():
-        count = service.discard([pick.id for pick in selection.picks()], form.cleaned_data["reason"], actor(request))
+        count = mending.discard([pick.id for pick in selection.picks()], form.cleaned_data["reason"], actor(request))
         messages.success(request, f"Discarded {count:,} dead letter{pluralize(count)}.")
     else:
         messages.error(request, f"Nothing was discarded. {form.errors['reason'][0]}")

@@ -8,11 +8,11 @@ from django.core.validators import RegexValidator
 
 from bunkerflow.contract.problems import quote
 from ingestion.models import Alias
-from ingestion.pipeline import names
-from landing.console import aliases
-from landing.console.advice import Fix
-from landing.console.mending.edits import NO_EDIT, RECORD_ID, Edit
-from landing.console.mending.selection import MIXED_CURRENCIES, Selection
+from ingestion.repair import aliases
+from ingestion.repair.advice import Fix
+from ingestion.repair.edits import NO_EDIT, RECORD_ID, Edit
+from ingestion.repair.selection import MIXED_CURRENCIES, Selection
+from ingestion.values import names
 from landing.console.pages.letter_forms import DATE_ORDERS, DECIMAL_MARKS
 
 _SETTABLE = [name for name in names.FIELDS if name != RECORD_ID]

@@ -6,11 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from bunkerflow.messaging import gaps
-from ingestion import source_status
+from ingestion.monitoring import source_status
+from ingestion.repair import advice
+from ingestion.repair.advice import Advice, Fix
+from ingestion.repair.selection import Group, Selection, groups
 from landing import store
-from landing.console import advice, backlog, charts, permissions
-from landing.console.advice import Advice, Fix
-from landing.console.mending.selection import Group, Selection, groups
+from landing.console import backlog, charts, permissions
 from landing.console.pages import links
 from landing.console.pages.base import page, render
 from landing.models import Reconciliation

@@ -8,9 +8,9 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from bunkerflow.audit import trail
-from ingestion import drift, source_status
 from ingestion.channels import pull
 from ingestion.models import PullRun
+from ingestion.monitoring import drift, source_status
 from landing.console import permissions
 from landing.console.pages.base import actor, page, render
 

@@ -9,11 +9,11 @@ from django.http import HttpRequest, HttpResponse
 
 from bunkerflow.audit import trail
 from bunkerflow.contract import jsontext
-from ingestion import source_status
 from ingestion.channels import files
 from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
-from ingestion.pipeline.identity import source_name
+from ingestion.monitoring import source_status
+from ingestion.values.identity import source_name
 from landing.console import permissions
 from landing.console.pages.base import actor, page, render
 from landing.console.pages.letter_forms import AS_CONFIGURED, DATE_ORDERS, DECIMAL_MARKS

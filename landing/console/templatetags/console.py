@@ -9,7 +9,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
-from landing.console import advice, text
+from ingestion.repair import advice
+from landing.console import text
 from landing.console.pages import links
 
 register = template.Library()

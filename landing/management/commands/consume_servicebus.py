@@ -5,7 +5,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from bunkerflow.management.base import WorkerCommand
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.runtime.roles import Worker
 from landing.bus import roles
 
 _MOST_RECEIVERS = 64

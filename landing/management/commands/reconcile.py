@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from bunkerflow.contract import jsontext
 from bunkerflow.management import base
-from bunkerflow.messaging import leases
+from bunkerflow.runtime import leases
 from landing.lake import writer
 from landing.reconcile import check, repair
 from landing.reconcile.findings import KAFKA_GAP, Dates, Repairs

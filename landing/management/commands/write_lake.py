@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from bunkerflow.management import base
-from bunkerflow.messaging.roles import Worker
+from bunkerflow.runtime.roles import Worker
 from landing.lake import writer
 from landing.reconcile import repair
 

@@ -8,9 +8,9 @@ from django.core.management.base import CommandError, CommandParser
 
 from bunkerflow.contract import jsontext
 from bunkerflow.management import base
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.transports import Message
 from bunkerflow.messaging.transports.kafka.producer import KafkaTransport
+from bunkerflow.runtime.loop import Outage
 from sources import port_feed
 
 _MESSAGES_PER_SEND = 5000

@@ -9,8 +9,8 @@ from kafka.errors import AuthorizationError, KafkaError
 from kafka.net.compat import KafkaNetClient
 
 from bunkerflow.database.outages import describe
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.transports.kafka import access
+from bunkerflow.runtime.loop import Outage
 
 Client = TypeVar("Client")
 

@@ -11,11 +11,11 @@ from kafka.errors import KafkaError, LogTruncationError, NoOffsetForPartitionErr
 
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import lag
-from bunkerflow.messaging.roles import Worker
 from bunkerflow.messaging.streams import StreamMessage, Subscription
 from bunkerflow.messaging.transports.kafka import clients
 from bunkerflow.messaging.transports.kafka.member import REPLY_WITHIN_MS, Member
 from bunkerflow.messaging.transports.kafka.partitions import Batch, Partitions
+from bunkerflow.runtime.roles import Worker
 
 log = structlog.get_logger(__name__)
 

@@ -7,9 +7,9 @@ import structlog
 from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from kafka.errors import KafkaError
 
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.streams import Subscription
 from bunkerflow.messaging.transports.kafka import clients
+from bunkerflow.runtime.loop import Outage
 
 log = structlog.get_logger(__name__)
 

@@ -14,8 +14,8 @@ from azure.servicebus import exceptions as errors
 from django.utils.module_loading import import_string
 
 from bunkerflow.database.outages import describe
-from bunkerflow.messaging.loop import Outage
 from bunkerflow.messaging.transports.servicebus.access import Access
+from bunkerflow.runtime.loop import Outage
 
 PATIENCE_SECONDS = 15.0
 # What the service asks for when it throttles.

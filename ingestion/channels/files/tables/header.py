@@ -1,0 +1,107 @@
+"""Which names make a usable header, and what to say when a file has none."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from bunkerflow.contract.problems import Problem, quote
+from ingestion.channels.files.reading import FileRefused
+from ingestion.config.source import Source
+from ingestion.values import names
+from ingestion.values.text import is_blank
+
+_MOST_COLUMNS = 1000
+_MOST_NAMES_SHOWN = 40
+
+
+class Header:
+    """A row, taken as the names of a table's columns."""
+
+    def __init__(self, cells: Sequence[str], source: Source) -> None:
+        self._source = source
+        self.titles = ["" if is_blank(cell) else str(cell).strip() for cell in cells[:_MOST_COLUMNS]]
+        self.names = _distinct(self.titles)
+        places = {name: index for index, name in enumerate(self.names) if name}
+        self.columns: dict[str, list[int]] = {}
+        """By target of the source's field map, the columns that can feed it, best first."""
+        for target, path in source.field_map.paths.items():
+            if found := path.findall(places):
+                self.columns[target] = [index for index in found if isinstance(index, int)]
+        for target, name in source.field_map.plan(tuple(places)):
+            self.columns.setdefault(target, []).append(places[name])
+        self.missing = _missing(self.columns, source)
+
+    @property
+    def id_targets(self) -> list[str]:
+        return self._source.field_map.id_targets or ["sourceRecordId", "tradeReference"]
+
+    @property
+    def can_cancel(self) -> bool:
+        """A cancellation needs only an id and a status."""
+        parts = [target in self.columns for target in self.id_targets]
+        has_id = all(parts) if self._source.id else any(parts)
+        return has_id and ("status" in self.columns or "status" in self._source.defaults)
+
+    def require_distinct(self, place: str) -> None:
+        """Of two columns with one name, neither outranks the other."""
+        uses = Counter(self.titles)
+        for target, indexes in self.columns.items():
+            if title := next((self.titles[index] for index in indexes if uses[self.titles[index]] > 1), None):
+                message = f"The header in {place} has two columns named {quote(title)}. Rename the one not to read."
+                raise FileRefused("repeated_name", message, [Problem(target, "repeated_name", message)])
+
+    def refusal(self, place: str) -> FileRefused:
+        return _refusal(f"The header in {place}", self.missing, self.names, self._source)
+
+
+def fed_fields(fields: Mapping[str, Any], source: Source) -> set[str]:
+    return set(source.field_map.values(fields))
+
+
+def is_wrapper(fields: Mapping[str, Any], source: Source) -> bool:
+    """Whether a JSON object holds a list of records, and is not one itself."""
+    identifies = {*source.field_map.id_targets, "sourceRecordId", "tradeReference"}
+    return not fed_fields(fields, source) & identifies and _holds_list(fields)
+
+
+def require_known_fields(sample: Iterable[Mapping[str, Any] | None], source: Source) -> None:
+    """JSON has no header, but a file whose first records have not one known field is as surely the wrong file."""
+    objects = [fields for fields in sample if fields]
+    if objects and not any(source.field_map.plan(tuple(each)) or fed_fields(each, source) for each in objects):
+        found = dict.fromkeys(name for fields in objects for name in fields)
+        raise _refusal("The file has no trade's fields. It", _missing({}, source), list(found), source)
+
+
+def _holds_list(fields: Mapping[str, Any]) -> bool:
+    return any(isinstance(value, list) or (isinstance(value, dict) and _holds_list(value)) for value in fields.values())
+
+
+def _missing(columns: Mapping[str, object], source: Source) -> list[str]:
+    needed = [*names.REQUIRED, *source.field_map.id_targets]
+    return [target for target in needed if target not in columns and target not in source.defaults]
+
+
+def _refusal(opening: str, missing: list[str], found: Sequence[str], source: Source) -> FileRefused:
+    shown = [quote(name) for name in found if name]
+    if len(shown) > _MOST_NAMES_SHOWN:
+        shown[_MOST_NAMES_SHOWN:] = [f"and {len(shown) - _MOST_NAMES_SHOWN:,} more"]
+    message = (
+        f"{opening} lacks {', '.join(missing)}. It has {', '.join(shown) or 'no names'}. "
+        "Rename the columns, or name them in the source's fields or defaults."
+    )
+    details = [Problem(target, "required", _looked_for(target, source)) for target in missing]
+    return FileRefused("missing_columns", message, details)
+
+
+def _looked_for(target: str, source: Source) -> str:
+    places = source.field_map.names.get(target) or [str(source.field_map.paths.get(target, target))]
+    return f"No column feeds {target}. It is looked for as {', '.join(places)}."
+
+
+def _distinct(titles: Sequence[str]) -> list[str]:
+    uses: Counter[str] = Counter()
+    distinct = []
+    for index, title in enumerate(titles):
+        uses[title] += 1
+        distinct.append(f"{title} (column {index + 1})" if title and uses[title] > 1 else title)
+    return distinct

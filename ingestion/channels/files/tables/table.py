@@ -1,0 +1,98 @@
+"""Tables: finds each sheet's header, surveys its columns, then yields its rows as records."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
+
+from bunkerflow.contract.problems import quote
+from ingestion.channels.files.reading import FileRefused, NoTrades, Reading, Skipped
+from ingestion.channels.files.tables import signs
+from ingestion.channels.files.tables.find_header import best_layout
+from ingestion.channels.files.tables.layout import Layout
+from ingestion.channels.files.tables.row_records import RowRecords
+from ingestion.channels.files.tables.sheet import Row, Sheet
+from ingestion.channels.files.tables.survey import Survey
+from ingestion.config.source import Source
+from ingestion.pipeline.records import RawRecord
+
+_COLUMNS_OF_TRADES = 5
+_SURVEYED_AT_ONCE = 500
+_SETTINGS = {",": 'decimal = ","', ".": 'decimal = "."', "dmy": 'date_order = "dmy"', "mdy": 'date_order = "mdy"'}
+
+
+def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord]:
+    """Every sheet that has a usable header is read, so that no month of a workbook is missed."""
+    tables, left_out = [], []
+    for layout in filter(None, (best_layout(sheet, reading.source) for sheet in sheets)):
+        if _is_usable(layout):
+            layout.header.require_distinct(layout.header_place)
+            tables.append(_records(layout, _surveyed(layout, reading), reading.skipped))
+        elif _may_hold_trades(layout):
+            refusal = layout.header.refusal(layout.header_place)
+            hint = " If its rows do not count, name the sheet to read." if layout.sheet.name else ""
+            raise FileRefused(refusal.code, f"{refusal}{hint}", refusal.details)
+        else:
+            left_out.append(layout)
+    if tables:
+        reading.notes += [f"Sheet {quote(layout.sheet.name)} was left out: it has no trades." for layout in left_out]
+        return chain.from_iterable(tables)
+    if not left_out:
+        raise NoTrades("empty_file", "The file is empty.")
+    nearest = min(left_out, key=lambda layout: len(layout.header.missing))
+    refusal = nearest.header.refusal(nearest.header_place)
+    raise NoTrades(refusal.code, str(refusal), refusal.details)
+
+
+def has_header(sheet: Sheet, source: Source) -> bool:
+    layout = best_layout(sheet, source)
+    return layout is not None and _is_usable(layout) and not layout.header.titles[0].startswith("{")
+
+
+def _is_usable(layout: Layout) -> bool:
+    """A list of cancellations may do without the other columns. Its other rows are rejected for lacking them."""
+    if not layout.header.missing or not layout.header.can_cancel:
+        return not layout.header.missing
+    with closing(_trade_rows(layout)) as rows:
+        cancels = {layout.cancels(row) for _, row in rows}
+    return cancels == {True} or (True in cancels and len(layout.header.columns) < _COLUMNS_OF_TRADES)
+
+
+def _may_hold_trades(layout: Layout) -> bool:
+    """A sheet of trades whose header is faulty, foreign or missing must not be left out like a sheet of sums."""
+    header = layout.header
+    if any(target in header.columns for target in header.id_targets) and (
+        len(header.columns) >= _COLUMNS_OF_TRADES or signs.says_cancelled(layout.sheet.name)
+    ):
+        return True
+    with closing(layout.sheet.rows()) as rows:
+        return any(map(signs.could_be_trade, rows))
+
+
+def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
+    survey = Survey(layout, reading)
+    with closing(_trade_rows(layout, survey.surroundings.passed)) as numbered:
+        while rows := list(islice(numbered, _SURVEYED_AT_ONCE)):
+            survey.add(rows)
+    reading.expected_records = (reading.expected_records or 0) + survey.widths.total()
+    where = f" in sheet {quote(layout.sheet.name)}" if layout.sheet.name else ""
+    for field, verdict in survey.settled().items():
+        reading.notes.append(f"{field}{where} was read with {_SETTINGS[verdict]}, as its other cells show.")
+    return RowRecords(layout, reading, survey)
+
+
+def _records(layout: Layout, records: RowRecords, skipped: Skipped) -> Iterator[RawRecord]:
+    for number, row in _trade_rows(layout, lambda reason, number, _: skipped.add(reason, layout.sheet.place(number))):
+        yield records.of(row, number)
+
+
+def _trade_rows(
+    layout: Layout, on_skip: Callable[[str, int, Row], None] = lambda *_: None
+) -> Generator[tuple[int, Row], None, None]:
+    with closing(layout.sheet.rows()) as rows:
+        for number, row in enumerate(rows, 1):
+            if number in layout.header_rows:
+                continue
+            if reason := layout.reason_to_skip(row, number):
+                on_skip(reason, number, row)
+            else:
+                yield number, row

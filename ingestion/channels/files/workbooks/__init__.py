@@ -1,5 +1,0 @@
-"""Excel and OpenDocument workbooks. One parser gives the values of them all; a module for each format adds the rest."""
-
-from ingestion.channels.files.workbooks.book import is_workbook, sheets
-
-__all__ = ["is_workbook", "sheets"]

@@ -1,0 +1,94 @@
+"""Notices, once, that a source has started or stopped sending a field."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import groupby
+from typing import Any
+
+import msgspec
+import structlog
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from bunkerflow.contract.events import Channel
+from bunkerflow.contract.problems import quote
+from bunkerflow.database import sql
+from ingestion import config
+from ingestion.models import Drift, KnownFields
+from ingestion.monitoring.field_names import FieldNames, Stretch
+from ingestion.pipeline.records import Candidate
+from ingestion.values.text import MAX_LENGTH
+
+log = structlog.get_logger(__name__)
+
+_MOST_NAMES_IN_A_RECORD = 500
+
+
+def observe(batch: Sequence[Candidate], channel: Channel, origin: str) -> None:
+    """Call it in the batch's transaction. It takes one query while the names stay the same, and five at most."""
+    records = _telling_records(batch)
+    if not records:
+        return
+    known = KnownFields.objects.filter(channel=channel.value, source__among=records)
+    before = dict(known.values_list("source", "state"))
+    after, changes = {}, {}
+    for source, candidates in sorted(records.items()):
+        names = msgspec.json.decode(before.get(source, "{}"), type=FieldNames)
+        changes[source] = names.observe(_stretches(source, candidates))
+        after[source] = msgspec.json.encode(names, order="sorted").decode()
+
+    new = [KnownFields(source=name, channel=channel.value, state=after[name]) for name in after if name not in before]
+    KnownFields.objects.bulk_create(new, ignore_conflicts=True)
+    if changed := [source for source in before if after[source] != before[source]]:
+        # Of two batches at once, one updates a source and the other moves on: the next batch will see the same.
+        locked = known.filter(source__among=changed).select_for_update(skip_locked=True)
+        mine = [source for source, state in locked.values_list("source", "state") if state == before[source]]
+        sql.update(KnownFields, ["state"], ["source", "channel"], [(after[name], name, channel.value) for name in mine])
+        drifts = Drift.objects.bulk_create(
+            Drift(source=source, channel=channel.value, field=field, change=change, origin=origin)
+            for source in mine
+            for change, fields in zip(Drift.Change, changes[source], strict=True)
+            for field in sorted(fields)
+        )
+        transaction.on_commit(partial(_log, drifts))
+
+
+def unacknowledged() -> QuerySet[Drift]:
+    return Drift.objects.filter(acknowledged_at=None)
+
+
+def acknowledge(drifts: QuerySet[Drift]) -> int:
+    """Marks changes as seen by a person. Returns how many were not so marked before."""
+    return drifts.filter(acknowledged_at=None).update(acknowledged_at=timezone.now())
+
+
+def _telling_records(batch: Sequence[Candidate]) -> dict[str, list[Candidate]]:
+    """By source. A cancellation needs hardly any fields, and a replay shows what the source used to send."""
+    records = defaultdict(list)
+    for candidate in batch:
+        record = candidate.record
+        if record.fields and not record.replay and (candidate.payload or candidate.problems):
+            records[record.source].append(candidate)
+    return records
+
+
+def _stretches(source: str, candidates: Sequence[Candidate]) -> Iterator[Stretch]:
+    names_of = _nested_names if config.current().source(source).field_map.paths else iter
+    for names, alike in groupby(candidates, lambda candidate: tuple(names_of(candidate.record.fields or {}))):
+        if len(names) <= _MOST_NAMES_IN_A_RECORD:
+            storable = {name if name.isprintable() and len(name) <= MAX_LENGTH else quote(name) for name in names}
+            yield storable, [candidate.record_id or candidate.digest.hex() for candidate in alike]
+
+
+def _nested_names(fields: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in fields.items():
+        yield name
+        if isinstance(value, dict):
+            yield from (f"{name[:MAX_LENGTH]}.{inner}" for inner in _nested_names(value))
+
+
+def _log(drifts: Sequence[Drift]) -> None:
+    for drift in drifts:
+        log.warning("source_drift", source=drift.source, field=drift.field, change=str(drift.change))

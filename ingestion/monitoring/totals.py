@@ -1,0 +1,76 @@
+"""How many records each source and channel has had, by outcome."""
+
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+
+from django.db import transaction
+
+from bunkerflow.contract.events import Channel
+from bunkerflow.database.outages import DATABASE_AWAY
+from bunkerflow.runtime import counters
+from ingestion.pipeline.records import COUNTED_AS, Result
+
+_RECORDS = "records"
+OUTCOMES = ("accepted", "duplicate", "rejected", "failed")
+
+# Records fail when the database is away, so their count waits here for the next commit.
+_unstored_failures: Counter[counters.Labels] = Counter()
+_failures_lock = threading.Lock()
+_moving_lock = threading.Lock()  # while the count moves to the database, it is in both places
+
+
+def add(results: Iterable[Result], channel: Channel) -> None:
+    outcomes = Counter((result.candidate.record.source, result.outcome) for result in results)
+    amounts: Counter[counters.Labels] = Counter()
+    for (source, outcome), count in outcomes.items():
+        amounts[source, channel.value, COUNTED_AS[outcome]] += count
+    counters.add(_RECORDS, amounts)
+    if _unstored_failures:
+        transaction.on_commit(_store_failures)
+
+
+def _store_failures() -> None:
+    """Apart from any batch's transaction, which may yet be rolled back."""
+    global _unstored_failures
+    with _moving_lock, suppress(*DATABASE_AWAY):
+        with _failures_lock:
+            failures = _unstored_failures.copy()
+        counters.add(_RECORDS, failures)
+        with _failures_lock:
+            _unstored_failures -= failures
+
+
+def note_failed(channel: Channel, count: int) -> None:
+    with _failures_lock:
+        _unstored_failures["", channel.value, "failed"] += count
+
+
+def by_channel() -> Counter[tuple[str, str]]:
+    """By channel and outcome."""
+    records: Counter[tuple[str, str]] = Counter()
+    with _moving_lock:
+        stored = [(labels, total.value) for labels, total in counters.totals(_RECORDS).items()]
+        with _failures_lock:
+            unstored = list(_unstored_failures.items())
+    for (_, channel, outcome), count in stored + unstored:
+        records[channel, outcome] += count
+    return records
+
+
+def by_source() -> Counter[str]:
+    records: Counter[str] = Counter()
+    for (source, _, _), total in counters.totals(_RECORDS).items():
+        records[source] += total.value
+    return records
+
+
+def last_success() -> dict[str, datetime]:
+    """When each source last gave a record that was not rejected."""
+    latest: dict[str, datetime] = {}
+    for (source, _, outcome), total in counters.totals(_RECORDS).items():
+        if outcome in ("accepted", "duplicate"):
+            latest[source] = max(total.updated_at, latest.get(source, total.updated_at))
+    return latest

@@ -1,0 +1,167 @@
+"""One batch's view of the trades that it touches, and of what it does to them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime
+
+import msgspec
+
+from bunkerflow.contract.events import Channel
+from bunkerflow.contract.problems import Problem
+from ingestion.config import Config
+from ingestion.models import Revision
+from ingestion.pipeline import receipts, rejections, revise, stored
+from ingestion.pipeline.discards import Discards
+from ingestion.pipeline.records import Candidate, Offset, Outcome, Result, TradeKey, Version
+from ingestion.pipeline.revise import Trade
+from ingestion.values import codes, versions
+
+_SUPERSEDED = Problem("", "superseded", "A later record has changed the trade since, and stands.")
+_READ_DIFFERENTLY = Problem(
+    "",
+    "read_differently",
+    "This row was read another way when the file was first imported, and that stands. To change it, reread the file.",
+)
+_MENDED = Problem("", "mended", "An operator has mended this record, and the correction stands.")
+
+
+class NewRevision(msgspec.Struct, gc=False):
+    candidate: Candidate
+    number: int
+    version: Version | None
+    arrived_at: datetime
+
+
+class Judge:
+    """Reads the past in a fixed number of queries, then judges records one at a time, in memory.
+
+    The trades must stay locked from its construction until what it has gathered is stored. A dry run stores
+    nothing, and passes the trades as its earlier batches left them in `unstored`.
+    """
+
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        channel: Channel,
+        config: Config,
+        reread: bool,
+        unstored: Mapping[TradeKey, Trade] | None = None,
+    ) -> None:
+        self._is_pulled = channel is Channel.BATCH
+        self._holding = {name for name, source in config.sources.items() if source.on_change == "hold"}
+        keys = {candidate.key for candidate in candidates if candidate.record_id}
+        self.trades, self.earlier_batches = _load_trades(keys)
+        self.trades.update(unstored or {})
+        _load_parties(self.trades, candidates)
+        self.discards = Discards(candidates)
+        self._repairs = rejections.Repairs({*self.trades, *(each.key for each in candidates if each.problems)})
+        self._receipts = receipts.load(mark for each in candidates if (mark := each.record.mark))
+        self._trusts_receipts = not reread
+
+        self.is_rereading = False
+        self.new_revisions: list[NewRevision] = []
+        self.revised: dict[TradeKey, Trade] = {}
+        self.confirmed: dict[TradeKey, datetime] = {}
+        """When each trade last came again, unchanged and live."""
+        self.raised_versions: dict[tuple[str, str, int], Version] = {}
+        self.new_receipts: list[Offset] = []
+
+    def enter(self, candidate: Candidate, arrived_at: datetime) -> Result:
+        record = candidate.record
+        trade = self.trades.get((record.source, candidate.record_id))
+        current = trade.revision if trade else 0
+        has_receipt = bool(self._receipts) and record.mark in self._receipts
+        if not record.replay and self._repairs.cover(candidate, current):
+            result = _repeat(candidate, trade, _MENDED)
+        elif not record.replay and has_receipt and self._trusts_receipts:
+            was_stored = trade and candidate.digest in trade.all_digests
+            is_older = trade and versions.compare(candidate.version, trade.version) == -1
+            result = _repeat(candidate, trade, _SUPERSEDED if was_stored or is_older else _READ_DIFFERENTLY)
+        elif candidate.problems:
+            return Result(candidate, Outcome.REJECTED, current, codes.summarize(candidate.problems), candidate.problems)
+        else:
+            result = self._judge(trade, candidate, arrived_at)
+            if result.outcome is Outcome.REJECTED:
+                return result
+        if has_receipt:
+            self.is_rereading = True
+        elif record.mark:
+            self.new_receipts.append(record.mark)
+        return result
+
+    def _judge(self, trade: Trade | None, candidate: Candidate, arrived_at: datetime) -> Result:
+        record, current = candidate.record, trade.revision if trade else 0
+        holds_changes = record.source in self._holding
+        verdict = revise.judge(trade, candidate, holds_changes=holds_changes, is_pulled=self._is_pulled)
+        if isinstance(verdict, Problem):
+            return Result(candidate, Outcome.REJECTED, current, verdict.code, [verdict])
+        if verdict is Outcome.STALE:
+            return Result(candidate, verdict, current, difference=_SUPERSEDED)
+        if record.replay:
+            arrived_at = record.replay.arrived_at
+        if verdict is not Outcome.DUPLICATE:
+            refusal = self.discards.refusal(candidate, arrived_at, current)
+            return refusal or Result(candidate, verdict, self._revise(trade, candidate, arrived_at))
+        if trade:
+            self._raise_version(trade, candidate)
+            if candidate.payload:
+                self.confirmed[candidate.key] = arrived_at
+        return Result(candidate, verdict, current)
+
+    def _revise(self, trade: Trade | None, change: Candidate, arrived_at: datetime) -> int:
+        key = change.key
+        if trade is None:
+            trade = self.trades[key] = Trade(1, change.digest, change.version, arrived_at, {change.digest})
+        else:
+            trade.revision += 1
+            trade.digest, trade.arrived_at = change.digest, arrived_at
+            trade.all_digests.add(change.digest)
+            if change.version is not None:
+                trade.version = change.version
+        if payload := change.payload:
+            trade.last_live, trade.parties = None, (payload.vessel_imo, payload.counterparty)
+        self.revised[key] = trade
+        self.new_revisions.append(NewRevision(change, trade.revision, trade.version, arrived_at))
+        return trade.revision
+
+    def _raise_version(self, trade: Trade, duplicate: Candidate) -> None:
+        """Versions 1 and 3 may have the same content. Version 2 must then lose, even if it arrives last."""
+        version = duplicate.version
+        if version is not None and (trade.version is None or versions.compare(version, trade.version) == 1):
+            trade.version = self.raised_versions[*duplicate.key, trade.revision] = version
+
+
+def _repeat(candidate: Candidate, trade: Trade | None, difference: Problem) -> Result:
+    """A record that was dealt with before, and is not judged again."""
+    if trade and trade.digest == candidate.digest:
+        return Result(candidate, Outcome.DUPLICATE, trade.revision)
+    return Result(candidate, Outcome.DUPLICATE, trade.revision if trade else 0, difference=difference)
+
+
+def _load_parties(trades: Mapping[TradeKey, Trade], candidates: Sequence[Candidate]) -> None:
+    """Only for the trades that may be changed with no version to compare."""
+    places = {
+        each.key: trade.last_live
+        for each in (candidates if trades else ())
+        if (trade := trades.get(each.key)) and trade.last_live and trade.version is None
+        if each.payload and each.digest != trade.digest
+    }
+    for key, (ship, counterparty) in stored.values(places, ["vessel_imo", "counterparty"]).items():
+        trades[key].parties = ship, counterparty
+
+
+def _load_trades(keys: Collection[TradeKey]) -> tuple[dict[TradeKey, Trade], set[int]]:
+    """The trades that exist, and the batches that made their revisions."""
+    rows = Revision.objects.filter(
+        source__in={source for source, _ in keys}, record_id__among={record_id for _, record_id in keys}
+    ).values_list("source", "record_id", "number", "digest", "version", "arrived_at", "position", "batch_id")
+    trades: dict[TradeKey, Trade] = {}
+    oldest_first = sorted(rows, key=lambda row: row[2])
+    for source, record_id, number, stored_digest, version, arrived_at, position, batch_id in oldest_first:
+        digest, earlier = bytes(stored_digest), trades.get((source, record_id))
+        digests = earlier.all_digests if earlier else set()
+        digests.add(digest)
+        last_live = earlier.last_live if earlier else None
+        if digest != revise.CANCELLED:
+            last_live = revise.Place(number, batch_id, position)
+        trades[source, record_id] = Trade(number, digest, versions.from_text(version), arrived_at, digests, last_live)
+    return trades, {row[-1] for row in rows}

@@ -1,0 +1,116 @@
+"""What the pipeline keeps in, and learns from, the dead letters of rejected records."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+import msgspec
+from django.db.models import QuerySet
+
+from bunkerflow.contract.events import Channel
+from bunkerflow.messaging import dead_letters
+from bunkerflow.messaging.models import DeadLetter
+from ingestion.pipeline import revise
+from ingestion.pipeline.records import Candidate, Dialect, Offset, Result, TradeKey
+from ingestion.values import codes, versions
+
+KIND = "record"
+
+
+class Context(msgspec.Struct, omit_defaults=True):
+    """What a letter's record had besides its fields."""
+
+    version: str = ""
+    mark: Offset | None = None
+    dialect: Dialect | None = None
+    repeats_id: bool = False
+    hold: str = ""
+
+    @classmethod
+    def of(cls, stored: object) -> "Context":
+        return msgspec.convert(stored, cls)
+
+
+def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_letters.Failure:
+    candidate, record = result.candidate, result.candidate.record
+    version = versions.to_text(candidate.version)
+    context = Context(version, record.mark, record.dialect, candidate.repeats_id, record.hold)
+    return dead_letters.Failure(
+        kind=KIND,
+        code=result.code,
+        problems=result.problems,
+        raw=record.raw,
+        fields=record.fields,
+        source=record.source,
+        record_id=candidate.record_id,
+        channel=channel.value,
+        origin=record.origin,
+        context=msgspec.to_builtins(context),
+        seen_at=arrived_at,
+    )
+
+
+class Repairs:
+    """The bad records that an operator has mended, for when their source sends them again unchanged."""
+
+    def __init__(self, trades: Collection[TradeKey]) -> None:
+        self._revisions: dict[TradeKey, dict[str, int | None]] = {}
+        if trades:
+            repaired = _letters_of(trades).filter(repaired_revision__isnull=False)
+            for source, record_id, fingerprint, revision in repaired.values_list(
+                "source", "record_id", "fingerprint", "repaired_revision"
+            ):
+                self._revisions.setdefault((source, record_id), {})[fingerprint] = revision
+
+    def cover(self, candidate: Candidate, current_revision: int) -> bool:
+        """A repair holds until the trade's next revision."""
+        repairs, record = self._revisions and self._revisions.get(candidate.key), candidate.record
+        if not repairs:
+            return False
+        fingerprint = dead_letters.fingerprint(KIND, *candidate.key, record.fields, record.raw)
+        return repairs.get(fingerprint) == current_revision
+
+
+def resolve_superseded(revised: Mapping[TradeKey, revise.Trade]) -> None:
+    """Closes the unreadable or invalid records that are older than their trade's new revision."""
+    if not revised:
+        return
+    # The state is left out of the query so that the planner cannot prefer its index to the trade's.
+    letters = _letters_of(revised).filter(code__in=[codes.NORMALIZATION_FAILED, codes.VALIDATION_FAILED])
+    superseded = [
+        letter.id
+        for letter in letters.values_list("id", "state", "source", "record_id", "context", "last_seen_at", named=True)
+        if letter.state == DeadLetter.State.OPEN
+        and (trade := revised.get((letter.source, letter.record_id)))
+        and revise.is_older(versions.from_text(Context.of(letter.context).version), letter.last_seen_at, trade)
+    ]
+    if superseded:
+        dead_letters.close(
+            DeadLetter.objects.filter(id__among=superseded),
+            DeadLetter.State.RESOLVED,
+            "A later record of the trade was accepted.",
+        )
+
+
+def withdraw_holds(confirmed: Mapping[TradeKey, datetime]) -> None:
+    """Closes the inferred cancellations of trades that their source has since shown again, unchanged."""
+    if not confirmed:
+        return
+    held = _letters_of(confirmed).filter(code=codes.CHANGE_HELD)
+    withdrawn = [
+        letter.id
+        for letter in held.values_list("id", "source", "record_id", "context", "last_seen_at", named=True)
+        if (seen_at := confirmed.get((letter.source, letter.record_id)))
+        and letter.last_seen_at < seen_at
+        and Context.of(letter.context).hold
+    ]
+    if withdrawn:
+        letters = DeadLetter.objects.filter(id__among=withdrawn)
+        dead_letters.close(letters, DeadLetter.State.RESOLVED, "The source has sent the trade again.")
+
+
+def _letters_of(trades: Collection[TradeKey]) -> QuerySet[DeadLetter]:
+    return DeadLetter.objects.filter(
+        kind=KIND,
+        source__in={source for source, _ in trades},
+        record_id__among={record_id for _, record_id in trades},
+    )

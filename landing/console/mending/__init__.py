@@ -1,1 +1,0 @@
-"""Replaying and discarding dead letters. The admin and the API both call `service`."""
