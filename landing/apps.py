@@ -12,6 +12,7 @@ class LandingConfig(AppConfig):
 
     def ready(self) -> None:
         from bunkerflow.messaging import dead_letters
+        from bunkerflow.runtime import follower
         from ingestion.pipeline import stored
 
         destinations.register(
@@ -26,11 +27,13 @@ class LandingConfig(AppConfig):
         )
         replays.handlers["undeliverable"] = "landing.bus.undeliverable.replay"
         dead_letters.witnesses.add("landing.reconcile.stubs.leave")
+        stored.landers.add("landing.store.land_new")
         stored.query_stores.add("landing.lookup.payload_values")
         roles.workers.add("landing.bus.roles.workers")
         roles.workers.add("landing.lake.writer.workers")
         roles.catch_ups.add("landing.lake.writer.catch_up")
-        roles.followers.add("landing.lake.writer.followers")
+        roles.alongside.add("landing.lake.writer.alongside")
+        follower.followers.add("landing.lake.writer.FOLLOWER")
         roles.jobs.add("landing.housekeeping.jobs")
         checks.register(storage.check, "bunkerflow")
         metrics.collectors.add("landing.metrics.collect")

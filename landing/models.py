@@ -2,7 +2,8 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from bunkerflow.contract.events import Channel, Event, EventType, Payload
+from bunkerflow.contract.events import Channel, Event, EventType
+from bunkerflow.contract.fields import Payload
 from bunkerflow.database.fields import KeyField
 
 

@@ -15,10 +15,11 @@ from django.utils import timezone
 from bunkerflow.database import damage, portions, sql
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
+from bunkerflow.runtime import follower
 from ingestion.channels.pull.runs import prune_runs
 from ingestion.models import Batch, Revision
 from landing.bus import reading
-from landing.models import LandedEvent, LetterStub, Reconciliation
+from landing.models import LandedEvent, Landing, LetterStub, Reconciliation
 from landing.reconcile import unreadable
 
 _ROWS_AT_A_TIME = 1_000
@@ -73,7 +74,9 @@ def _drop_landed(entries: QuerySet[OutboxEntry]) -> int:
             each: {event.event_id for event in reading.events_in(each.bodies)} for each in entries.filter(id__among=ids)
         }
         landed = LandedEvent.objects.filter(event_id__among=set().union(*carried.values()))
-        safe = set(map(str, landed.exclude(landing__written_at=None).values_list("event_id", flat=True)))
+        for landings in follower.held_back(Landing):
+            landed = landed.exclude(landing_id__in=landings)
+        safe = set(map(str, landed.values_list("event_id", flat=True)))
         spent = [entry for entry, event_ids in carried.items() if event_ids <= safe]
         with transaction.atomic():
             originals = [(entry.published_at, entry.batch_id) for entry in spent if not entry.is_resend]

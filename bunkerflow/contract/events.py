@@ -1,17 +1,18 @@
 """The one event that every trade becomes, whichever way it arrived."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from functools import lru_cache
 from hashlib import blake2b, sha256
 from typing import Any
 
 import msgspec
 
 from bunkerflow.contract import jsontext
+from bunkerflow.contract.fields import FIELDS, Payload, as_text, iso
 
 SCHEMA_VERSION = 1
+CANCELLED_CONTENT = "cancelled"
 
 TONNE_PLACES = Decimal("0.001")
 PRICE_PLACES = Decimal("0.0001")
@@ -29,31 +30,6 @@ class EventType(StrEnum):
     RECORDED = "bunker.trade.recorded"
     AMENDED = "bunker.trade.amended"
     CANCELLED = "bunker.trade.cancelled"
-
-
-class Payload(msgspec.Struct, frozen=True, rename="camel", gc=False):
-    trade_reference: str
-    vessel_imo: str
-    port: str
-    product: str
-    quantity_mt: Decimal
-    price_usd_per_mt: Decimal
-    counterparty: str
-    traded_at_utc: datetime
-    total_usd: Decimal
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "tradeReference": self.trade_reference,
-            "vesselImo": self.vessel_imo,
-            "port": self.port,
-            "product": self.product,
-            "quantityMt": _without_trailing_zeros(self.quantity_mt),
-            "priceUsdPerMt": _without_trailing_zeros(self.price_usd_per_mt),
-            "counterparty": self.counterparty,
-            "tradedAtUtc": _iso(self.traded_at_utc),
-            "totalUsd": _without_trailing_zeros(self.total_usd),
-        }
 
 
 class Event(msgspec.Struct, frozen=True, rename="camel", gc=False):
@@ -112,8 +88,8 @@ class Event(msgspec.Struct, frozen=True, rename="camel", gc=False):
             "sourceRecordId": self.source_record_id,
             "revision": self.revision,
             "channel": self.channel,
-            "occurredAtUtc": _iso(self.occurred_at_utc),
-            "ingestedAtUtc": _iso(self.ingested_at_utc),
+            "occurredAtUtc": iso(self.occurred_at_utc),
+            "ingestedAtUtc": iso(self.ingested_at_utc),
             "payload": self.payload and self.payload.to_json(),
             "deduplicationKey": self.deduplication_key,
         }
@@ -138,23 +114,12 @@ def event_id(source: str, record_id: str, revision: int) -> str:
 
 def content_digest(payload: Payload | None) -> bytes:
     """Equal for equal content, however it was spelled or stored. Stored with each revision: never change it."""
-    if payload is None:
-        content = "cancelled"
-    else:
-        content = (
-            f"{payload.trade_reference}\n{payload.vessel_imo}\n{payload.port}\n{payload.product}\n"
-            f"{payload.quantity_mt.quantize(TONNE_PLACES)!s}\n{payload.price_usd_per_mt.quantize(PRICE_PLACES)!s}\n"
-            f"{payload.counterparty}\n{_iso(payload.traded_at_utc)}\n{payload.total_usd.quantize(CENTS)!s}"
-        )
+    content = CANCELLED_CONTENT
+    if payload:
+        values = list(zip(FIELDS, msgspec.structs.astuple(payload), strict=True))
+        required = [as_text(field, value) for field, value in values if field.required]
+        optional = [
+            f"{each.name}={as_text(each, value)}" for each, value in values if not each.required and value is not None
+        ]
+        content = "\n".join(required + optional)
     return blake2b(content.encode(), digest_size=16).digest()
-
-
-@lru_cache(maxsize=16_384)
-def _iso(moment: datetime) -> str:
-    """Cached, since a trade's time is written three times, and that is slow."""
-    return moment.astimezone(UTC).isoformat()
-
-
-def _without_trailing_zeros(amount: Decimal) -> msgspec.Raw:
-    digits = str(amount)
-    return msgspec.Raw(digits.rstrip("0").rstrip(".") if "." in digits else digits)

@@ -1,4 +1,4 @@
-"""A query's rows as an Arrow table. Apart from `sql`, so that only the processes that need Arrow load it."""
+"""Arrow tables to and from the database. Apart from `sql`, so that only the processes that need Arrow load it."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,11 +6,16 @@ from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from pyarrow import csv
 
+from bunkerflow.database import copy_format, sql
+
 _ROWS_AT_A_TIME = 5_000
+# Fewer rows than this are sent sooner one by one than they are encoded as columns.
+_WORTH_COLUMNS = 200
 
 
 def table(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
@@ -20,6 +25,34 @@ def table(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
     if connection.vendor == "postgresql":
         return _copied(rows, schema)
     return pa.Table.from_batches(_fetched(rows, schema), schema)
+
+
+def insert(model: type[Model], rows: pa.Table, **constants: int) -> None:
+    """Inserts rows whose keys are known to be new. The columns, and the constants, are named as the model's fields."""
+    for name, value in constants.items():
+        rows = rows.append_column(name, pa.repeat(pa.scalar(value, pa.int64()), len(rows)))
+    names = rows.column_names
+    if len(rows) < _WORTH_COLUMNS:
+        sql.insert(model, names, list(zip(*(column.to_pylist() for column in rows.columns), strict=True)))
+    elif connection.vendor == "postgresql":
+        content = copy_format.encode(rows, sql.database_types(model, names))
+        with sql.copying_into(model, names) as copy:
+            copy.write(content)
+    else:
+        columns = map(_as_sqlite_stores, rows.columns, sql.database_types(model, names))
+        sql.insert_prepared(model, names, zip(*(column.to_pylist() for column in columns), strict=True))
+
+
+def _as_sqlite_stores(values: pa.ChunkedArray, database_type: str) -> pa.ChunkedArray:
+    """Writes the values as Django would."""
+    match database_type:
+        case "datetime":
+            return pc.replace_substring(values.cast(pa.timestamp("us")).cast(pa.string()), ".000000", "")
+        case "date" | "decimal":
+            return values.cast(pa.string())
+        case "char":  # a UUID
+            return pc.replace_substring(values, "-", "")
+    return values
 
 
 def _copied(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:

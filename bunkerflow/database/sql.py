@@ -1,6 +1,7 @@
 """Bulk statements and locks. A call costs one round trip, or hardly more, however many rows it covers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 from zlib import crc32
 
@@ -51,19 +52,36 @@ def insert(model: type[models.Model], names: Sequence[str], rows: Sequence[Row])
     """Inserts rows whose keys are known to be new. A JSON column takes its JSON as text."""
     if not rows:
         return
-    target = f"{_table(model)} ({', '.join(_columns(model, names))})"
-    with connection.cursor() as cursor, connection.wrap_database_errors:
-        if connection.vendor == "postgresql":
-            kinds = [field.db_type(connection).partition("(")[0] for field in _fields(model, names)]
-            columns = zip(kinds, zip(*rows, strict=True), strict=True)
-            sent = [map(_WIRE_FORMS[kind], column) if kind in _WIRE_FORMS else column for kind, column in columns]
-            with cursor.copy(f"COPY {target} FROM STDIN (FORMAT binary)") as copy:
-                copy.set_types(["bytea" if kind in _WIRE_FORMS else kind for kind in kinds])
-                for row in zip(*sent, strict=True):
-                    copy.write_row(row)
-        else:
-            statement = f"INSERT INTO {target} VALUES ({_placeholders(names)})"
-            cursor.executemany(statement, _prepared(model, names, rows))
+    if connection.vendor != "postgresql":
+        insert_prepared(model, names, _prepared(model, names, rows))
+        return
+    kinds = database_types(model, names)
+    columns = zip(kinds, zip(*rows, strict=True), strict=True)
+    sent = [map(_WIRE_FORMS[kind], column) if kind in _WIRE_FORMS else column for kind, column in columns]
+    with copying_into(model, names) as copy:
+        copy.set_types(["bytea" if kind in _WIRE_FORMS else kind for kind in kinds])
+        for row in zip(*sent, strict=True):
+            copy.write_row(row)
+
+
+@contextmanager
+def copying_into(model: type[models.Model], names: Sequence[str]) -> Iterator[Any]:
+    """Opens a binary COPY on PostgreSQL."""
+    statement = f"COPY {_target(model, names)} FROM STDIN (FORMAT binary)"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as copy:
+        yield copy
+
+
+def insert_prepared(model: type[models.Model], names: Sequence[str], rows: Iterable[Row]) -> None:
+    """Inserts rows whose values are already in the form that the database stores."""
+    with connection.cursor() as cursor:
+        cursor.executemany(f"INSERT INTO {_target(model, names)} VALUES ({_placeholders(names)})", rows)
+
+
+def database_types(model: type[models.Model], names: Sequence[str]) -> list[str]:
+    """Names each column's type, without its parameters."""
+    database = connections[DEFAULT_DB_ALIAS]
+    return [field.db_type(database).partition("(")[0] for field in _fields(model, names)]
 
 
 def update(model: type[models.Model], names: Sequence[str], keys: Sequence[str], rows: Sequence[Row]) -> None:
@@ -96,6 +114,10 @@ def add_or_insert(model: type[models.Model], keys: Sequence[str], total: str, la
                 f"SET {total} = {_table(model)}.{total} + excluded.{total}, {latest} = excluded.{latest}",
                 [value for row in portion for value in row],
             )
+
+
+def _target(model: type[models.Model], names: Sequence[str]) -> str:
+    return f"{_table(model)} ({', '.join(_columns(model, names))})"
 
 
 def _table(model: type[models.Model]) -> str:

@@ -1,13 +1,16 @@
 """Moves messages from the outbox to their bus, at least once."""
 
-from collections.abc import Collection, Iterator
+import operator
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 import structlog
-from django.db import transaction
-from django.db.models import Exists, F, QuerySet
+from django.db import connections, transaction
+from django.db.models import Exists, F, Max, QuerySet
 from django.utils import timezone
 from django.utils.encoding import force_bytes
 
@@ -28,7 +31,16 @@ _MESSAGES_PER_STEP = 2000
 _ENTRIES_PER_STEP = 500
 _UNATTENDED_AFTER = timedelta(seconds=10)
 
-_is_deferred = ContextVar("is_deferred", default=False)
+# Runs a delivery: here and now, unless the caller has given it a thread.
+_run_delivery: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("run_delivery", default=operator.call)
+
+
+class Handover(NamedTuple):
+    """An entry whose messages the sender still has at hand, so that loopback need not decode them."""
+
+    entry_id: int
+    deliver: Callable[[], object]
+    """Has the effect of delivering them. It is called at most once, in the transaction that marks the entry."""
 
 
 class Relay:
@@ -103,23 +115,34 @@ class Relay:
             log.error("outbox_unattended", detail=advice)
 
 
-def deliver_now(name: str, **which: Collection[int]) -> None:
-    """In loopback mode, hands over the waiting entries that match, without waiting for the relay's turn.
+def deliver_now(name: str, handover: Handover | None = None, **which: Collection[int]) -> None:
+    """In loopback mode, delivers the handover and the waiting entries that match, without waiting for the relay's turn.
 
     They are committed already, so a failure here only leaves them to the relay.
     """
     destination = destinations.registered[name]
-    if not (destination.switched_on_by or _is_deferred.get()):
+
+    def deliver() -> None:
         try:
-            Relay(destination).deliver(outbox.waiting(name).filter(**which))
+            if handover:
+                with transaction.atomic():
+                    # If a relay has locked the entry, this waits, and then finds it published.
+                    entry = outbox.waiting(name).filter(~Exists(destination.route), id=handover.entry_id)
+                    if entry.update(published_at=timezone.now(), attempts=F("attempts") + 1):
+                        handover.deliver()
+            if any(which.values()) and (entries := outbox.waiting(name).filter(**which)).exists():
+                Relay(destination).deliver(entries)
         except Exception as error:
             log.error("delivery_deferred", error=describe(error), exc_info=not isinstance(error, DATABASE_AWAY))
+
+    if not destination.switched_on_by:
+        _run_delivery.get()(deliver)
 
 
 def drain(name: str) -> bool:
     """Delivers all that was queued before this call. Returns False instead if that is a broker's work."""
     destination = destinations.registered[name]
-    undelivered = outbox.waiting(name).filter(created_at__lte=timezone.now())
+    undelivered = outbox.waiting(name).filter(id__lte=OutboxEntry.objects.aggregate(last=Max("id", default=0))["last"])
     while destination.is_loopback:
         if not undelivered.exists():
             return True
@@ -130,13 +153,22 @@ def drain(name: str) -> bool:
 
 
 @contextmanager
-def deferring_delivery() -> Iterator[None]:
-    """Within the block, `deliver_now` leaves this thread's entries to a relay."""
-    token = _is_deferred.set(True)
-    try:
-        yield
-    finally:
-        _is_deferred.reset(token)
+def delivering_in_background() -> Iterator[None]:
+    """Within the block, `deliver_now` returns as soon as the delivery before is done. The block ends after the last."""
+    with ThreadPoolExecutor(1, "delivery") as thread:
+        latest = thread.submit(lambda: None)
+
+        def run_next(deliver: Callable[[], None]) -> None:
+            nonlocal latest
+            latest.result()
+            latest = thread.submit(deliver)
+
+        token = _run_delivery.set(run_next)
+        try:
+            yield
+        finally:
+            _run_delivery.reset(token)
+            thread.submit(connections.close_all)
 
 
 def workers() -> list[Worker]:

@@ -3,7 +3,8 @@
 import random
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import structlog
 from django.db import close_old_connections, connection
@@ -70,3 +71,14 @@ class WorkerThreads:
         deadline = time.monotonic() + _STOP_WITHIN_SECONDS
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
+
+
+@contextmanager
+def running(workers: Iterable[Worker]) -> Iterator[None]:
+    """Runs the workers for as long as the block does."""
+    threads = WorkerThreads()
+    threads.start(workers)
+    try:
+        yield
+    finally:
+        threads.stop()

@@ -41,7 +41,7 @@ jobs: Hook[Callable[[], Iterable[Job]]] = Hook()
 # Each finishes the backlog of one step after landing, for a command that must not return before that.
 catch_ups: Hook[Callable[[], None]] = Hook()
 # The workers that do the same while the command is still at work.
-followers: Hook[Callable[[], Iterable[Worker]]] = Hook()
+alongside: Hook[Callable[[], Iterable[Worker]]] = Hook()
 
 
 def all_workers() -> list[Worker]:

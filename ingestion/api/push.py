@@ -14,7 +14,8 @@ from bunkerflow.web.openapi import failure, success
 from bunkerflow.web.views import ApiView
 from ingestion.api import shapes
 from ingestion.channels import push
-from ingestion.pipeline.records import COUNTED_AS, Counts, Outcome, RawRecord, Result
+from ingestion.pipeline.records import COUNTED_AS, Outcome, RawRecord, Result
+from ingestion.pipeline.results import Counts
 from ingestion.values import codes
 
 

@@ -1,8 +1,9 @@
 """Records that a source puts on a Kafka topic, one flat JSON object to a message."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import structlog
@@ -13,8 +14,10 @@ from bunkerflow.messaging.streams import StreamMessage, Subscription
 from ingestion import config
 from ingestion.config.kafka import Kafka
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.prepare import parse_record
-from ingestion.pipeline.records import Counts, Offset, RawRecord
+from ingestion.pipeline.batches import Records
+from ingestion.pipeline.parsing import parse_record, parse_records
+from ingestion.pipeline.records import Block, Offset, RawRecord
+from ingestion.pipeline.results import Counts
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
 
@@ -45,7 +48,8 @@ def subscriptions() -> list[Subscription]:
 
 def _ingest(members: Mapping[str, Kafka], messages: list[StreamMessage]) -> None:
     for source, feed in members.items():
-        records = [_record(source, feed, each) for each in messages if each.topic == feed.topic and _counts(feed, each)]
+        own = [each for each in messages if each.topic == feed.topic and _counts(feed, each)]
+        records = Records(_records(source, feed, own))
         if records:
             counts = Counts().add(ingest(records, Channel.STREAM, f"topic {feed.topic}"))
             log.info("consumed", source=source, topic=feed.topic, **counts.to_json())
@@ -56,9 +60,21 @@ def _counts(feed: Kafka, message: StreamMessage) -> bool:
     return message.value is not None or feed.tombstone == "cancel" or (feed.tombstone == "hold" and bool(message.key))
 
 
-def _record(source: str, feed: Kafka, message: StreamMessage) -> RawRecord:
-    # The timestamp tells a message from an earlier one at its offset, in a topic that was deleted and made again.
-    mark = Offset(f"kafka {message.topic} {message.partition}", message.offset, message.timestamp)
+def _records(source: str, feed: Kafka, messages: list[StreamMessage]) -> Iterator[RawRecord | Block]:
+    for is_bare_json, run in groupby(messages, lambda each: (each.value or b"").startswith(b"{")):
+        alike = list(run)
+        streams = [f"kafka {each.topic} {each.partition}" for each in alike]
+        # The timestamp tells a message from an earlier one at its offset, in a topic that was deleted and made again.
+        places = [(each.offset, each.timestamp) for each in alike]
+        if is_bare_json:
+            values, origins = [each.value or b"" for each in alike], [each.origin for each in alike]
+            yield from parse_records(source, values, origins, streams, places)
+        else:
+            marks = (Offset(stream, *place) for stream, place in zip(streams, places, strict=True))
+            yield from map(partial(_record, source, feed), alike, marks)
+
+
+def _record(source: str, feed: Kafka, message: StreamMessage, mark: Offset) -> RawRecord:
     if (value := message.value) is None:
         return _tombstone(source, feed, message, mark)
     try:

@@ -11,8 +11,7 @@ from bunkerflow.database.group_commit import GroupCommit
 from bunkerflow.web import names
 from bunkerflow.web.envelope import ApiError, invalid_request
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.prepare import size_problem
-from ingestion.pipeline.records import RawRecord, Result
+from ingestion.pipeline.records import RawRecord, Result, size_problem
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
 
@@ -22,7 +21,7 @@ _ENVELOPE = ("sourceSystem", "sourceRecordId", "fields")
 
 def _ingest(records: list[RawRecord]) -> list[Result]:
     requests = dict.fromkeys(record.origin.partition(",")[0] for record in records)
-    return ingest(records, Channel.API, ", ".join(requests))
+    return list(ingest(records, Channel.API, ", ".join(requests)))
 
 
 group_commit = GroupCommit(_ingest)

@@ -12,9 +12,9 @@ from ingestion.config.base import Section
 from ingestion.config.folder import Folder
 from ingestion.config.kafka import Kafka
 from ingestion.config.pull import Pull
-from ingestion.pipeline.records import DateOrder, DecimalMark, Dialect
 from ingestion.values import names
 from ingestion.values.amounts import labels
+from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 
 
 def _as_list(value: Any) -> Any:

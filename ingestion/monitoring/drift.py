@@ -1,9 +1,8 @@
 """Notices, once, that a source has started or stopped sending a field."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import msgspec
@@ -18,7 +17,6 @@ from bunkerflow.database import sql
 from ingestion import config
 from ingestion.models import Drift, KnownFields
 from ingestion.monitoring.field_names import FieldNames, Stretch
-from ingestion.pipeline.records import Candidate
 from ingestion.values.text import MAX_LENGTH
 
 log = structlog.get_logger(__name__)
@@ -26,17 +24,23 @@ log = structlog.get_logger(__name__)
 _MOST_NAMES_IN_A_RECORD = 500
 
 
-def observe(batch: Sequence[Candidate], channel: Channel, origin: str) -> None:
-    """Call it in the batch's transaction. It takes one query while the names stay the same, and five at most."""
-    records = _telling_records(batch)
+Sample = tuple[Mapping[str, Any], Sequence[str]]
+"""A record's fields, and the ids of the records in a row that have those names."""
+
+
+def observe(records: Mapping[str, Sequence[Sample]], channel: Channel, origin: str) -> None:
+    """Takes in a batch's records by source, in its transaction.
+
+    It takes one query while the names stay the same, and five at most.
+    """
     if not records:
         return
     known = KnownFields.objects.filter(channel=channel.value, source__among=records)
     before = dict(known.values_list("source", "state"))
     after, changes = {}, {}
-    for source, candidates in sorted(records.items()):
+    for source, samples in sorted(records.items()):
         names = msgspec.json.decode(before.get(source, "{}"), type=FieldNames)
-        changes[source] = names.observe(_stretches(source, candidates))
+        changes[source] = names.observe(_stretches(source, samples))
         after[source] = msgspec.json.encode(names, order="sorted").decode()
 
     new = [KnownFields(source=name, channel=channel.value, state=after[name]) for name in after if name not in before]
@@ -64,22 +68,15 @@ def acknowledge(drifts: QuerySet[Drift]) -> int:
     return drifts.filter(acknowledged_at=None).update(acknowledged_at=timezone.now())
 
 
-def _telling_records(batch: Sequence[Candidate]) -> dict[str, list[Candidate]]:
-    """By source. A cancellation needs hardly any fields, and a replay shows what the source used to send."""
-    records = defaultdict(list)
-    for candidate in batch:
-        record = candidate.record
-        if record.fields and not record.replay and (candidate.payload or candidate.problems):
-            records[record.source].append(candidate)
-    return records
-
-
-def _stretches(source: str, candidates: Sequence[Candidate]) -> Iterator[Stretch]:
-    names_of = _nested_names if config.current().source(source).field_map.paths else iter
-    for names, alike in groupby(candidates, lambda candidate: tuple(names_of(candidate.record.fields or {}))):
+def _stretches(source: str, samples: Sequence[Sample]) -> Iterator[Stretch]:
+    is_nested = config.current().source(source).field_map.paths
+    names_of: Callable[[Mapping[str, Any]], tuple[str, ...]] = (
+        (lambda each: tuple(_nested_names(each))) if is_nested else tuple
+    )
+    for names, alike in groupby(samples, lambda sample: names_of(sample[0])):
         if len(names) <= _MOST_NAMES_IN_A_RECORD:
             storable = {name if name.isprintable() and len(name) <= MAX_LENGTH else quote(name) for name in names}
-            yield storable, [candidate.record_id or candidate.digest.hex() for candidate in alike]
+            yield storable, list(chain.from_iterable(ids for _, ids in alike))
 
 
 def _nested_names(fields: Mapping[str, Any]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 
@@ -11,7 +11,6 @@ from django.db import transaction
 from bunkerflow.contract.events import Channel
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.runtime import counters
-from ingestion.pipeline.records import COUNTED_AS, Result
 
 _RECORDS = "records"
 OUTCOMES = ("accepted", "duplicate", "rejected", "failed")
@@ -22,12 +21,9 @@ _failures_lock = threading.Lock()
 _moving_lock = threading.Lock()  # while the count moves to the database, it is in both places
 
 
-def add(results: Iterable[Result], channel: Channel) -> None:
-    outcomes = Counter((result.candidate.record.source, result.outcome) for result in results)
-    amounts: Counter[counters.Labels] = Counter()
-    for (source, outcome), count in outcomes.items():
-        amounts[source, channel.value, COUNTED_AS[outcome]] += count
-    counters.add(_RECORDS, amounts)
+def add(records: Mapping[tuple[str, str], int], channel: Channel) -> None:
+    """Counts a batch's records, given by source and outcome, in its transaction."""
+    counters.add(_RECORDS, {(source, channel.value, outcome): count for (source, outcome), count in records.items()})
     if _unstored_failures:
         transaction.on_commit(_store_failures)
 

@@ -1,12 +1,13 @@
 """Recognizes the records that an operator has discarded, which must not land whatever has changed since."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from datetime import datetime
 
 from bunkerflow.contract.problems import Problem
 from bunkerflow.database import sql
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
+from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.records import Candidate, Outcome, Result
 from ingestion.pipeline.rejections import KIND
 
@@ -14,9 +15,8 @@ from ingestion.pipeline.rejections import KIND
 class Discards:
     """The discarded letters of a batch's sound records. A source that has none costs one query."""
 
-    def __init__(self, candidates: Sequence[Candidate]) -> None:
-        discarded = DeadLetter.objects.filter(kind=KIND, state=DeadLetter.State.DISCARDED)
-        discarded = discarded.filter(source__in={candidate.record.source for candidate in candidates})
+    def __init__(self, candidates: Candidates, sources: Collection[str]) -> None:
+        discarded = DeadLetter.objects.filter(kind=KIND, state=DeadLetter.State.DISCARDED, source__in=sources)
         self._names: set[tuple[str, str]] = set()
         self._letters: dict[str, DeadLetter] = {}
         self._seen: set[DeadLetter] = set()
@@ -25,6 +25,9 @@ class Discards:
             self._names = set(named.values_list("source", "record_id").distinct())
             found = discarded.filter(fingerprint__among={key for each in candidates for key in self._prints(each)})
             self._letters = {letter.fingerprint: letter for letter in found.only("fingerprint", "code", "times_seen")}
+
+    def __bool__(self) -> bool:
+        return bool(self._letters)
 
     def refusal(self, candidate: Candidate, arrived_at: datetime, revision: int) -> Result | None:
         """For a discarded record, a rejection under its letter's code."""
@@ -39,7 +42,7 @@ class Discards:
         problem = Problem("", "discarded", message)
         return Result(candidate, Outcome.REJECTED, revision, letter.code, [problem], is_discarded=True)
 
-    def store_sightings(self) -> None:
+    def store_times_seen(self) -> None:
         """The letters' causes stay as they were when they were discarded."""
         rows = sorted((letter.times_seen, letter.last_seen_at, letter.pk) for letter in self._seen)
         sql.update(DeadLetter, ["times_seen", "last_seen_at"], ["id"], rows)
@@ -61,5 +64,5 @@ def _ids(candidate: Candidate) -> set[str]:
         return set()
     if candidate.record.record_id:
         return {candidate.record_id}
-    reference = candidate.payload.trade_reference if candidate.payload else ""
+    reference = candidate.value("trade_reference") or ""
     return {candidate.record_id, *candidate.record_id.split("|"), reference, ""}

@@ -1,19 +1,24 @@
 """One batch's view of the trades that it touches, and of what it does to them."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
-
-import msgspec
+from itertools import compress, count, repeat
+from operator import lt
+from typing import NamedTuple
 
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
 from ingestion.config import Config
 from ingestion.models import Revision
-from ingestion.pipeline import receipts, rejections, revise, stored
+from ingestion.pipeline import arrivals, receipts, rejections, revise, stored
+from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.discards import Discards
-from ingestion.pipeline.records import Candidate, Offset, Outcome, Result, TradeKey, Version
+from ingestion.pipeline.records import Candidate, Outcome, Result, TradeKey
+from ingestion.pipeline.results import Results
 from ingestion.pipeline.revise import Trade
 from ingestion.values import codes, versions
+from ingestion.values.versions import Version
 
 _SUPERSEDED = Problem("", "superseded", "A later record has changed the trade since, and stands.")
 _READ_DIFFERENTLY = Problem(
@@ -24,15 +29,14 @@ _READ_DIFFERENTLY = Problem(
 _MENDED = Problem("", "mended", "An operator has mended this record, and the correction stands.")
 
 
-class NewRevision(msgspec.Struct, gc=False):
-    candidate: Candidate
+class NewRevision(NamedTuple):
     number: int
     version: Version | None
     arrived_at: datetime
 
 
 class Judge:
-    """Reads the past in a fixed number of queries, then judges records one at a time, in memory.
+    """Reads the past in a fixed number of queries, then judges records in memory.
 
     The trades must stay locked from its construction until what it has gathered is stored. A dry run stores
     nothing, and passes the trades as its earlier batches left them in `unstored`.
@@ -40,7 +44,7 @@ class Judge:
 
     def __init__(
         self,
-        candidates: Sequence[Candidate],
+        batch: Candidates,
         channel: Channel,
         config: Config,
         reread: bool,
@@ -48,28 +52,46 @@ class Judge:
     ) -> None:
         self._is_pulled = channel is Channel.BATCH
         self._holding = {name for name, source in config.sources.items() if source.on_change == "hold"}
-        keys = {candidate.key for candidate in candidates if candidate.record_id}
-        self.trades, self.earlier_batches = _load_trades(keys)
+        self._batch, sources, ids = batch, set(batch.records.sources), Counter(batch.record_ids)
+        self.trades, self.earlier_batches = _load_trades(sources, ids.keys() - {""})
         self.trades.update(unstored or {})
-        _load_parties(self.trades, candidates)
-        self.discards = Discards(candidates)
-        self._repairs = rejections.Repairs({*self.trades, *(each.key for each in candidates if each.problems)})
-        self._receipts = receipts.load(mark for each in candidates if (mark := each.record.mark))
+        self.discards = Discards(batch, sources)
+        self.lettered = rejections.named_in_letters(sources, ids)
+        """The ids that had a dead letter before this batch."""
+        self.receipted = receipts.rows_with_one(batch.records)
+
+        known = {record_id for _, record_id in self.trades} | self.lettered
+        known.update(compress(ids, map(lt, repeat(1), ids.values())))
+        rows = {*compress(count(), map(known.__contains__, batch.record_ids)), *self.receipted}
+        rows.update(batch.problems, batch.cancellations, batch.repeats)
+        rows.update(row for row, record in batch.records.singles.items() if record.replay)
+        self._doubtful = [batch[row] for row in (range(len(batch)) if self.discards else sorted(rows))]
+        """The candidates that may be anything but the first word on a new trade."""
+
+        _load_parties(self.trades, self._doubtful)
+        lettered = (each for each in self._doubtful if each.record_id in self.lettered)
+        self._repairs = rejections.Repairs({each.key for each in lettered if each.problems or each.key in self.trades})
         self._trusts_receipts = not reread
 
         self.is_rereading = False
-        self.new_revisions: list[NewRevision] = []
+        self.new_revisions: dict[int, NewRevision] = {}
+        """By row, those that were judged one by one."""
         self.revised: dict[TradeKey, Trade] = {}
         self.confirmed: dict[TradeKey, datetime] = {}
         """When each trade last came again, unchanged and live."""
         self.raised_versions: dict[tuple[str, str, int], Version] = {}
-        self.new_receipts: list[Offset] = []
+
+    def enter_all(self, ticks: Sequence[int]) -> Results:
+        """Judges the batch. Most of it is new trades, which need no judging."""
+        judged = {each.row: self.enter(each, arrivals.time_of(ticks[each.row])) for each in self._doubtful}
+        return Results(self._batch, judged)
 
     def enter(self, candidate: Candidate, arrived_at: datetime) -> Result:
+        """Judges one record against its trade's past, and adds it to that."""
         record = candidate.record
         trade = self.trades.get((record.source, candidate.record_id))
         current = trade.revision if trade else 0
-        has_receipt = bool(self._receipts) and record.mark in self._receipts
+        has_receipt = candidate.row in self.receipted
         if not record.replay and self._repairs.cover(candidate, current):
             result = _repeat(candidate, trade, _MENDED)
         elif not record.replay and has_receipt and self._trusts_receipts:
@@ -82,10 +104,7 @@ class Judge:
             result = self._judge(trade, candidate, arrived_at)
             if result.outcome is Outcome.REJECTED:
                 return result
-        if has_receipt:
-            self.is_rereading = True
-        elif record.mark:
-            self.new_receipts.append(record.mark)
+        self.is_rereading |= has_receipt
         return result
 
     def _judge(self, trade: Trade | None, candidate: Candidate, arrived_at: datetime) -> Result:
@@ -103,7 +122,7 @@ class Judge:
             return refusal or Result(candidate, verdict, self._revise(trade, candidate, arrived_at))
         if trade:
             self._raise_version(trade, candidate)
-            if candidate.payload:
+            if candidate.is_live:
                 self.confirmed[candidate.key] = arrived_at
         return Result(candidate, verdict, current)
 
@@ -117,10 +136,10 @@ class Judge:
             trade.all_digests.add(change.digest)
             if change.version is not None:
                 trade.version = change.version
-        if payload := change.payload:
-            trade.last_live, trade.parties = None, (payload.vessel_imo, payload.counterparty)
+        if change.is_live:
+            trade.last_live, trade.parties = None, (change.value("vessel_imo"), change.value("counterparty"))
         self.revised[key] = trade
-        self.new_revisions.append(NewRevision(change, trade.revision, trade.version, arrived_at))
+        self.new_revisions[change.row] = NewRevision(trade.revision, trade.version, arrived_at)
         return trade.revision
 
     def _raise_version(self, trade: Trade, duplicate: Candidate) -> None:
@@ -141,19 +160,19 @@ def _load_parties(trades: Mapping[TradeKey, Trade], candidates: Sequence[Candida
     """Only for the trades that may be changed with no version to compare."""
     places = {
         each.key: trade.last_live
-        for each in (candidates if trades else ())
+        for each in candidates
         if (trade := trades.get(each.key)) and trade.last_live and trade.version is None
-        if each.payload and each.digest != trade.digest
+        if each.is_live and each.digest != trade.digest
     }
     for key, (ship, counterparty) in stored.values(places, ["vessel_imo", "counterparty"]).items():
         trades[key].parties = ship, counterparty
 
 
-def _load_trades(keys: Collection[TradeKey]) -> tuple[dict[TradeKey, Trade], set[int]]:
+def _load_trades(sources: Collection[str], record_ids: Collection[str]) -> tuple[dict[TradeKey, Trade], set[int]]:
     """The trades that exist, and the batches that made their revisions."""
-    rows = Revision.objects.filter(
-        source__in={source for source, _ in keys}, record_id__among={record_id for _, record_id in keys}
-    ).values_list("source", "record_id", "number", "digest", "version", "arrived_at", "position", "batch_id")
+    rows = Revision.objects.filter(source__in=sources, record_id__among=record_ids).values_list(
+        "source", "record_id", "number", "digest", "version", "arrived_at", "position", "batch_id"
+    )
     trades: dict[TradeKey, Trade] = {}
     oldest_first = sorted(rows, key=lambda row: row[2])
     for source, record_id, number, stored_digest, version, arrived_at, position, batch_id in oldest_first:

@@ -3,36 +3,40 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import reduce
+from itertools import compress, repeat
 from operator import or_
 
 from django.db.models import Q
 
 from bunkerflow.database import blobs, sql
 from ingestion.models import Receipt
-from ingestion.pipeline.records import Offset
+from ingestion.pipeline.batches import Records
 
 
-def load(marks: Iterable[Offset]) -> set[Offset]:
-    """Every stored mark in the stretches that these marks span."""
+def rows_with_one(records: Records) -> set[int]:
     stretches = [
         Q(stream=stream, last__gte=min(places)[0], first__lte=max(places)[0])
-        for stream, places in _by_stream(marks).items()
+        for stream, places in _by_stream(records, repeat(True)).items()
     ]
     if not stretches:
         return set()
     stored = Receipt.objects.filter(reduce(or_, stretches)).values_list("stream", "marks")
-    return {Offset(stream, *place) for stream, packed in stored for place in blobs.unpack(packed)}
+    known = {(stream, tuple(place)) for stream, packed in stored for place in blobs.unpack(packed)}
+    offsets = zip(records.streams, records.places, strict=True) if known else ()
+    return {row for row, offset in enumerate(offsets) if offset in known}
 
 
-def store(marks: Iterable[Offset]) -> None:
+def store(records: Records, are_chosen: Iterable[bool]) -> None:
     rows = [
-        (stream, min(places)[0], max(places)[0], blobs.pack(places)) for stream, places in _by_stream(marks).items()
+        (stream, min(places)[0], max(places)[0], blobs.pack(places))
+        for stream, places in _by_stream(records, are_chosen).items()
     ]
     sql.insert(Receipt, ["stream", "first", "last", "marks"], rows)
 
 
-def _by_stream(marks: Iterable[Offset]) -> dict[str, list[tuple[int, int]]]:
-    places = defaultdict(list)
-    for mark in marks:
-        places[mark.stream].append((mark.position, mark.stamp))
+def _by_stream(records: Records, are_chosen: Iterable[bool]) -> dict[str, list[tuple[int, int]]]:
+    places: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    for stream, place in compress(zip(records.streams, records.places, strict=True), are_chosen):
+        places[stream].append(place)
+    places.pop("", None)
     return places

@@ -1,30 +1,22 @@
 """What goes into the pipeline, and what comes out."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
+import pyarrow as pa
 
-from bunkerflow.contract.events import Payload
+from bunkerflow.contract.fields import Payload
 from bunkerflow.contract.problems import Problem
+from ingestion.values.dialect import Dialect
+from ingestion.values.versions import Version
 
-DecimalMark = Literal[".", ","]
-DateOrder = Literal["dmy", "mdy"]
-Version = int | datetime
+MAX_RECORD_BYTES = 256 * 1024
+
 TradeKey = tuple[str, str]
 """A source and a record id."""
-
-
-class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
-    """How a source spells numbers and times. What is declared is binding."""
-
-    decimal: DecimalMark | None = None
-    date_order: DateOrder | None = None
-    timezone: str = "UTC"
-    settled: dict[str, str] = {}
-    """By contract field, the mark or order that a table's column shows. It decides ambiguous cells only."""
 
 
 class Offset(msgspec.Struct, frozen=True, gc=False):
@@ -64,21 +56,71 @@ class RawRecord(msgspec.Struct, gc=False):
     """For a cancellation that is only inferred: why it waits for a person. It is news only to a live trade."""
 
 
+class Block(msgspec.Struct):
+    """What a channel yields for many records at once, if they have the same names and nothing else of their own.
+
+    Every sequence has one item for each record. No record is over the limit of size.
+    """
+
+    source: str
+    columns: dict[str, Sequence[Any]]
+    raws: Sequence[bytes]
+    origins: Sequence[str]
+    streams: Sequence[str]
+    places: Sequence[tuple[int, int]]
+    """The position and the stamp of each record's `Offset`."""
+    dialect: Dialect | None = None
+
+    def record(self, row: int) -> RawRecord:
+        fields = {name: cells[row] for name, cells in self.columns.items()}
+        mark = Offset(self.streams[row], *self.places[row])
+        return RawRecord(self.source, fields, self.raws[row], self.origins[row], mark=mark, dialect=self.dialect)
+
+
+def size_problem(raw: bytes) -> Problem | None:
+    if len(raw) <= MAX_RECORD_BYTES:
+        return None
+    return Problem("", "record_too_large", f"The record has {len(raw):,} bytes; the limit is 256 KiB.")
+
+
+class Payloads:
+    """The payloads of one batch's records. A column becomes Python values only if one of them is asked for."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+        self._columns: dict[str, list[Any]] = {}
+
+    def value(self, row: int, column: str) -> Any:
+        if column not in self._columns:
+            self._columns[column] = self.table[column].to_pylist()
+        return self._columns[column][row]
+
+
 class Candidate(msgspec.Struct, gc=False):
-    """A record after normalizing and validating. With no problems and no payload, it is a cancellation."""
+    """A record after normalizing. One that has no problems, and is not live, is a cancellation."""
 
     record: RawRecord
     record_id: str
-    problems: Sequence[Problem] = ()
-    payload: Payload | None = None
-    digest: bytes = b""
-    version: Version | None = None
+    problems: Sequence[Problem]
+    is_live: bool
+    digest: bytes
+    version: Version | None
+    payloads: Payloads
+    row: int
+    """Its place in `payloads`, where it has null throughout unless it is live."""
     repeats_id: bool = False
     """An earlier record of the same file or pull run had this id, with other content."""
 
     @property
     def key(self) -> TradeKey:
         return self.record.source, self.record_id
+
+    @property
+    def payload(self) -> Payload | None:
+        return Payload(*map(self.value, Payload.__struct_fields__)) if self.is_live else None
+
+    def value(self, column: str) -> Any:
+        return self.payloads.value(self.row, column)
 
 
 class Outcome(StrEnum):
@@ -111,23 +153,3 @@ class Result(msgspec.Struct, gc=False):
     """Rejected only because an operator has discarded this very record."""
     difference: Problem | None = None
     """Why a record that counts as a duplicate does not say what its trade now says."""
-
-
-class Counts(msgspec.Struct):
-    accepted: int = 0
-    duplicate: int = 0
-    rejected: int = 0
-    failed: int = 0
-
-    def add(self, results: Iterable[Result]) -> "Counts":
-        kinds = [COUNTED_AS[result.outcome] for result in results]
-        self.accepted += kinds.count("accepted")
-        self.duplicate += kinds.count("duplicate")
-        self.rejected += kinds.count("rejected")
-        return self
-
-    def to_json(self) -> dict[str, int]:
-        return msgspec.structs.asdict(self)
-
-    def __str__(self) -> str:
-        return ", ".join(f"{count:,} {kind}" for kind, count in self.to_json().items())

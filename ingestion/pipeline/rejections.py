@@ -10,8 +10,9 @@ from bunkerflow.contract.events import Channel
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline import revise
-from ingestion.pipeline.records import Candidate, Dialect, Offset, Result, TradeKey
+from ingestion.pipeline.records import Candidate, Offset, Result, TradeKey
 from ingestion.values import codes, versions
+from ingestion.values.dialect import Dialect
 
 KIND = "record"
 
@@ -47,6 +48,12 @@ def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_lett
         context=msgspec.to_builtins(context),
         seen_at=arrived_at,
     )
+
+
+def named_in_letters(sources: Collection[str], record_ids: Collection[str]) -> set[str]:
+    """Gives those of the ids that have a dead letter, in whatever state."""
+    letters = DeadLetter.objects.filter(kind=KIND, source__in=sources, record_id__among=record_ids)
+    return set(letters.values_list("record_id", flat=True))
 
 
 class Repairs:

@@ -7,9 +7,10 @@ import msgspec
 
 from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.problems import Problem, quote
-from ingestion.pipeline.records import Candidate, Outcome, Version
+from ingestion.pipeline.records import Candidate, Outcome
 from ingestion.values import codes, versions
 from ingestion.values.text import spelling_key
+from ingestion.values.versions import Version
 
 CANCELLED = content_digest(None)
 
@@ -44,7 +45,7 @@ def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pul
     if change.repeats_id and not (replay and replay.overrules_conflict):
         return _REPEATED_ID
     if trade is None:
-        return Outcome.ACCEPTED if change.payload else Outcome.CANCELLED
+        return Outcome.ACCEPTED if change.is_live else Outcome.CANCELLED
 
     order = versions.compare(change.version, trade.version)
     if order == -1 or (replay and is_older(change.version, replay.arrived_at, trade)):
@@ -57,7 +58,7 @@ def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pul
         conflict = _CHANGE_HELD if holds_changes else _conflict(trade, change, order, is_pulled)
         if conflict:
             return conflict
-    return Outcome.AMENDED if change.payload else Outcome.CANCELLED
+    return Outcome.AMENDED if change.is_live else Outcome.CANCELLED
 
 
 def is_older(version: Version | None, arrived_at: datetime, trade: Trade) -> bool:
@@ -71,7 +72,7 @@ def _conflict(trade: Trade, change: Candidate, order: int | None, is_pulled: boo
         return None
     if order == 0:
         return _version_conflict(trade, "has the same version, with other content")
-    if trade.version is not None and change.payload:
+    if trade.version is not None and change.is_live:
         return _version_conflict(trade, "has none" if change.version is None else "has one of another kind")
     # A pull shows what the source holds now. On any other channel an old message may arrive late.
     if change.digest in trade.all_digests and not is_pulled:
@@ -80,10 +81,10 @@ def _conflict(trade: Trade, change: Candidate, order: int | None, is_pulled: boo
 
 
 def _different_trade(trade: Trade, change: Candidate) -> Problem | None:
-    if not (trade.parties and change.payload):
+    if not (trade.parties and change.is_live):
         return None
     ship, counterparty = trade.parties
-    if change.payload.vessel_imo == ship or spelling_key(change.payload.counterparty) == spelling_key(counterparty):
+    if change.value("vessel_imo") == ship or spelling_key(change.value("counterparty")) == spelling_key(counterparty):
         return None
     message = (
         f"This id is that of a trade for IMO {ship} with {quote(counterparty)}, and this record has another ship and "

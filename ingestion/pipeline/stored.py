@@ -1,10 +1,11 @@
-"""Reads back what a revision says. Its own row has only a digest of that."""
+"""How the pipeline reaches the query store: to hand it events, and to read back what a revision says."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import msgspec
+import pyarrow as pa
 import zstandard
 
 from bunkerflow.contract.events import decode_event, event_id
@@ -17,6 +18,8 @@ from ingestion.pipeline.revise import Place
 Values = tuple[Any, ...]
 _DAMAGED = (zstandard.ZstdError, msgspec.MsgspecError, ValueError, ArithmeticError, LookupError, TypeError)
 
+landers: Hook[Callable[[pa.Table], object]] = Hook()
+"""Landing adds its own. In loopback mode it takes new events as they were committed, with no JSON in between."""
 query_stores: Hook[Callable[[Collection[str], Sequence[str]], Mapping[str, Values]]] = Hook()
 """Landing adds its own. Given event ids and fields of the payload, it has the values of those that have landed."""
 
@@ -41,3 +44,8 @@ def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[Trad
                 if payload := decode_event(bodies[places[key].position]).payload:
                     found[key] = tuple(getattr(payload, field) for field in fields)
     return found
+
+
+def land(events: pa.Table) -> None:
+    for lander in landers:
+        lander(events)

@@ -60,7 +60,7 @@ def replay(seen_codes: Mapping[int, str], request: ReplayRequest) -> list[Attemp
     unasked = {each.pk: _unasked(each) for each in letters if _is_unasked_conflict(each, request)}
     kept = edits.kept(seen_codes)
     attempts = [_attempt(each, kept.get(each.pk, Kept()), request) for each in letters if each.pk not in unasked]
-    candidates = accept.candidates(_record(each, seen_codes[each.letter.pk], request) for each in attempts)
+    candidates = list(accept.candidates(_record(each, seen_codes[each.letter.pk], request) for each in attempts))
     upheld = hand_edits.standing([each.key for each in candidates]) if request.is_bulk else {}
 
     sound = []

@@ -8,28 +8,13 @@ from typing import Annotated, Any, NamedTuple
 import jsonpath
 from pydantic import AfterValidator, StringConstraints
 
+from bunkerflow.contract.fields import FIELDS as PAYLOAD_FIELDS
 from ingestion.values.text import MAX_LENGTH, is_blank, name_key
 
-REQUIRED: dict[str, tuple[str, ...]] = {
-    "tradeReference": ("tradeRef", "dealId"),
-    "vesselImo": ("imo", "imoNumber", "imoNo", "vessel"),
-    "port": ("portCode", "locode", "unlocode", "deliveryPort"),
-    "product": ("grade", "fuelGrade", "productCode"),
-    "quantityMt": ("quantity", "qty", "volumeMt", "qtyMt"),
-    "priceUsdPerMt": (
-        "priceUsdMt",
-        "pricePerMt",
-        "priceMt",
-        "price",
-        "unitPrice",
-        "priceUsd",
-        "unitPriceUsd",
-        "unitPriceUsdMt",
-    ),
-    "counterparty": ("supplier", "seller"),
-    "tradedAtUtc": ("tradedAt", "timestamp", "tradeDate"),
-}
-FIELDS: dict[str, tuple[str, ...]] = REQUIRED | {
+REQUIRED = [field.name for field in PAYLOAD_FIELDS if field.required and field.is_read]
+FIELDS: dict[str, Sequence[str]] = {
+    **{field.name: field.other_names.split() for field in PAYLOAD_FIELDS if field.is_read},
+    # These bear on how the payload is read or judged, and are no part of it.
     "tradeTime": ("dealTime", "time"),
     "unit": ("uom",),
     "density": (),

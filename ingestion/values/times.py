@@ -7,11 +7,12 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from bunkerflow.contract.problems import quote
-from ingestion.pipeline.records import Dialect, Version
 from ingestion.values.codes import BadValue
 from ingestion.values.dates import read_date
+from ingestion.values.dialect import Dialect
 from ingestion.values.placeholders import is_placeholder
 from ingestion.values.text import read_text
+from ingestion.values.versions import Version
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 

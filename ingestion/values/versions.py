@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from ingestion.pipeline.records import Version
+Version = int | datetime
 
 
 def compare(one: Version | None, other: Version | None) -> int | None:

@@ -12,7 +12,8 @@ from decimal import ROUND_HALF_EVEN, Decimal
 import msgspec
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import CENTS, PRICE_PLACES, SCHEMA_VERSION, TONNE_PLACES, Event, Payload, decode_event
+from bunkerflow.contract.events import CENTS, PRICE_PLACES, SCHEMA_VERSION, TONNE_PLACES, Event, decode_event
+from bunkerflow.contract.fields import Payload
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.transports import UNKNOWN_SCHEMA_VERSION, Unreadable
 

@@ -5,7 +5,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Event, Payload
+from bunkerflow.contract.events import Event
+from bunkerflow.contract.fields import Payload
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Revision

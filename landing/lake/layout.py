@@ -10,34 +10,31 @@ import pyarrow.parquet as pq
 from django.db.models import QuerySet
 from msgspec.structs import astuple
 
-from bunkerflow.contract.events import Event, Payload
+from bunkerflow.contract import tables
+from bunkerflow.contract.events import Event
+from bunkerflow.contract.fields import Payload
 from bunkerflow.database import arrow
 from landing.lake.storage import Storage
 from landing.models import LandedEvent
 
-# Only types that Spark, Fabric and DuckDB all read alike: no UUID, no unsigned integer, no nanosecond.
-_TIME = pa.timestamp("us", "UTC")
-_COLUMNS = {
-    "event_id": pa.field("EventId", pa.string()),
-    "event_type": pa.field("EventType", pa.string()),
-    "schema_version": pa.field("SchemaVersion", pa.int64()),
-    "source_system": pa.field("SourceSystem", pa.string()),
-    "source_record_id": pa.field("SourceRecordId", pa.string()),
-    "revision": pa.field("Revision", pa.int64()),
-    "channel": pa.field("Channel", pa.string()),
-    "occurred_at_utc": pa.field("OccurredAtUtc", _TIME),
-    "ingested_at_utc": pa.field("IngestedAtUtc", _TIME),
-    "trade_reference": pa.field("TradeReference", pa.string()),
-    "vessel_imo": pa.field("VesselImo", pa.string()),
-    "port": pa.field("Port", pa.string()),
-    "product": pa.field("Product", pa.string()),
-    "quantity_mt": pa.field("QuantityMt", pa.decimal128(18, 3)),
-    "price_usd_per_mt": pa.field("PriceUsdPerMt", pa.decimal128(18, 4)),
-    "total_usd": pa.field("TotalUsd", pa.decimal128(18, 2)),
-    "counterparty": pa.field("Counterparty", pa.string()),
-    "traded_at_utc": pa.field("TradedAtUtc", _TIME),
-}
-SCHEMA = pa.schema(_COLUMNS.values())
+# As the first release wrote them. A field that is added to the payload is no column here.
+_COLUMNS = [
+    *["event_id", "event_type", "schema_version", "source_system", "source_record_id", "revision", "channel"],
+    *["occurred_at_utc", "ingested_at_utc", "trade_reference", "vessel_imo", "port", "product", "quantity_mt"],
+    *["price_usd_per_mt", "total_usd", "counterparty", "traded_at_utc"],
+]
+SCHEMA = pa.schema((name.title().replace("_", ""), tables.EVENTS.field(name).type) for name in _COLUMNS)
+_FEW_VALUED = [
+    "EventType",
+    "SchemaVersion",
+    "SourceSystem",
+    "Revision",
+    "Channel",
+    "IngestedAtUtc",
+    "Port",
+    "Product",
+    "Counterparty",
+]
 
 
 def folder(day: date) -> str:
@@ -63,6 +60,11 @@ def date_of(path: str) -> date | None:
 
 def part_name(day: date, part: int) -> str:
     return f"{folder(day)}/part-{part:05d}.parquet"
+
+
+def lake_table(events: pa.Table) -> pa.Table:
+    """Gives a table of events the lake's columns and names."""
+    return events.select(_COLUMNS).rename_columns(SCHEMA.names)
 
 
 def table_of(events: QuerySet[LandedEvent]) -> pa.Table:
@@ -115,7 +117,7 @@ def is_coherent(event: Event) -> bool:
 
 def encode(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="snappy", write_page_checksum=True)
+    pq.write_table(table, sink, compression="snappy", use_dictionary=_FEW_VALUED, write_page_checksum=True)
     return bytes(sink.getvalue())
 
 

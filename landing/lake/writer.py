@@ -7,7 +7,7 @@ round cuts the file back to its recorded length before adding, so no row is ever
 No file loses a row that the database does not account for: the writer stops instead.
 """
 
-import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -17,17 +17,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import structlog
 from django.db import transaction
-from django.db.models import Max, QuerySet
-from django.utils import timezone
 
-from bunkerflow.database import damage, portions
+from bunkerflow.database import damage
 from bunkerflow.messaging import destinations, relay
 from bunkerflow.runtime import leases
+from bunkerflow.runtime.follower import Follower, Round
 from bunkerflow.runtime.leases import HeldLease, LeaseLost
 from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker
 from ingestion.models import Batch, Revision
-from landing import queries
+from landing import queries, recent
 from landing.lake import accounting, aside, layout, storage, tie
 from landing.lake.accounting import Unaccounted
 from landing.models import LakeDate, LandedEvent, Landing
@@ -39,10 +38,9 @@ UPKEEP = "lake upkeep"
 """The lease of a reconciliation, a repair or a rebuild, which would each mislead the others."""
 FULL_PART_ROWS = 20_000
 # A round writes each date's last part anew, so fewer and larger rounds write less in all.
-_EVENTS_PER_ROUND = 60_000
-_LANDINGS_PER_ROUND = 5_000
+_EVENTS_PER_ROUND = 100_000
 _SECONDS_BETWEEN_ROUNDS = 1.0
-_SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT = 2.5
+_SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT = 3.0
 
 
 class Writer:
@@ -56,13 +54,13 @@ class Writer:
         self._touched: set[date] = set()
         self.set_aside: list[str] = []
 
-    def write_round(self) -> bool:
-        """Returns whether more is waiting."""
+    def write_round(self, this_round: Round | None = None) -> None:
+        """Makes the dates that are marked for it again, and adds the events of this round, or else the next."""
         try:
             self._tie()
             for day in LakeDate.objects.filter(needs_rewrite=True).values_list("date", flat=True):
                 self._rewrite(day)
-            return self._append_unwritten()
+            self._append_landings(this_round or FOLLOWER.next_round(self._lease))
         except LeaseLost:
             # Paused past the lease, this writer may have replaced a file that its successor had added to.
             LakeDate.objects.filter(date__in=self._touched).update(needs_rewrite=True)
@@ -75,7 +73,7 @@ class Writer:
         """Makes the dates again, and writes what was waiting. If it dies, the next writer finishes them."""
         mark_for_rewrite(dates)
         self.write_round()
-        unwritten = _unwritten_so_far()
+        unwritten = FOLLOWER.waiting_so_far()
         while unwritten.exists():
             self.write_round()
 
@@ -93,22 +91,20 @@ class Writer:
         tie.cut(self._files)
         tie.renew(self._files, self._lease)
 
-    def _append_unwritten(self) -> bool:
-        landings, more_may_wait = portions.first(
-            Landing.unwritten(), "event_count", total=_EVENTS_PER_ROUND, rows=_LANDINGS_PER_ROUND
-        )
-        by_date = dict(_by_date(layout.table_of(LandedEvent.objects.filter(landing__id__among=landings))))
+    def _append_landings(self, this_round: Round) -> None:
+        at_hand = recent.take(this_round.ids)
+        others = LandedEvent.objects.filter(landing__id__among=set(this_round.ids) - at_hand.keys())
+        by_date = _by_date([*map(layout.lake_table, at_hand.values()), layout.table_of(others)])
         tie.renew(self._files, self._lease, by_date)
         states = LakeDate.objects.in_bulk(by_date)
-        written = [self._append(states.get(day) or LakeDate(date=day), rows) for day, rows in by_date.items()]
-        with transaction.atomic():
-            self._lease.confirm()
+        written = [
+            self._append(states.get(day) or LakeDate(date=day), pa.concat_tables(rows)) for day, rows in by_date.items()
+        ]
+        with this_round.recording():
             LakeDate.objects.bulk_create(
                 written, update_conflicts=True, unique_fields=["date"], update_fields=["part", "rows"]
             )
-            Landing.objects.filter(id__among=landings).update(written_at=timezone.now())
             tie.settle()
-        return more_may_wait
 
     def _append(self, state: LakeDate, rows: pa.Table) -> LakeDate:
         if state.rows >= FULL_PART_ROWS:
@@ -162,22 +158,34 @@ class Writer:
         self._files.replace(layout.part_name(day, part), layout.encode(rows))
 
 
-def _unwritten_so_far() -> QuerySet[Landing]:
-    """Bounded by id, since the clock that stamped a landing may be ahead of this one."""
-    return Landing.unwritten().filter(id__lte=Landing.objects.aggregate(last=Max("id", default=0))["last"])
+def _by_date(tables: list[pa.Table]) -> dict[date, list[pa.Table]]:
+    """Divides the rows by date. It empties the list, so that no table is held twice."""
+    by_date = defaultdict(list)
+    while tables:
+        table = tables.pop(0)
+        days = table["OccurredAtUtc"].cast(pa.timestamp("us")).cast(pa.date32())
+        table, start = table.take(pc.sort_indices(days)), 0
+        for day, count in sorted((each["values"], each["counts"]) for each in pc.value_counts(days).to_pylist()):
+            by_date[day].append(table.slice(start, count))
+            start += count
+    return by_date
 
 
-def _by_date(table: pa.Table) -> Iterator[tuple[date, pa.Table]]:
-    days = pc.cast(table["OccurredAtUtc"], pa.date32())
-    for day in pc.unique(days):
-        yield day.as_py(), table.filter(pc.equal(days, day))
+def _follow(this_round: Round) -> None:
+    with as_outage():
+        Writer(this_round.lease).write_round(this_round)
 
 
-def step() -> bool:
-    if not (Landing.unwritten().exists() or LakeDate.objects.filter(needs_rewrite=True).exists()):
-        return False
-    with leases.hold(LEASE) as lease, as_outage():
-        return Writer(lease).write_round() if lease else False
+FOLLOWER = Follower(
+    LEASE,
+    Landing,
+    "written_at",
+    "event_count",
+    _EVENTS_PER_ROUND,
+    _follow,
+    has_chores=lambda: LakeDate.objects.filter(needs_rewrite=True).exists(),
+    holds_back_prune=True,
+)
 
 
 def check_tie() -> None:
@@ -217,27 +225,24 @@ def as_outage() -> Iterator[None]:
 
 def workers() -> list[Worker]:
     check_once = cache(check_tie)
+    recent.is_wanted.set()
 
     def checked_step() -> bool:
         check_once()
-        return step()
+        return FOLLOWER.step()
 
     return [Worker("lake", checked_step, _SECONDS_BETWEEN_ROUNDS)]
 
 
-def followers() -> list[Worker]:
-    bus = destinations.registered[destinations.EVENTS]
-    if not bus.is_loopback:
+def alongside() -> list[Worker]:
+    if not destinations.registered[destinations.EVENTS].is_loopback:
         return []
-    return [Worker("relay", relay.Relay(bus).step, 0.05), Worker("lake", step, _SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT)]
+    recent.is_wanted.set()
+    return [FOLLOWER.as_worker(_SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT)]
 
 
 def catch_up() -> None:
     """In loopback mode, lands and writes what was accepted before this call, or waits for whoever is doing so."""
-    if not relay.drain(destinations.EVENTS):
-        return
-    unwritten = _unwritten_so_far()
-    while unwritten.exists():
-        if not step() and unwritten.exists():
-            time.sleep(0.1)
-    check_tie()
+    if relay.drain(destinations.EVENTS):
+        FOLLOWER.catch_up()
+        check_tie()

@@ -9,14 +9,16 @@ from typing import Any, get_args
 import msgspec
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Channel, Event, Payload, content_digest
+from bunkerflow.contract.events import Channel, Event, content_digest
+from bunkerflow.contract.fields import Payload
 from bunkerflow.database import blobs, damage
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
 from ingestion import config
 from ingestion.models import Batch, Revision
 from ingestion.pipeline.accept import candidates
-from ingestion.pipeline.records import DateOrder, DecimalMark, RawRecord
+from ingestion.pipeline.records import RawRecord
+from ingestion.values.dialect import DateOrder, DecimalMark
 from landing.bus import reading
 from landing.lake import layout, storage
 from landing.models import LandedEvent

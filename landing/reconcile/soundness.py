@@ -5,7 +5,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from bunkerflow.contract.events import CENTS, Channel, Event, Payload
+from bunkerflow.contract.events import CENTS, Channel, Event
+from bunkerflow.contract.fields import Payload
 from ingestion import config
 from ingestion.values import identity
 from ingestion.values.codes import BadValue

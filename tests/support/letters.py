@@ -4,7 +4,7 @@ import json
 
 from bunkerflow.contract.events import Channel
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.prepare import parse_record
+from ingestion.pipeline.parsing import parse_record
 from ingestion.pipeline.repeated_ids import RepeatedIds
 
 

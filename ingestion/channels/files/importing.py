@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from typing import IO
 
@@ -15,16 +16,19 @@ from ingestion.channels.files.formats import detect
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
-from ingestion.pipeline.accept import ingest
+from ingestion.pipeline.accept import accept, counting_failures, rulebook
+from ingestion.pipeline.batches import Candidates, Records
+from ingestion.pipeline.normalize.rules import Rulebook
+from ingestion.pipeline.prepare import prepare
 from ingestion.pipeline.preview.causes import printable
 from ingestion.pipeline.preview.dry_run import Preview
-from ingestion.pipeline.records import RawRecord
 from ingestion.pipeline.repeated_ids import RepeatedIds
+from ingestion.pipeline.results import Results
 from ingestion.values.text import MAX_LENGTH
 
 log = structlog.get_logger(__name__)
 
-_BATCH_RECORDS = 5000
+_BATCH_RECORDS = 10_000
 _BATCH_BYTES = 8 * 1024 * 1024
 
 Progress = Callable[[Report, float], None]
@@ -51,7 +55,7 @@ def import_file(
     settings = config.current().source(source)
     name = printable(name[:MAX_LENGTH])
 
-    def read() -> tuple[Reading, Iterator[list[RawRecord]]]:
+    def read() -> tuple[Reading, Iterator[Records]]:
         reading = Reading(source, settings, name, new_source.stream_of(source, digest), options.dialect(settings))
         reading.may_be_unfinished = options.may_be_unfinished
         records = detect.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
@@ -62,17 +66,38 @@ def import_file(
     reading, stream = read()
     preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place) if options.dry_run else None
     report = Report(reading, preview)
-    with closing(preview or RepeatedIds()) as judge:
-        for batch in stream:
-            with guard():
-                if isinstance(judge, Preview):
-                    report.add(judge.add(batch))
-                else:
-                    report.add(ingest(batch, Channel.FILE, f"file {name}", repeats=judge, reread=options.reread))
-                if progress:
-                    expected = reading.expected_records
-                    progress(report, report.records / expected if expected else file.tell() / size)
-    if not preview:
+
+    def note(results: Results) -> None:
+        report.add(results)
+        if progress:
+            expected = reading.expected_records
+            progress(report, report.records / expected if expected else file.tell() / size)
+
+    if preview:
+        with closing(preview):
+            for records in stream:
+                note(preview.add(records))
+    else:
+        with closing(RepeatedIds()) as repeats, closing(_prepared_ahead(stream)) as prepared:
+            for batch in prepared:
+                repeats.flag(batch)
+                with guard():
+                    with counting_failures(Channel.FILE, len(batch)):
+                        results = accept(batch, Channel.FILE, f"file {name}", reread=options.reread)
+                    note(results)
         skipped = sum(reading.skipped.counts.values())
         log.info("imported", source=source, file=name, **report.counts.to_json(), skipped=skipped)
     return report
+
+
+def _prepared_ahead(stream: Iterator[Records]) -> Generator[Candidates, None, None]:
+    """Yields each batch's candidates, while another thread reads and prepares the next. That one needs no database."""
+
+    def prepare_next(rules: Rulebook) -> Candidates:
+        return prepare(next(stream, Records([])), config.current(), rules)
+
+    with ThreadPoolExecutor(1, "prepare") as thread:
+        coming = thread.submit(prepare_next, rulebook())
+        while batch := coming.result():
+            coming = thread.submit(prepare_next, rulebook())
+            yield batch

@@ -1,6 +1,7 @@
 """Refuses a file under a mistyped source name, which would count each of its trades twice."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -9,7 +10,7 @@ from ingestion.channels.files.reading import FileRefused
 from ingestion.models import Receipt, Revision
 from ingestion.monitoring import totals
 from ingestion.pipeline.accept import candidates
-from ingestion.pipeline.records import RawRecord
+from ingestion.pipeline.batches import Records
 
 _RECORDS_READ_AS_EACH_SOURCE = 200
 
@@ -19,7 +20,7 @@ def stream_of(source: str, digest: str) -> str:
     return f"file {source} {digest}"
 
 
-def check(source: str, digest: str, read: Callable[[], Iterator[list[RawRecord]]]) -> None:
+def check(source: str, digest: str, read: Callable[[], Iterator[Records]]) -> None:
     """Raises `FileRefused` if the source is new, and another has this file or any trade in it.
 
     `read` starts a pass over the file, in batches. The store is only ever probed by key.
@@ -34,16 +35,21 @@ def check(source: str, digest: str, read: Callable[[], Iterator[list[RawRecord]]
     for number, batch in enumerate(read()):
         # A mistyped name also loses the right one's settings, under which ids and values may read otherwise.
         others = [other for other in configured if other in known] if number == 0 else []
-        sample = batch[:_RECORDS_READ_AS_EACH_SOURCE]
+        sample = list(islice(batch, _RECORDS_READ_AS_EACH_SOURCE))
         reread = [replace(record, source=other, dialect=None) for other in others for record in sample]
-        if found := _stored_already([*batch, *reread]):
+        if found := _stored_already(Records([*batch.pieces.values(), *reread])):
             owner, record_id = found
             raise _refusal(source, owner, f"trades of this file, such as {record_id}")
 
 
-def _stored_already(records: Sequence[RawRecord]) -> tuple[str, str] | None:
+def _stored_already(records: Records) -> tuple[str, str] | None:
     """The source and id of a revision that has the id and the content of one of the records."""
-    trades = {(each.record_id, each.digest) for each in candidates(records) if each.payload and not each.problems}
+    batch = candidates(records)
+    trades = {
+        trade
+        for row, trade in enumerate(zip(batch.record_ids, batch.digests, strict=True))
+        if row not in batch.problems and row not in batch.cancellations
+    }
     revisions = Revision.objects.filter(record_id__among={record_id for record_id, _ in trades})
     rows = revisions.values_list("source", "record_id", "digest")
     return min(((source, id) for source, id, digest in rows if (id, bytes(digest)) in trades), default=None)

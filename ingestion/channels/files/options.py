@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 from ingestion.config.source import Source
-from ingestion.pipeline.records import DateOrder, DecimalMark, Dialect
+from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 
 
 @dataclass(frozen=True, kw_only=True)

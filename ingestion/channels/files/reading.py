@@ -9,7 +9,9 @@ from msgspec.structs import replace
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from ingestion.config.source import Source
-from ingestion.pipeline.records import Dialect, RawRecord
+from ingestion.pipeline.batches import Records
+from ingestion.pipeline.records import Block, RawRecord
+from ingestion.values.dialect import Dialect
 
 MAX_UNPACKED_BYTES = 1024**3
 _MOST_PLACES = 20
@@ -80,14 +82,16 @@ def with_remarks(record: RawRecord, remarks: dict[str, Any]) -> RawRecord:
     return replace(record, fields=record.fields | remarks, raw=jsontext.dumps(record.fields | remarks))
 
 
-def batches(records: Iterable[RawRecord], most_records: int, most_bytes: int) -> Iterator[list[RawRecord]]:
-    batch: list[RawRecord] = []
-    size = 0
-    for record in records:
-        batch.append(record)
-        size += len(record.raw)
-        if len(batch) == most_records or size >= most_bytes:
-            yield batch
-            batch, size = [], 0
+def batches(pieces: Iterable[RawRecord | Block], most_records: int, most_bytes: int) -> Iterator[Records]:
+    """Ends a batch with the piece that takes it to either limit."""
+    batch: list[RawRecord | Block] = []
+    records = size = 0
+    for piece in pieces:
+        batch.append(piece)
+        raws = piece.raws if isinstance(piece, Block) else [piece.raw]
+        records, size = records + len(raws), size + sum(map(len, raws))
+        if records >= most_records or size >= most_bytes:
+            yield Records(batch)
+            batch, records, size = [], 0, 0
     if batch:
-        yield batch
+        yield Records(batch)

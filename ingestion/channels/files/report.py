@@ -1,7 +1,7 @@
 """What became of a file, for a terminal, a reply or a page."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -9,7 +9,8 @@ from rich.console import Group, RenderableType
 from ingestion.channels.files.reading import Reading
 from ingestion.pipeline.preview.causes import Causes, plain, titled_table
 from ingestion.pipeline.preview.dry_run import Preview
-from ingestion.pipeline.records import Counts, Outcome, Result
+from ingestion.pipeline.records import Outcome, Result
+from ingestion.pipeline.results import Counts, Results
 
 _MOST_REJECTED_ROWS = 1000
 
@@ -24,11 +25,11 @@ class Report:
         self._failures = Causes()
         self._rejected: list[dict[str, Any]] = []
 
-    def add(self, results: Sequence[Result]) -> None:
+    def add(self, results: Results) -> None:
         self.counts.add(results)
         self.records += len(results)
-        self._outcomes.update(result.outcome for result in results)
-        for result in results:
+        self._outcomes.update(results.outcomes())
+        for result in results.judged.values():
             if result.problems or result.difference:
                 self._note(result)
 

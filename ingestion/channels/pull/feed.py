@@ -10,7 +10,7 @@ from ingestion.channels.pull.client import Client
 from ingestion.channels.pull.cursor import Cursor
 from ingestion.channels.pull.errors import PullError
 from ingestion.config.pull import Pull
-from ingestion.pipeline.prepare import raw_record
+from ingestion.pipeline.parsing import raw_record
 from ingestion.pipeline.records import RawRecord
 from ingestion.values.unused.remarks import wrapper_remarks
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from ingestion.config.pull import SINCE_PLACEHOLDER, Since
-from ingestion.pipeline.records import Dialect, Version
 from ingestion.values import times
 from ingestion.values.codes import BadValue
+from ingestion.values.dialect import Dialect
 from ingestion.values.text import read_text
+from ingestion.values.versions import Version
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _USUAL_LOOKBACK_NUMBERS = 1000

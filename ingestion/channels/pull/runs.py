@@ -18,8 +18,10 @@ from ingestion.channels.pull.missing import MissingRows
 from ingestion.channels.pull.movement import Movement
 from ingestion.models import PullRun
 from ingestion.pipeline.accept import accept, candidates, counting_failures
-from ingestion.pipeline.records import Candidate, Counts, Result
+from ingestion.pipeline.batches import Candidates
+from ingestion.pipeline.records import Candidate, Result
 from ingestion.pipeline.repeated_ids import RepeatedIds
+from ingestion.pipeline.results import Counts
 
 log = structlog.get_logger(__name__)
 
@@ -66,8 +68,9 @@ class Run:
         """The rows, their counts and, with the last of them, the cursor and the outcome commit together."""
         cursor, missing = self._feed.cursor, self._missing
         with counting_failures(Channel.BATCH, len(portion.records)):
-            batch = self._movement.to_store(candidates(portion.records), portion.visit)
-            self._repeats.flag_repeats(batch)
+            unread = Candidates.of(self._movement.to_store(list(candidates(portion.records)), portion.visit))
+            self._repeats.flag(unread)
+            batch = list(unread)
             if cursor:
                 cursor.note(candidate.record for candidate in batch)
                 cursor.hold_old_entries(batch)
@@ -82,7 +85,7 @@ class Run:
 
     def _report_missing(self, missing: MissingRows, watcher: Watcher) -> None:
         for cancellations in missing.cancellations(f"pull {self.record.pk}, ", self.record.pages):
-            batch = candidates(cancellations)
+            batch = list(candidates(cancellations))
             with transaction.atomic():
                 results = self._accept(batch, "missing rows")
                 missing.mark(cancellations)
@@ -93,7 +96,7 @@ class Run:
 
     def _accept(self, batch: list[Candidate], place: str) -> list[Result]:
         record = self.record
-        results = accept(batch, Channel.BATCH, f"pull {record.pk}, {place}")
+        results = list(accept(batch, Channel.BATCH, f"pull {record.pk}, {place}"))
         counts = self._counts.add(results)
         record.accepted, record.duplicate, record.rejected = counts.accepted, counts.duplicate, counts.rejected
         return results

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
@@ -14,16 +14,16 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
 from bunkerflow.management import base, interrupts
-from bunkerflow.messaging import follower
-from bunkerflow.runtime import roles
+from bunkerflow.messaging import relay
+from bunkerflow.runtime import loop, roles
 from ingestion.channels import files
 from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
 from ingestion.pipeline.preview.causes import printable
-from ingestion.pipeline.records import Counts
+from ingestion.pipeline.results import Counts
 from ingestion.values.identity import source_name
 
-_WORTH_A_FOLLOWER_BYTES = 2 * 1024 * 1024
+_WORTH_THREADS_BYTES = 2 * 1024 * 1024
 
 
 class Command(base.Command):
@@ -66,7 +66,7 @@ class Command(base.Command):
 
     def _import(self, path: Path, source: str, options: files.Options) -> files.Report:
         try:
-            with _seekable(path) as file, _second_core(file, options), _progress_bar() as show:
+            with _seekable(path) as file, _landing_alongside(file, options), _progress_bar() as show:
 
                 def advance(report: files.Report, share: float) -> None:
                     self._so_far = report
@@ -88,9 +88,14 @@ class Command(base.Command):
             self.console.print("Nothing was stored.")
 
 
-def _second_core(file: IO[bytes], options: files.Options) -> AbstractContextManager[None]:
-    is_long = file.seek(0, os.SEEK_END) > _WORTH_A_FOLLOWER_BYTES
-    return follower.following() if is_long and not options.dry_run else nullcontext()
+@contextmanager
+def _landing_alongside(file: IO[bytes], options: files.Options) -> Iterator[None]:
+    """Lands and writes a long file's batches while the next are accepted. `roles.catch_up` finishes the work."""
+    with ExitStack() as stack:
+        if file.seek(0, os.SEEK_END) > _WORTH_THREADS_BYTES and not options.dry_run:
+            stack.enter_context(loop.running(worker for provide in roles.alongside for worker in provide()))
+            stack.enter_context(relay.delivering_in_background())
+        yield
 
 
 def _checked(check: Callable[[str], str]) -> Callable[[str], str]:

@@ -8,7 +8,8 @@ from bunkerflow.runtime.leases import LeaseLost
 from ingestion.channels import pull
 from ingestion.models import PullRun
 from ingestion.pipeline.preview.causes import Causes
-from ingestion.pipeline.records import Counts, Result
+from ingestion.pipeline.records import Result
+from ingestion.pipeline.results import Counts
 
 
 class Command(base.Command):

@@ -1,7 +1,7 @@
 """A dry run: what some records would do, whichever channel they come from. It stores nothing."""
 
 import pickle
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
@@ -9,16 +9,19 @@ from django.utils import timezone
 from rich.console import Group, RenderableType
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Channel, Payload
+from bunkerflow.contract.events import Channel
+from bunkerflow.contract.fields import Payload
 from bunkerflow.database import scratch
 from ingestion import config
 from ingestion.pipeline import revise, stored
 from ingestion.pipeline.accept import candidates
+from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.judge import Judge
 from ingestion.pipeline.preview.causes import Causes, plain, titled_table
 from ingestion.pipeline.preview.field_use import FieldUse
-from ingestion.pipeline.records import Candidate, Counts, Outcome, RawRecord, Result, TradeKey
+from ingestion.pipeline.records import Outcome, RawRecord, Result, TradeKey
 from ingestion.pipeline.repeated_ids import RepeatedIds
+from ingestion.pipeline.results import Counts, Results
 from ingestion.pipeline.revise import Trade
 
 _FIRST_TRADES = 5
@@ -48,11 +51,11 @@ class Preview:
         self._trades: list[dict[str, Any]] = []
         self._failures = Causes()
 
-    def add(self, records: Sequence[RawRecord]) -> list[Result]:
+    def add(self, records: Records | Sequence[RawRecord]) -> Results:
         batch = candidates(records, self._repeats)
         judge = Judge(batch, self._channel, config.current(), self._reread, self._unstored.of(batch))
         now = timezone.now()
-        results = [judge.enter(candidate, now) for candidate in batch]
+        results = Results(batch, {candidate.row: judge.enter(candidate, now) for candidate in batch})
         self._unstored.keep(judge.trades)
         self.counts.add(results)
         for result in results:
@@ -122,8 +125,8 @@ class _UnstoredTrades:
         self._source = source
         self._trades = scratch.tables("CREATE TABLE trades (id TEXT PRIMARY KEY, trade BLOB) WITHOUT ROWID")
 
-    def of(self, batch: Iterable[Candidate]) -> dict[TradeKey, Trade]:
-        ids = msgspec.json.encode([candidate.record_id for candidate in batch]).decode()
+    def of(self, batch: Candidates) -> dict[TradeKey, Trade]:
+        ids = msgspec.json.encode(batch.record_ids).decode()
         rows = self._trades.execute("SELECT id, trade FROM trades WHERE id IN (SELECT value FROM json_each(?))", [ids])
         return {(self._source, record_id): pickle.loads(trade) for record_id, trade in rows}
 

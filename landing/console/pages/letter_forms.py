@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 
 from bunkerflow.contract import jsontext
-from ingestion.pipeline.prepare import size_problem
+from ingestion.pipeline.records import size_problem
 from ingestion.repair.edits import RECORD_ID, Edit
 from ingestion.values import names
 from landing.console import text

@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Channel, Event, Payload, content_digest, decode_event, event_id
+from bunkerflow.contract.events import Channel, Event, content_digest, decode_event, event_id
+from bunkerflow.contract.fields import Payload
 
 TRADED = datetime(2026, 8, 1, 8, 30, tzinfo=UTC)
 AMOUNTS = Decimal("850.500"), Decimal("612.2500")

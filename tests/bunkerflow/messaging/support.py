@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from zlib import crc32
 
-from bunkerflow.contract.events import Channel, Event, Payload
+from bunkerflow.contract.events import Channel, Event
+from bunkerflow.contract.fields import Payload
 from bunkerflow.runtime.loop import Outage
 from tests.support.programs import eventually
 

@@ -8,8 +8,9 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from ingestion.models import Drift, KnownFields
 from ingestion.monitoring import drift, source_status
+from ingestion.pipeline import storing
 from ingestion.pipeline.accept import candidates
-from ingestion.pipeline.prepare import parse_record
+from ingestion.pipeline.parsing import parse_record
 from tests.support.trades import trade
 
 pytestmark = pytest.mark.usefixtures("db")
@@ -28,7 +29,7 @@ def prepared(records, source="erp"):
 def observe(*batches, channel=Channel.BATCH):
     for records in batches:
         with transaction.atomic():
-            drift.observe(prepared(records), channel, "test")
+            storing.field_names(prepared(records), channel, "test")
 
 
 def noticed():
@@ -115,9 +116,10 @@ def test_any_name_can_be_stored():
 
 def test_the_number_of_queries_does_not_grow_with_the_sources():
     def queries(**changes):
-        batch = [each for number in range(20) for each in prepared(rows(3, **changes), f"source-{number}")]
+        sent = [(f"source-{number}", jsontext.dumps(row)) for number in range(20) for row in rows(3, **changes)]
+        batch = candidates(parse_record(source, raw, "test") for source, raw in sent)
         with transaction.atomic(), CaptureQueriesContext(connection) as captured:
-            drift.observe(batch, Channel.API, "test")
+            storing.field_names(batch, Channel.API, "test")
         return len(captured)
 
     assert [queries(), queries(), queries(broker="x"), queries(broker="x")] == [2, 1, 4, 1]

@@ -9,10 +9,10 @@ from rich.console import Console
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.prepare import parse_record
+from ingestion.pipeline.parsing import parse_record
 from ingestion.pipeline.preview.dry_run import Preview
-from ingestion.pipeline.records import Counts
 from ingestion.pipeline.repeated_ids import RepeatedIds
+from ingestion.pipeline.results import Counts
 from tests.support.trades import trade
 
 

@@ -14,7 +14,7 @@ from bunkerflow.messaging import dead_letters, outbox, relay
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Revision
 from ingestion.pipeline.accept import ingest
-from ingestion.pipeline.prepare import parse_record
+from ingestion.pipeline.parsing import parse_record
 from ingestion.pipeline.records import Offset
 from ingestion.pipeline.repeated_ids import RepeatedIds
 from landing import store
@@ -192,7 +192,7 @@ def test_a_failure_before_the_commit_leaves_nothing_behind(api, monkeypatch):
 @pytest.mark.parametrize("finisher", ["relay", "resend"])
 def test_a_failure_after_the_commit_only_delays_landing(api, monkeypatch, finisher):
     with monkeypatch.context() as patch:
-        patch.setattr(store, "land", lambda events: 1 / 0)
+        patch.setattr(store, "land_new", lambda events: 1 / 0)
         assert api.push().verdict == "Accepted"
     assert api.all("/events") == []
     assert api.metric('bunkerflow_outbox_depth{destination="events"}') == 1

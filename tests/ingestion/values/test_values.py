@@ -11,10 +11,13 @@ from hypothesis import strategies as st
 
 from bunkerflow.contract.jsontext import Number
 from ingestion.config import Config, port_list
-from ingestion.pipeline.prepare import parse_record, prepare
-from ingestion.pipeline.records import Dialect, RawRecord, Replay
-from ingestion.pipeline.validate import Validator
+from ingestion.pipeline.batches import Records
+from ingestion.pipeline.normalize.rules import Rulebook
+from ingestion.pipeline.parsing import parse_record
+from ingestion.pipeline.prepare import prepare
+from ingestion.pipeline.records import RawRecord, Replay
 from ingestion.values import names, vessels
+from ingestion.values.dialect import Dialect
 from tests.support.trades import BASE, trade
 
 NOW = datetime(2026, 12, 1, tzinfo=UTC)
@@ -22,8 +25,8 @@ NOW = datetime(2026, 12, 1, tzinfo=UTC)
 
 def prepared(record, source="", rules=""):
     config = Config.model_validate(tomllib.loads(f"[rules]\n{rules}\n[sources.s]\n{source}", parse_float=Decimal))
-    validator = Validator(config.rules, port_list(), {}, NOW)
-    [candidate] = prepare([record], config, validator)
+    rulebook = Rulebook(config.rules, port_list(), {}, NOW)
+    [candidate] = prepare(Records([record]), config, rulebook)
     return candidate
 
 

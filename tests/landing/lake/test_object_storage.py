@@ -77,7 +77,7 @@ def test_a_reader_meets_only_whole_files_while_they_are_replaced(api, container)
     def write():
         for record_id in expected:
             api.push(record_id)
-            writer.step()
+            writer.FOLLOWER.step()
         connection.close()
 
     sizes = set()
@@ -111,11 +111,11 @@ def test_an_unreachable_store_or_a_wrong_key_only_delays_the_lake(api, container
     for faulty in (connection_string(free_port()), connection_string(azurite, base64.b64encode(b"wrong").decode())):
         point_at(faulty)
         with pytest.raises(Outage, match="The lake is unavailable"):
-            writer.step()
+            writer.FOLLOWER.step()
         assert command("reconcile").error.startswith("The lake is unavailable")
     assert api.metric("bunkerflow_lake_lag_seconds") > 0
     point_at(connection_string(azurite))
-    writer.step()
+    writer.FOLLOWER.step()
     assert record_ids(container) == ["a"]
 
 

@@ -65,7 +65,7 @@ def test_single_pushes_fill_one_part_before_the_next(api, lake, monkeypatch):
     monkeypatch.setattr(writer, "FULL_PART_ROWS", 10)
     for number in range(25):
         api.push(f"{number:02}")
-        writer.step()
+        writer.FOLLOWER.step()
     assert len(files(lake)) == 3
     assert record_ids(lake) == [f"{number:02}" for number in range(25)]
 
@@ -74,14 +74,14 @@ def test_single_pushes_fill_one_part_before_the_next(api, lake, monkeypatch):
 def test_a_crash_before_the_bookkeeping_doubles_nothing(api, lake, monkeypatch, rows_per_part):
     monkeypatch.setattr(writer, "FULL_PART_ROWS", rows_per_part)
     api.push("a")
-    writer.step()
+    writer.FOLLOWER.step()
     api.push("b")
     with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):  # noqa: PT012
         crash.setattr(tie, "settle", lambda: 1 / 0)
-        writer.step()
+        writer.FOLLOWER.step()
     assert record_ids(lake) == ["a", "b"]
     api.push("c")
-    writer.step()
+    writer.FOLLOWER.step()
     assert record_ids(lake) == ["a", "b", "c"]
 
 
@@ -90,15 +90,15 @@ def test_a_full_disk_delays_the_lake_and_loses_nothing(api, lake, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     api.push("a")
-    writer.step()
+    writer.FOLLOWER.step()
     api.push("b")
     with monkeypatch.context() as full:
         full.setattr(os, "fsync", no_space)
         with pytest.raises(Outage, match="No space left"):
-            writer.step()
+            writer.FOLLOWER.step()
     assert (files(lake), record_ids(lake)) == (["dt=2026-08-01/part-00000.parquet"], ["a"])
     assert api.metric("bunkerflow_lake_backlog_events") == 1
-    writer.step()
+    writer.FOLLOWER.step()
     assert record_ids(lake) == ["a", "b"]
 
 
@@ -111,23 +111,23 @@ def test_a_writer_paused_past_its_lease_undoes_the_harm_it_did(api, lake, monkey
         monkeypatch.setattr(Folder, "replace", replace)
         Lease.objects.all().delete()
         api.push("b")
-        writer.step()
+        writer.FOLLOWER.step()
         return replace(*arguments)
 
     api.push("a")
     monkeypatch.setattr(Folder, "replace", pause_then_replace)
     with pytest.raises(leases.LeaseLost):
-        writer.step()
-    writer.step()
+        writer.FOLLOWER.step()
+    writer.FOLLOWER.step()
     assert record_ids(lake) == ["a", "b"]
 
 
 def test_a_damaged_last_part_is_made_again_before_it_is_added_to(api, lake):
     api.push("a")
-    writer.step()
+    writer.FOLLOWER.step()
     (lake / layout.part_name(date(2026, 8, 1), 0)).write_bytes(b"PAR1")
     api.push("b")
-    writer.step()
+    writer.FOLLOWER.step()
     assert record_ids(lake) == ["a", "b"]
 
 

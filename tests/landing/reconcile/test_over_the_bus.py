@@ -34,7 +34,7 @@ def test_a_message_dropped_on_the_bus_is_named_and_sent_again(api, command, serv
     consumer = roles.workers(1)[0]
     eventually(lambda: [consumer.step(), len(api.all("/events"))][1] == 2)
     consumer.close()
-    writer.step()
+    writer.FOLLOWER.step()
     report = command("reconcile", "--json").json
     assert (report["ok"], report["onTheirWay"], report["lake"]["events"]) == (True, 0, 2)
 

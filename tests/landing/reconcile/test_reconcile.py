@@ -201,7 +201,7 @@ def test_live_load_raises_no_false_alarm(lake, command, api):
             step(number := number + 1)
         connection.close()
 
-    steps = [lambda n: api.push(str(n % 40), sourceVersion=n, quantityMt=n), lambda _: writer.step()]
+    steps = [lambda n: api.push(str(n % 40), sourceVersion=n, quantityMt=n), lambda _: writer.FOLLOWER.step()]
     threads = [threading.Thread(target=repeat, args=[step]) for step in steps]
     for thread in threads:
         thread.start()

@@ -192,8 +192,8 @@ def test_a_crash_before_the_lake_has_the_token_needs_no_survey(api, lake, monkey
     for _ in range(2):
         with monkeypatch.context() as crash, pytest.raises(ZeroDivisionError):  # noqa: PT012
             crash.setattr(Folder, "replace", lambda *_: 1 / 0)
-            writer.step()
-    writer.step()
+            writer.FOLLOWER.step()
+    writer.FOLLOWER.step()
     assert history(lake) == [1, 2]
 
 
@@ -205,7 +205,7 @@ def test_rows_slipped_into_a_tied_lake_are_neither_cut_off_nor_taken_in(api, lak
     (lake / MARKER).write_bytes(token)
     api.push("c")
     with pytest.raises(Unaccounted):
-        writer.step()
+        writer.FOLLOWER.step()
     assert history(lake, "b") == [1]
     repairs = command("reconcile", "--repair", "--json").json["repairs"]
     assert (repairs["takenBack"], len(repairs["setAside"]), len(lake_rows(lake))) == (0, 1, 2)

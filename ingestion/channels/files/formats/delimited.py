@@ -13,7 +13,7 @@ from ingestion.channels.files.formats.text import Text
 from ingestion.channels.files.tables.header import Header
 from ingestion.channels.files.tables.sheet import BrokenRow, Row, Sheet, UnendedRow
 from ingestion.config.source import Source
-from ingestion.pipeline.prepare import MAX_RECORD_BYTES
+from ingestion.pipeline.records import MAX_RECORD_BYTES
 
 _SEPARATORS = ",;\t|"
 _SAMPLED_LINES = 100

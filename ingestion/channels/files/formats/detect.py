@@ -14,7 +14,7 @@ from ingestion.channels.files.formats.text import Text, csv_encoding
 from ingestion.channels.files.reading import FileRefused, NoTrades, Reading
 from ingestion.channels.files.tables import table
 from ingestion.pipeline.preview.causes import printable
-from ingestion.pipeline.records import RawRecord
+from ingestion.pipeline.records import Block, RawRecord
 from ingestion.values.text import MAX_LENGTH
 
 _OTHERS = {
@@ -34,7 +34,7 @@ _JSON_NAME = re.compile(r'\{\s*"[^"\n]{1,200}"\s*:')
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype|html|table)", re.IGNORECASE)
 
 
-def read(file: IO[bytes], reading: Reading, sheet: str | None, declared: str | None) -> Iterator[RawRecord]:
+def read(file: IO[bytes], reading: Reading, sheet: str | None, declared: str | None) -> Iterator[RawRecord | Block]:
     if not archives.is_archive(_start(file)) or workbooks.is_workbook(file):
         return _read_one(file, reading, sheet, declared)
     found, refusals = [], []
@@ -69,7 +69,9 @@ def _start(file: IO[bytes]) -> bytes:
     return file.read(_TAR_AT + len(_TAR))
 
 
-def _read_one(file: IO[bytes], reading: Reading, sheet: str | None, declared: str | None) -> Iterator[RawRecord]:
+def _read_one(
+    file: IO[bytes], reading: Reading, sheet: str | None, declared: str | None
+) -> Iterator[RawRecord | Block]:
     if workbooks.is_workbook(file):
         return table.read(workbooks.sheets(file, sheet), reading)
     start = _start(file)

@@ -13,7 +13,7 @@ from ingestion.channels.files.formats.text import Text
 from ingestion.channels.files.reading import Reading, with_remarks
 from ingestion.channels.files.tables import header, signs
 from ingestion.config.source import Source
-from ingestion.pipeline.prepare import parse_record
+from ingestion.pipeline.parsing import parse_record
 from ingestion.pipeline.records import Offset, RawRecord
 from ingestion.values.names import leaves
 from ingestion.values.unused.remarks import remarks, wrapper_remarks

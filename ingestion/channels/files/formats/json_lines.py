@@ -1,8 +1,9 @@
 """JSON Lines: one record to a line, so a broken line spoils only itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import islice, takewhile
+from itertools import compress, islice, repeat, takewhile
+from operator import not_
 from typing import Any
 
 from bunkerflow.contract.problems import Problem
@@ -10,8 +11,9 @@ from ingestion.channels.files.formats.text import Text
 from ingestion.channels.files.reading import Reading, with_remarks
 from ingestion.channels.files.tables import header, signs
 from ingestion.config.source import Source
-from ingestion.pipeline.prepare import MAX_RECORD_BYTES, parse_record
-from ingestion.pipeline.records import Offset, RawRecord
+from ingestion.pipeline.batches import Records
+from ingestion.pipeline.parsing import parse_record, parse_records
+from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, RawRecord
 from ingestion.values.unused.remarks import remarks, wrapper_remarks
 
 _SAMPLED_RECORDS = 100
@@ -31,7 +33,7 @@ def starts(text: Text, source: Source) -> bool:
     return first.strip() != "{" and not first.rstrip().endswith("[") and all(line[0] == "{" for line in others)
 
 
-def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
+def read(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
     with closing(text.lines()) as lines:
         sample = list(islice(filter(str.strip, lines), _SAMPLED_RECORDS))
     header.require_known_fields((parse_record("", _bytes(line), "").fields for line in sample), reading.source)
@@ -39,7 +41,10 @@ def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
     for line in takewhile(lambda line: _is_preamble(line, reading.source), sample):
         fields = parse_record("", _bytes(line), "").fields
         said |= remarks("title", line) if fields is None else wrapper_remarks(fields)
-    return (with_remarks(record, said) for record in _records(text.lines(), reading))
+    pieces = _pieces(text, reading)
+    if not said:
+        return pieces
+    return (with_remarks(record, said) for piece in pieces for record in Records([piece]))
 
 
 def _is_preamble(line: str, source: Source) -> bool:
@@ -49,17 +54,23 @@ def _is_preamble(line: str, source: Source) -> bool:
     return header.fed_fields(fields, source) <= _OF_A_WHOLE_FILE
 
 
-def _records(lines: Iterable[str], reading: Reading) -> Iterator[RawRecord]:
+def _pieces(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
     source, stream, dialect, suffix = reading.source_name, reading.stream, reading.own_dialect({}), reading.origin("")
-    for number, line in enumerate(lines, 1):
-        if line.isspace() and len(line) <= MAX_RECORD_BYTES:
-            reading.skipped.add("blank", f"line {number}")
-            continue
-        raw, origin, mark = _bytes(line), f"line {number}{suffix}", Offset(stream, number)
-        if len(raw) > MAX_RECORD_BYTES:
-            yield RawRecord(source, None, raw, origin, problems=[_TOO_LONG], mark=mark)
-        else:
-            yield parse_record(source, raw, origin, mark=mark, dialect=dialect)
+    last = 0
+    for page in text.pages():
+        raws = _bytes(page).split(b"\n")
+        numbers: Sequence[int] = range(last + 1, last + 1 + len(raws))
+        last = numbers[-1]
+        if min(raws) < b"{" or max(raws) >= b"|":  # not every line starts as a record does
+            is_blank = [len(raw) < MAX_RECORD_BYTES and not raw.decode(errors="replace").strip() for raw in raws]
+            for number in compress(numbers, is_blank):
+                reading.skipped.add("blank", f"line {number}")
+            raws, numbers = (list(compress(each, map(not_, is_blank))) for each in (raws, numbers))
+        origins, places = [f"line {number}{suffix}" for number in numbers], list(zip(numbers, repeat(0)))
+        for piece in parse_records(source, raws, origins, [stream] * len(raws), places, dialect):
+            if isinstance(piece, RawRecord) and len(piece.raw) > MAX_RECORD_BYTES:
+                piece.problems = [_TOO_LONG]  # it has been cut, so its length is not known
+            yield piece
 
 
 def _bytes(line: str) -> bytes:

@@ -7,7 +7,7 @@ from typing import IO
 
 from bunkerflow.contract.jsontext import MAX_NESTING
 from ingestion.channels.files.reading import FileRefused
-from ingestion.pipeline.prepare import MAX_RECORD_BYTES
+from ingestion.pipeline.records import MAX_RECORD_BYTES
 
 _LONGEST_VALUE = 8 * 1024 * 1024
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")

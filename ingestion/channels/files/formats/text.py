@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import filterfalse, islice
 from typing import IO
@@ -11,7 +11,7 @@ from typing import IO
 import chardetng_py
 
 from ingestion.channels.files.reading import FileRefused
-from ingestion.pipeline.prepare import MAX_RECORD_BYTES
+from ingestion.pipeline.records import MAX_RECORD_BYTES
 
 _SAMPLED_LINES = 1000
 # The detector lets these pass in a short file: Gdañsk for Gdańsk, and likewise Plzeò, Gyõr and A.Þ.
@@ -60,11 +60,18 @@ class Text:
                 stream.detach()
 
     def lines(self) -> Generator[str, None, None]:
-        """A line that is too long for a record is cut just past that length."""
+        """Yields each line with its end. One too long for a record is cut just past that length, and has none."""
+        with closing(self.pages()) as pages:
+            for page in pages:
+                yield from io.StringIO(page, newline="\n")
+
+    def pages(self) -> Generator[str, None, None]:
+        """Yields the same lines, joined, many at a time. Only a page's last line can lack its end."""
         with self.opened() as stream:
-            read_line = partial(stream.readline, MAX_RECORD_BYTES + 2)
-            for line in iter(read_line, ""):
-                if line[-1] != "\n":
-                    while (rest := read_line()) and rest[-1] != "\n":
-                        pass
-                yield line
+            while page := stream.read(MAX_RECORD_BYTES):
+                if begun := len(page) - 1 - page.rfind("\n"):
+                    rest = stream.readline(MAX_RECORD_BYTES + 2 - begun)
+                    page += rest
+                    while rest and rest[-1] != "\n":
+                        rest = stream.readline(MAX_RECORD_BYTES)
+                yield page

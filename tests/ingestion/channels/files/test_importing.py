@@ -13,7 +13,7 @@ from django.test.client import encode_multipart
 from ingestion.channels import files
 from ingestion.channels.files import importing
 from ingestion.models import Drift
-from ingestion.pipeline.accept import ingest
+from ingestion.pipeline.accept import accept
 from tests.ingestion.channels.files.making import CLEAN, HEADER, ROWS, counts, imported, lines, rejected, tried
 from tests.ingestion.pipeline.test_preview import stored_rows
 
@@ -213,12 +213,12 @@ def test_a_known_trade_is_found_in_any_batch_and_an_id_alone_is_no_match(db, mon
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_import_prints_exactly_what_it_committed(api, command, monkeypatch, tmp_path, number):
     def interrupted_after_its_commit(*arguments, **options):
-        results = ingest(*arguments, **options)
+        results = accept(*arguments, **options)
         signal.raise_signal(number)
         return results
 
     monkeypatch.setattr(importing, "_BATCH_RECORDS", 2)
-    monkeypatch.setattr(importing, "ingest", interrupted_after_its_commit)
+    monkeypatch.setattr(importing, "accept", interrupted_after_its_commit)
     (tmp_path / "august.csv").write_text(CLEAN)
 
     status, output, _ = command("import_file", tmp_path / "august.csv", "--source", "supplier", "--json")

@@ -1,0 +1,161 @@
+"""Events a column at a time: the Arrow tables that travel from the pipeline to the query store and the lake.
+
+Digests, ids and JSON come out as `events` makes them for one event, byte for byte.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cache
+from hashlib import blake2b, sha256
+from operator import attrgetter
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from bunkerflow.contract.events import CANCELLED_CONTENT, SCHEMA_VERSION, Channel, Event, EventType
+from bunkerflow.contract.fields import DIGITS, FIELDS, Field, Kind
+
+# Only types that Spark, Fabric and DuckDB all read alike: no UUID, no unsigned integer, no nanosecond.
+TEXT, WHOLE_NUMBER, TIME = pa.string(), pa.int64(), pa.timestamp("us", "UTC")
+
+
+def type_of(kind: Kind) -> pa.DataType:
+    return pa.decimal128(18, DIGITS[kind][1]) if kind in DIGITS else TIME if kind is Kind.TIME else TEXT
+
+
+PAYLOADS = pa.schema((field.column, type_of(field.kind)) for field in FIELDS)
+"""A cancellation has null in every column."""
+_ENVELOPES = pa.schema(
+    {
+        "event_id": TEXT,
+        "event_type": TEXT,
+        "schema_version": WHOLE_NUMBER,
+        "source_system": TEXT,
+        "source_record_id": TEXT,
+        "revision": WHOLE_NUMBER,
+        "channel": TEXT,
+        "occurred_at_utc": TIME,
+        "ingested_at_utc": TIME,
+    }
+)
+EVENTS = pa.schema([*_ENVELOPES, *PAYLOADS])
+
+_UUID_LENGTH = 36
+# Where each of the hash's first 32 hex digits stands in the id. The first three groups are little-endian.
+_UUID_PLACES = [6, 7, 4, 5, 2, 3, 0, 1, 11, 12, 9, 10, 16, 17, 14, 15, *range(19, 23), *range(24, 36)]
+
+
+def of(events: Sequence[Event]) -> pa.Table:
+    """Lays events out as columns."""
+    payloads = [event.payload for event in events]
+    envelope = [list(map(attrgetter(name), events)) for name in _ENVELOPES.names]
+    trade = [[payload and getattr(payload, name) for payload in payloads] for name in PAYLOADS.names]
+    return pa.table(list(map(pa.array, [*envelope, *trade], EVENTS.types)), EVENTS)
+
+
+def new_events(
+    sources: Sequence[str],
+    record_ids: Sequence[str],
+    revisions: Sequence[int],
+    payloads: pa.Table,
+    channel: Channel,
+    ingested_at: datetime,
+) -> pa.Table:
+    """Makes the events of revisions that were accepted together."""
+    count, revision = len(revisions), pa.array(revisions, WHOLE_NUMBER)
+    ingested, traded = pa.repeat(pa.scalar(ingested_at, TIME), count), payloads["traded_at_utc"]
+    kind = pc.if_else(pc.equal(revision, _constant(1)), _constant(EventType.RECORDED), _constant(EventType.AMENDED))
+    source, record_id = pa.array(sources, TEXT), pa.array(record_ids, TEXT)
+    envelope = [
+        event_ids(source, record_id, revision),
+        pc.if_else(pc.is_null(traded), _constant(EventType.CANCELLED), kind),
+        pa.repeat(_constant(SCHEMA_VERSION), count),
+        source,
+        record_id,
+        revision,
+        pa.repeat(_constant(channel), count),
+        pc.coalesce(traded, ingested),
+        ingested,
+    ]
+    return pa.table([*envelope, *payloads.columns], EVENTS)
+
+
+def event_ids(sources: pa.Array, record_ids: pa.Array, revisions: pa.Array) -> pa.Array:
+    digits = b"".join([sha256(key).digest() for key in _bytes(_keys(sources, record_ids, revisions, "\n"))]).hex()
+    hexed, ids = digits.encode(), bytearray(b"-" * _UUID_LENGTH * len(revisions))
+    for digit, place in enumerate(_UUID_PLACES):
+        ids[place::_UUID_LENGTH] = hexed[digit::64]
+    return pa.Array.from_buffers(pa.binary(_UUID_LENGTH), len(revisions), [None, pa.py_buffer(ids)]).cast(TEXT)
+
+
+def content_digests(payloads: pa.Table) -> list[bytes]:
+    """Gives each row's digest. A row that lacks a required value has a cancellation's."""
+    required = [_text(payloads[field.column]) for field in FIELDS if field.required]
+    optional = [_join(f"\n{field.name}=", _text(payloads[field.column])) for field in FIELDS if not field.required]
+    content = pc.binary_join_element_wise(*required, _constant("\n"))
+    if optional:
+        content = _join(content, *(pc.coalesce(each, _constant("")) for each in optional))
+    return [
+        blake2b(each, digest_size=16).digest() for each in _bytes(pc.coalesce(content, _constant(CANCELLED_CONTENT)))
+    ]
+
+
+def encode(events: pa.Table) -> list[bytes]:
+    """Gives each event's JSON. No text may hold a control character."""
+    members = [_member(field, events[field.column]) for field in FIELDS]
+    payload = _join("{", *members[0][1:], *(part for member in members[1:] for part in member), "}")
+    source, record_id, revision = events["source_system"], _escaped(events["source_record_id"]), events["revision"]
+    return _bytes(
+        _join(
+            *('{"eventId":"', events["event_id"], '","eventType":"', events["event_type"]),
+            *('","schemaVersion":', _text(events["schema_version"]), ',"sourceSystem":"', source),
+            *('","sourceRecordId":"', record_id, '","revision":', _text(revision), ',"channel":"', events["channel"]),
+            *('","occurredAtUtc":"', _text(events["occurred_at_utc"])),
+            *('","ingestedAtUtc":"', _text(events["ingested_at_utc"])),
+            *('","payload":', pc.coalesce(payload, _constant("null"))),
+            *(',"deduplicationKey":"', _keys(source, record_id, revision, "\\n"), '"}'),
+        )
+    )
+
+
+def _member(field: Field, values: pa.Array) -> list[str | pa.Array]:
+    """The parts of a member of the payload's JSON, from the comma before it."""
+    if field.step:
+        parts = [",", f'"{field.name}":', pc.ascii_rtrim(pc.ascii_rtrim(_text(values), "0"), ".")]
+    else:
+        parts = [",", f'"{field.name}":"', _escaped(values) if values.type == TEXT else _text(values), '"']
+    return parts if field.required else [pc.coalesce(_join(*parts), _constant(""))]
+
+
+def _keys(sources: pa.Array, record_ids: pa.Array, revisions: pa.Array, line_break: str) -> pa.Array:
+    first = _join(sources, ":", record_ids)
+    if (pc.max(revisions).as_py() or 1) == 1:
+        return first
+    return pc.if_else(pc.equal(revisions, _constant(1)), first, _join(first, line_break, _text(revisions)))
+
+
+def _text(values: pa.Array) -> pa.Array:
+    """Writes amounts with all their places, and times as `datetime.isoformat` does."""
+    if values.type != TIME:
+        return values.cast(TEXT)
+    written = pc.binary_replace_slice(values.cast(pa.timestamp("us")).cast(TEXT), 10, 11, "T")
+    return _join(pc.replace_substring(written, ".000000", ""), "+00:00")
+
+
+def _escaped(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring(pc.replace_substring(texts, "\\", "\\\\"), '"', '\\"')
+
+
+def _join(*parts: str | pa.Array) -> pa.Array:
+    """Null wherever a part is."""
+    return pc.binary_join_element_wise(*(_constant(each) if isinstance(each, str) else each for each in (*parts, "")))
+
+
+def _bytes(texts: pa.Array) -> list[bytes]:
+    values: list[bytes] = texts.cast(pa.binary()).to_pylist()
+    return values
+
+
+@cache
+def _constant(value: str | int) -> pa.Scalar:
+    return pa.scalar(str(value) if isinstance(value, str) else value)

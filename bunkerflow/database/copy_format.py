@@ -1,0 +1,90 @@
+"""Writes an Arrow table in PostgreSQL's binary COPY format, which the server reads without parsing any text."""
+
+import struct
+import sys
+from array import array
+from collections.abc import Sequence
+from datetime import date
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_HEADER, _TRAILER, _NULL = b"PGCOPY\n\xff\r\n\0" + bytes(8), b"\xff\xff", b"\xff\xff\xff\xff"
+_INTEGERS = {"smallint": pa.int16(), "integer": pa.int32(), "bigint": pa.int64()}
+_TYPECODES = {pa.int16(): "h", pa.int32(): "i", pa.int64(): "q"}
+_DAYS_BEFORE_2000 = (date(2000, 1, 1) - date(1970, 1, 1)).days
+_MICROSECONDS_A_DAY = 86_400 * 10**6
+# A numeric is digits in base 10,000. Four before the point and one after it hold any amount of ours.
+_BASE, _DIGITS, _NEGATIVE = 10_000, 5, 0x4000
+
+Part = bytes | pa.Array
+
+
+def encode(table: pa.Table, database_types: Sequence[str]) -> bytes:
+    """`database_types` are those of the table's columns in PostgreSQL, without their parameters."""
+    parts: list[Part] = [struct.pack(">h", table.num_columns)]
+    for column, database_type in zip(table.columns, database_types, strict=True):
+        values = column.combine_chunks()
+        if values.null_count == len(values):
+            parts.append(_NULL)
+        elif values.null_count:
+            cells = _join(_cell(values.drop_null(), database_type))
+            parts.append(pc.replace_with_mask(pa.repeat(_NULL, len(values)), values.is_valid(), cells))
+        else:
+            parts += _cell(values, database_type)
+    rows = _join(parts)
+    return b"".join([_HEADER, rows.buffers()[2][: rows.total_values_length], _TRAILER])
+
+
+def _cell(values: pa.Array, database_type: str) -> list[Part]:
+    """Gives each value's length and its bytes."""
+    match database_type:
+        case "smallint" | "integer" | "bigint":
+            return _fixed(_big_endian(values, _INTEGERS[database_type]))
+        case "date":
+            return _fixed(_big_endian(pc.subtract(values.view(pa.int32()), _DAYS_BEFORE_2000), pa.int32()))
+        case "timestamp with time zone":
+            since_2000 = pc.subtract(values.view(pa.int64()), _DAYS_BEFORE_2000 * _MICROSECONDS_A_DAY)
+            return _fixed(_big_endian(since_2000, pa.int64()))
+        case "uuid":
+            return _fixed(_of_width(16, bytes.fromhex("".join(values.to_pylist()).replace("-", ""))))
+        case "numeric":
+            return _numeric(values)
+        case "text" | "bytea":
+            return [_big_endian(pc.binary_length(values), pa.int32()), values]
+    raise NotImplementedError(f"no binary form for {database_type}")
+
+
+def _numeric(amounts: pa.Array) -> list[Part]:
+    places = amounts.type.scale
+    units = pc.multiply_checked(amounts.cast(pa.decimal64(18, places)).view(pa.int64()), _BASE // 10**places)
+    rest, digits = pc.abs(units), []
+    for _ in range(_DIGITS):
+        higher = pc.divide(rest, _BASE)
+        digits.append(_big_endian(pc.subtract(rest, pc.multiply(higher, _BASE)), pa.int16()))
+        rest = higher
+    sign = _big_endian(pc.if_else(pc.less(units, 0), _NEGATIVE, 0), pa.int16())
+    heading = struct.pack(">ihh", 2 * (4 + _DIGITS), _DIGITS, _DIGITS - 2)  # length, digits, the first one's power
+    return [heading, sign, struct.pack(">h", places), *reversed(digits)]
+
+
+def _fixed(values: pa.Array) -> list[Part]:
+    return [struct.pack(">i", values.type.byte_width), values]
+
+
+def _big_endian(integers: pa.Array, kind: pa.DataType) -> pa.Array:
+    integers, swapped = integers.cast(kind), array(_TYPECODES[kind])
+    swapped.frombytes(integers.buffers()[1].slice(integers.offset * kind.byte_width, len(integers) * kind.byte_width))
+    if sys.byteorder == "little":
+        swapped.byteswap()
+    return _of_width(kind.byte_width, swapped.tobytes())
+
+
+def _of_width(width: int, content: bytes) -> pa.Array:
+    return pa.Array.from_buffers(pa.binary(width), len(content) // width, [None, pa.py_buffer(content)])
+
+
+def _join(parts: Sequence[Part]) -> pa.Array:
+    return pc.binary_join_element_wise(
+        *(each if isinstance(each, bytes) else each.cast(pa.binary()) for each in parts), b""
+    )

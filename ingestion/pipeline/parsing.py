@@ -1,0 +1,109 @@
+"""From JSON to raw records: one at a time, or many as blocks."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby, repeat
+from operator import is_
+from typing import Any
+
+import msgspec
+
+from bunkerflow.contract import jsontext
+from bunkerflow.contract.problems import Problem
+from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord, size_problem
+from ingestion.values.dialect import Dialect
+from ingestion.values.text import name_key
+
+_MOST_NAMES = 200
+_SHAPES_TRIED = 3
+
+
+def raw_record(source: str, document: jsontext.Document, origin: str, **known: Any) -> RawRecord:
+    """Gives the record in a parsed JSON value, which may be anything."""
+    if document.flaw:
+        return RawRecord(source, None, document.raw, origin, problems=[document.flaw], **known)
+    if not isinstance(document.value, dict):
+        problem = Problem("", "invalid_record", "A record must be a JSON object.")
+        return RawRecord(source, None, document.raw, origin, problems=[problem], **known)
+    return RawRecord(source, document.value, document.raw, origin, **known)
+
+
+def parse_record(source: str, raw: bytes, origin: str, **known: Any) -> RawRecord:
+    """Gives the record in some bytes that should be one JSON object, and may be anything."""
+    if problem := size_problem(raw):
+        return RawRecord(source, None, raw, origin, problems=[problem], **known)
+    try:
+        return raw_record(source, jsontext.parse(raw), origin, **known)
+    except jsontext.JsonError as error:
+        return RawRecord(source, None, raw, origin, problems=[error.problem], **known)
+
+
+def parse_records(
+    source: str,
+    raws: Sequence[bytes],
+    origins: Sequence[str],
+    streams: Sequence[str],
+    places: Sequence[tuple[int, int]],
+    dialect: Dialect | None = None,
+) -> Iterator[RawRecord | Block]:
+    """Yields what `parse_record` gives for each, in order. Flat ones with the usual names come as blocks."""
+
+    def single(row: int) -> RawRecord:
+        return parse_record(source, raws[row], origins[row], mark=Offset(streams[row], *places[row]), dialect=dialect)
+
+    shapes = [_shape_of(single(row).fields) for row in range(0, len(raws), 1 + len(raws) // _SHAPES_TRIED)]
+    shape = max(filter(None, shapes), key=shapes.count, default=None)
+    rows, start = list(map(shape.values, raws)) if shape else [None] * len(raws), 0
+    for is_odd, run in groupby(map(is_, rows, repeat(None))):
+        part = slice(start, start := start + len(list(run)))
+        if shape and not is_odd and (columns := shape.columns(rows[part])):
+            yield Block(source, columns, raws[part], origins[part], streams[part], places[part], dialect)
+        else:
+            yield from map(single, range(part.start, part.stop))
+
+
+class _Shape:
+    """Reads the JSON objects that have certain names, with text under some and a number or null under the others."""
+
+    def __init__(self, holds_text: dict[str, bool]) -> None:
+        self._holds_text = holds_text
+        members = [(f"member{at}", str if is_text else msgspec.Raw) for at, is_text in enumerate(holds_text.values())]
+        names = {member: name for (member, _), name in zip(members, holds_text, strict=True)}
+        self._decode = msgspec.json.Decoder(msgspec.defstruct("Shape", members, rename=names, gc=False)).decode
+        self._quotes = 2 * (len(holds_text) + sum(holds_text.values()))
+
+    def values(self, raw: bytes) -> tuple[Any, ...] | None:
+        """Gives None for any other JSON. The count of quotes proves that it has no further name, and none twice."""
+        if raw.count(b'"') == self._quotes and len(raw) <= MAX_RECORD_BYTES:
+            try:
+                return msgspec.structs.astuple(self._decode(raw))
+            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                pass
+        return None
+
+    def columns(self, rows: Sequence[Any]) -> dict[str, Sequence[Any]] | None:
+        columns: dict[str, Sequence[Any]] = dict(zip(self._holds_text, zip(*rows, strict=True), strict=True))
+        for name in (name for name, is_text in self._holds_text.items() if not is_text):
+            columns[name] = cells = list(map(jsontext.Number, map(bytes.decode, map(bytes, columns[name]))))
+            if max(cells) >= ":":  # not all start as a number does
+                if any(cell[0] in "[{" for cell in cells):
+                    return None
+                columns[name] = [cell if cell < ":" else msgspec.json.decode(str(cell)) for cell in cells]
+        return columns
+
+
+def _shape_of(fields: dict[str, Any] | None) -> _Shape | None:
+    if not fields or len(fields) > _MOST_NAMES or any(isinstance(value, dict | list) for value in fields.values()):
+        return None
+    return _shape(tuple((name, type(value) is str) for name, value in fields.items()))
+
+
+@lru_cache(maxsize=16)
+def _shape(holds_text: tuple[tuple[str, bool], ...]) -> _Shape | None:
+    """Of two spellings of one name, the first in each record wins. A shape would not know which that is."""
+    if len({name_key(name) for name, _ in holds_text}) < len(holds_text):
+        return None
+    try:
+        return _Shape(dict(holds_text))
+    except ValueError:  # a name that the library cannot look for
+        return None

@@ -1,0 +1,51 @@
+"""What became of a batch's records."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import msgspec
+
+from ingestion.pipeline.batches import Candidates
+from ingestion.pipeline.records import COUNTED_AS, Outcome, Result
+
+
+@dataclass
+class Results:
+    """One for each candidate, in order."""
+
+    batch: Candidates
+    judged: dict[int, Result]
+    """By row, in order, those that were judged one by one. Every other is a new trade, accepted."""
+
+    def __len__(self) -> int:
+        return len(self.batch)
+
+    def __getitem__(self, row: int) -> Result:
+        return self.judged.get(row) or Result(self.batch[row], Outcome.ACCEPTED, 1)
+
+    def __iter__(self) -> Iterator[Result]:
+        return map(self.__getitem__, range(len(self)))
+
+    def outcomes(self) -> Counter[Outcome]:
+        judged = Counter(result.outcome for result in self.judged.values())
+        return judged + Counter({Outcome.ACCEPTED: len(self) - len(self.judged)})
+
+
+class Counts(msgspec.Struct):
+    accepted: int = 0
+    duplicate: int = 0
+    rejected: int = 0
+    failed: int = 0
+
+    def add(self, results: Iterable[Result]) -> "Counts":
+        outcomes = results.outcomes() if isinstance(results, Results) else Counter(each.outcome for each in results)
+        for outcome, count in outcomes.items():
+            setattr(self, COUNTED_AS[outcome], getattr(self, COUNTED_AS[outcome]) + count)
+        return self
+
+    def to_json(self) -> dict[str, int]:
+        return msgspec.structs.asdict(self)
+
+    def __str__(self) -> str:
+        return ", ".join(f"{count:,} {kind}" for kind, count in self.to_json().items())
