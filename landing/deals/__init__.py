@@ -1,0 +1,1 @@
+"""Deals: the fuel itself, with every order, delivery note and invoice that tells of it."""

@@ -1,0 +1,131 @@
+"""What a deal's documents add up to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from operator import attrgetter
+from typing import Literal
+
+from landing.deals.matching.documents import SIDES, Document, Key, Kind, Settings, Side, comparable
+
+MatchedBy = Literal["reference", "nearness", "operator"]
+Stage = Literal["ordered", "delivered", "invoiced"]
+
+_EXACT = Context(prec=60, rounding=ROUND_HALF_EVEN)
+_CENTS, _PRICE_PLACES = Decimal("0.01"), Decimal("0.0001")
+
+
+def tonnes_of(documents: Iterable[Document]) -> Decimal:
+    return sum((each.tonnes for each in documents), Decimal(0))
+
+
+def usd_of(documents: Iterable[Document]) -> Decimal:
+    return sum((each.usd for each in documents), Decimal(0))
+
+
+def cents(usd: Decimal) -> Decimal:
+    return _EXACT.quantize(usd, _CENTS)
+
+
+class DealSide:
+    """The buying or the selling of a deal's fuel: the orders and the invoice lines that count."""
+
+    def __init__(self, orders: list[Document], invoices: list[Document], tonnes: Decimal, settings: Settings) -> None:
+        """`tonnes` is the deal's quantity."""
+        self.orders, self.invoices = orders, invoices
+        self.fuel_invoices = [each for each in invoices if not (each.is_fee or each.is_credit)]
+        self.credits = [each for each in invoices if each.is_credit]
+        self.ordered_mt = tonnes_of(orders)
+        self._ordered_usd = sum((each.tonnes * each.price.usd for each in orders if each.price), Decimal(0))
+        self.invoiced_mt = tonnes_of(self.fuel_invoices) - tonnes_of(filter(self._returns_fuel, self.credits))
+        self.invoiced_usd = usd_of(invoices)
+        uninvoiced = tonnes - self.invoiced_mt
+        accrued = self.worth(uninvoiced) if uninvoiced > settings.tolerance(tonnes) else 0
+        self.value_usd = cents(self.invoiced_usd + accrued)
+
+    @property
+    def price_usd_per_mt(self) -> Decimal:
+        """The orders' mean by volume."""
+        return _EXACT.quantize(_EXACT.divide(self._ordered_usd, self.ordered_mt), _PRICE_PLACES)
+
+    def worth(self, tonnes: Decimal) -> Decimal:
+        """Prices tonnes at that mean, which is not rounded first."""
+        return cents(_EXACT.divide(_EXACT.multiply(tonnes, self._ordered_usd), self.ordered_mt))
+
+    def _returns_fuel(self, credit: Document) -> bool:
+        """A credit at any other price than the fuel's is a rebate."""
+        prices = (each.price for each in (*self.orders, *self.fuel_invoices) if each.price)
+        return not credit.is_fee and credit.price is not None and any(map(credit.price.agrees_with, prices))
+
+
+class Deal:
+    """One grade for one ship, with every document that tells of it. At least one of them is an order."""
+
+    def __init__(
+        self,
+        documents: Iterable[Document],
+        matched_by: Mapping[Key, MatchedBy],
+        references: Mapping[Key, str],
+        settings: Settings,
+    ) -> None:
+        """`references` has the orders' references as they are compared."""
+        self.documents = sorted(documents, key=attrgetter("key"))
+        self.matched_by = matched_by
+        self.tellings = _tellings(self.documents, references, settings)
+        """Of each document that several sources tell of, every source's records. The believed ones come first."""
+
+        retold = {each.key for _, *others in self.tellings for records in others for each in records}
+        of: dict[tuple[Kind, Side | None], list[Document]] = defaultdict(list)
+        for each in self.documents:
+            if each.key not in retold:
+                of[each.kind, each.side].append(each)
+        sides = [side for side in SIDES if of["order", side]]
+        self.orders = [order for side in sides for order in of["order", side]]
+        """Those that count, the sell side's first."""
+        self.deliveries = of["delivery", None]
+        self.invoices_without_order = [each for side in SIDES if side not in sides for each in of["invoice", side]]
+        self.uncounted = retold | {each.key for each in self.invoices_without_order}
+
+        self.key = next(each.key for each in self.documents if each.kind == "order")
+        self.vessel, self.port, self.product = self.orders[0].vessel, self.orders[0].port, self.orders[0].product
+        self.ordered_mt = tonnes_of(of["order", sides[0]])
+        self.delivered_mt = tonnes_of(self.deliveries) if self.deliveries else None
+        self.tonnes = self.ordered_mt if self.delivered_mt is None else self.delivered_mt
+        self.sides = {side: DealSide(of["order", side], of["invoice", side], self.tonnes, settings) for side in sides}
+        self.value_usd = self.sides[sides[0]].value_usd
+        self.margin_usd = self.value_usd - self.sides["buy"].value_usd if len(sides) == len(SIDES) else None
+        self.date = min(
+            [each.delivery_date or each.traded_on for each in self.deliveries]
+            or [each.delivery_date for each in self.orders if each.delivery_date]
+            or [each.traded_on for each in self.orders]
+        )
+
+    @property
+    def stage(self) -> Stage:
+        kinds = {each.kind for each in self.documents if not each.is_fee}
+        return "invoiced" if "invoice" in kinds else "delivered" if "delivery" in kinds else "ordered"
+
+    @property
+    def references(self) -> list[str]:
+        """Its orders', each in its first spelling."""
+        spellings: dict[str, str] = {}
+        for order in self.orders:
+            spellings.setdefault(comparable(order.reference), order.reference)
+        return list(spellings.values())
+
+    def worth(self, tonnes: Decimal) -> Decimal:
+        """Prices tonnes as the side that gives the deal its value does."""
+        return next(iter(self.sides.values())).worth(tonnes)
+
+
+def _tellings(
+    documents: list[Document], references: Mapping[Key, str], settings: Settings
+) -> list[list[list[Document]]]:
+    if documents[0].key[0] == documents[-1].key[0]:  # all are of one source
+        return []
+    told: dict[tuple[Kind, Side | None, str], dict[str, list[Document]]] = defaultdict(dict)
+    for each in documents:
+        number = each.bdn_number if each.kind == "delivery" else each.invoice_number
+        if name := references[each.key] if each.kind == "order" else comparable(number):
+            told[each.kind, each.side, name].setdefault(each.key[0], []).append(each)
+    return [[by[source] for source in sorted(by, key=settings.rank)] for by in told.values() if len(by) > 1]
