@@ -1,10 +1,28 @@
+from typing import TYPE_CHECKING
+
 from django.apps import AppConfig
 from django.core import checks
 
 from bunkerflow.messaging import destinations, replays
 from bunkerflow.runtime import roles
+from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics
 from landing.lake import storage
+
+if TYPE_CHECKING:
+    import bunkerflow.messaging.transports.servicebus.sender
+    import landing.bus.reading
+    import landing.bus.roles
+    import landing.bus.undeliverable
+    import landing.housekeeping
+    import landing.lake.writer
+    import landing.lookup
+    import landing.metrics
+    import landing.reconcile.stubs
+    import landing.store
+else:
+    bunkerflow = Lazy("bunkerflow")
+    landing = Lazy("landing")
 
 
 class LandingConfig(AppConfig):
@@ -18,22 +36,22 @@ class LandingConfig(AppConfig):
         destinations.register(
             destinations.Destination(
                 destinations.EVENTS,
-                reader="landing.bus.reading.read_queued",
-                subscriber="landing.store.land",
-                broker="bunkerflow.messaging.transports.servicebus.sender.events",
+                read=landing.bus.reading.read_queued,
+                subscriber=landing.store.land,
+                broker=bunkerflow.messaging.transports.servicebus.sender.events,
                 broker_setting="SERVICEBUS_SEND",
                 listener_setting="SERVICEBUS_LISTEN",
             )
         )
-        replays.handlers["undeliverable"] = "landing.bus.undeliverable.replay"
-        dead_letters.witnesses.add("landing.reconcile.stubs.leave")
-        stored.landers.add("landing.store.land_new")
-        stored.query_stores.add("landing.lookup.payload_values")
-        roles.workers.add("landing.bus.roles.workers")
-        roles.workers.add("landing.lake.writer.workers")
-        roles.catch_ups.add("landing.lake.writer.catch_up")
-        roles.alongside.add("landing.lake.writer.alongside")
-        follower.followers.add("landing.lake.writer.FOLLOWER")
-        roles.jobs.add("landing.housekeeping.jobs")
+        replays.handlers["undeliverable"] = landing.bus.undeliverable.replay
+        dead_letters.witnesses.add(landing.reconcile.stubs.leave)
+        stored.landers.add(landing.store.land_new)
+        stored.query_stores.add(landing.lookup.payload_values)
+        roles.workers.add(landing.bus.roles.workers)
+        roles.workers.add(landing.lake.writer.workers)
+        roles.catch_ups.add(landing.lake.writer.catch_up)
+        roles.alongside.add(landing.lake.writer.alongside)
+        follower.followers.add(landing.lake.writer.FOLLOWER)
+        roles.jobs.add(landing.housekeeping.jobs)
         checks.register(storage.check, "bunkerflow")
-        metrics.collectors.add("landing.metrics.collect")
+        metrics.collectors.add(landing.metrics.collect)

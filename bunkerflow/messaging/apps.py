@@ -1,3 +1,5 @@
+from typing import TYPE_CHECKING
+
 from django.apps import AppConfig
 from django.core import checks
 
@@ -5,6 +7,14 @@ from bunkerflow.messaging import destinations, replays
 from bunkerflow.messaging.transports.kafka import access as kafka
 from bunkerflow.messaging.transports.servicebus import access as servicebus
 from bunkerflow.runtime import roles, stopping
+from bunkerflow.runtime.hooks import Lazy
+
+if TYPE_CHECKING:
+    import bunkerflow.messaging.relay
+    import bunkerflow.messaging.transports.servicebus.sender
+    import bunkerflow.messaging.unsendable
+else:
+    bunkerflow = Lazy("bunkerflow")
 
 
 class MessagingConfig(AppConfig):
@@ -17,10 +27,10 @@ class MessagingConfig(AppConfig):
         destinations.register(
             destinations.Destination(
                 destinations.DEAD_LETTERS,
-                broker="bunkerflow.messaging.transports.servicebus.sender.notices",
+                broker=bunkerflow.messaging.transports.servicebus.sender.notices,
                 broker_setting=servicebus.DEAD_LETTER,
                 listener_setting=servicebus.LISTEN,
             )
         )
-        replays.handlers["unsendable"] = "bunkerflow.messaging.unsendable.replay"
-        roles.workers.add("bunkerflow.messaging.relay.workers")
+        replays.handlers["unsendable"] = bunkerflow.messaging.unsendable.replay
+        roles.workers.add(bunkerflow.messaging.relay.workers)

@@ -7,11 +7,11 @@ from typing import Any
 from django.apps import apps
 from django.conf import settings
 from django.db.models import QuerySet
-from django.utils.module_loading import import_string
 
 from bunkerflow.messaging.transports import Transport
 from bunkerflow.messaging.transports.loopback import Loopback
 from bunkerflow.messaging.transports.screening import Screened
+from bunkerflow.runtime.hooks import loaded
 
 EVENTS = "events"
 DEAD_LETTERS = "dead-letters"
@@ -20,16 +20,16 @@ DEAD_LETTERS = "dead-letters"
 @dataclass(frozen=True)
 class Destination:
     name: str
-    broker: str
-    """Dotted path of the function that makes the broker's transport."""
+    broker: Callable[[], Transport]
+    """Makes the broker's transport."""
     broker_setting: str
     """The setting with which a process sends to the broker."""
     listener_setting: str = ""
     """A setting that cannot send, but shows that the broker is in use."""
-    reader: str = ""
-    """Dotted path of the function that reads a body, or raises `Unreadable`. What it refuses is never sent."""
-    subscriber: str = ""
-    """Dotted path of the function that takes what was read, in loopback mode. Without one, there is no such mode."""
+    read: Callable[[bytes], Any] = bytes
+    """Reads a body, or raises `Unreadable`. What it refuses is never sent."""
+    subscriber: Callable[[list[Any]], object] | None = None
+    """Takes what was read, in loopback mode. Without one, there is no such mode."""
 
     @property
     def reaches_broker(self) -> bool:
@@ -52,15 +52,11 @@ class Destination:
         """Asks the database, since it holds for the whole installation."""
         return not (self.switched_on_by or self.route.exists())
 
-    @property
-    def read(self) -> Callable[[bytes], Any]:
-        reader: Callable[[bytes], Any] = import_string(self.reader) if self.reader else bytes
-        return reader
-
     def connect(self) -> Transport:
-        if self.reaches_broker:
-            return Screened(self.read, import_string(self.broker)())
-        return Loopback(self.read, import_string(self.subscriber))
+        """Returns the broker's transport or, if this process cannot reach it, the loopback."""
+        if self.reaches_broker or self.subscriber is None:
+            return Screened(loaded(self.read), self.broker())
+        return Loopback(loaded(self.read), loaded(self.subscriber))
 
 
 registered: dict[str, Destination] = {}

@@ -1,7 +1,17 @@
+from typing import TYPE_CHECKING
+
 from django.apps import AppConfig
 from django.db.models.signals import pre_save
 
+from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics
+
+if TYPE_CHECKING:
+    import bunkerflow.messaging.gaps
+    import bunkerflow.messaging.lag
+    import bunkerflow.messaging.metrics
+else:
+    bunkerflow = Lazy("bunkerflow")
 
 
 class WebConfig(AppConfig):
@@ -11,6 +21,6 @@ class WebConfig(AppConfig):
         from bunkerflow.web import sessions  # it imports models, which cannot be loaded any earlier
 
         pre_save.connect(sessions.end_if_barred, sender="auth.User")
-        metrics.collectors.add("bunkerflow.messaging.metrics.collect")
-        metrics.collectors.add("bunkerflow.messaging.lag.collect")
-        metrics.collectors.add("bunkerflow.messaging.gaps.collect")
+        metrics.collectors.add(bunkerflow.messaging.metrics.collect)
+        metrics.collectors.add(bunkerflow.messaging.lag.collect)
+        metrics.collectors.add(bunkerflow.messaging.gaps.collect)

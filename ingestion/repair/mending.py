@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from django.db import transaction
-from django.utils.module_loading import import_string
 
 from bunkerflow.audit import trail
 from bunkerflow.contract.problems import Problem
@@ -136,7 +135,7 @@ def _replay_message(
             raise replays.StillFailing(_NOT_EDITABLE)
         if destination in outages:
             raise replays.StillFailing(outages[destination])
-        attempt = Attempt(letter, import_string(replays.handlers[letter.kind])(letter, dry_run=dry_run))
+        attempt = Attempt(letter, replays.handlers[letter.kind](letter, dry_run=dry_run))
         attempt.warnings = [_NOT_EDITABLE] if request.edit else []
     except replays.StillFailing as failure:
         attempt = Attempt(letter, code=failure.problems[0].code, problems=failure.problems)

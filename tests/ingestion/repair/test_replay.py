@@ -275,7 +275,7 @@ def resend(letter, *, dry_run):
 
 
 def test_other_kinds_go_to_their_handler_whose_answer_is_shown(api, monkeypatch):
-    monkeypatch.setitem(replays.handlers, "parcel", f"{__name__}.resend")
+    monkeypatch.setitem(replays.handlers, "parcel", resend)
     dead_letters.record(
         [dead_letters.Failure(kind="parcel", code="refused", problems=[], raw=raw) for raw in (b"too big", b"small")]
     )
