@@ -29,8 +29,8 @@ AUTH_PASSWORD_VALIDATORS = [
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)
-AXES_HANDLER = "bunkerflow.web.throttle.Throttle"
-AXES_CLIENT_IP_CALLABLE = "bunkerflow.web.throttle.place"
+AXES_HANDLER = "bunkerflow.web.sign_in.throttle.Throttle"
+AXES_CLIENT_IP_CALLABLE = "bunkerflow.web.sign_in.throttle.place"
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_LOCKOUT_TEMPLATE = "console/locked_out.html"

@@ -8,28 +8,36 @@ import ssl
 import sys
 import threading
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 import django
 from celery import Celery, signals
 from django.conf import settings
 from django.core import checks
 from django.core.exceptions import ImproperlyConfigured
-from django.utils.module_loading import import_string
 
 from bunkerflow.messaging.transports import redis
 from bunkerflow.runtime import roles
+from bunkerflow.runtime.hooks import Lazy
+
+if TYPE_CHECKING:
+    import bunkerflow.messaging.routes
+    import bunkerflow.runtime.schedule
+else:  # Celery imports this module before Django's models can be
+    bunkerflow = Lazy("bunkerflow")
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
 app = Celery("bunkerflow")
 
 _STOP_WITHIN_SECONDS = 5
 
+_join_once = cache(bunkerflow.messaging.routes.join)
+
 
 @app.task(name="bunkerflow.run_job")
 def run_job(name: str) -> None:
-    # By path, because Celery imports this module before Django's models can be.
-    import_string("bunkerflow.runtime.schedule.run_for_celery")(name)
+    bunkerflow.runtime.schedule.run_for_celery(name, prepare=_join_once)
 
 
 def configuration() -> dict[str, Any]:

@@ -105,7 +105,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
-    "bunkerflow.web.throttle.remember_browsers",
+    "bunkerflow.web.sign_in.throttle.remember_browsers",
     "axes.middleware.AxesMiddleware",
     "bunkerflow.web.middleware.CountRequests",
 ]

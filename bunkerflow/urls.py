@@ -7,11 +7,11 @@ admin.autodiscover()
 urlpatterns = [
     path("", include("ingestion.api.urls")),
     path("", include("landing.api.urls")),
-    path("", include("landing.console.urls")),
     path("api/v1/", include("bunkerflow.orders.api.urls")),
     path("", include("bunkerflow.web.urls")),
     path("mock-sources/", include("sources.urls")),
     path("admin", RedirectView.as_view(url="/admin/")),
+    path("admin/", include("landing.console.pages.urls")),
     path("admin/", admin.site.urls),
 ]
 

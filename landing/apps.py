@@ -7,6 +7,7 @@ from bunkerflow.messaging import destinations, replays
 from bunkerflow.runtime import roles
 from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics
+from ingestion.pipeline import hooks as pipeline
 from landing.lake import storage
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ class LandingConfig(AppConfig):
     def ready(self) -> None:
         from bunkerflow.messaging import dead_letters
         from bunkerflow.runtime import follower
-        from ingestion.pipeline import stored
 
         destinations.register(
             destinations.Destination(
@@ -45,8 +45,8 @@ class LandingConfig(AppConfig):
         )
         replays.handlers["undeliverable"] = landing.bus.undeliverable.replay
         dead_letters.witnesses.add(landing.reconcile.stubs.leave)
-        stored.landers.add(landing.store.land_new)
-        stored.query_stores.add(landing.lookup.payload_values)
+        pipeline.landers.add(landing.store.land_new)
+        pipeline.query_stores.add(landing.lookup.payload_values)
         roles.workers.add(landing.bus.roles.workers)
         roles.workers.add(landing.lake.writer.workers)
         roles.catch_ups.add(landing.lake.writer.catch_up)

@@ -10,8 +10,8 @@ from django.db.models import Count, Subquery, Sum, Value
 from bunkerflow.contract import tables
 from bunkerflow.contract.events import Event
 from bunkerflow.database import arrow, sql
-from bunkerflow.messaging.models import Counter
 from bunkerflow.runtime import counters
+from bunkerflow.runtime.models import Counter
 from landing import recent
 from landing.models import LandedEvent, Landing
 

@@ -15,7 +15,7 @@ from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import routes
 from bunkerflow.runtime import loop
 from bunkerflow.runtime.roles import Worker
-from bunkerflow.web import probe
+from bunkerflow.web.serving import probe
 
 CHECK_TAG = "bunkerflow"
 

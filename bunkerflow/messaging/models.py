@@ -4,6 +4,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
+import bunkerflow.runtime.models  # noqa: F401  (they carry this app's label)
 from bunkerflow.contract import jsontext
 from bunkerflow.database.fields import KeyField
 from bunkerflow.messaging import packing
@@ -97,29 +98,6 @@ class DeadLetter(models.Model):
     @property
     def record_fields(self) -> dict[str, Any] | None:
         return None if self.fields_json is None else jsontext.loads(bytes(self.fields_json))
-
-
-class Lease(models.Model):
-    name = KeyField(primary_key=True)
-    holder = KeyField()
-    expires_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return str(self.name)
-
-
-class Counter(models.Model):
-    """A share of a running total. Writers use different shards, so they do not queue for one row."""
-
-    pk = models.CompositePrimaryKey("name", "labels", "shard")
-    name = KeyField()
-    labels = KeyField()
-    shard = models.PositiveSmallIntegerField()
-    value = models.BigIntegerField()
-    updated_at = models.DateTimeField()
-
-    def __str__(self) -> str:
-        return f"{self.name}{self.labels}"
 
 
 class StreamPosition(models.Model):

@@ -18,9 +18,10 @@ from bunkerflow.database import portions
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import destinations, outbox, packing, routes, unsendable
 from bunkerflow.messaging.destinations import Destination
-from bunkerflow.messaging.models import Lease, OutboxEntry
+from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.transports import Message, Refusal, Unreadable
 from bunkerflow.runtime import counters, leases
+from bunkerflow.runtime.models import Lease
 from bunkerflow.runtime.roles import Worker
 
 log = structlog.get_logger(__name__)

@@ -15,8 +15,8 @@ from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from bunkerflow.contract.problems import quote
-from bunkerflow.messaging import lag
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.messaging.streams import lag
 from bunkerflow.orders import inbox, states, tonnes, topics, transitions
 from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow
 from bunkerflow.orders.states import Status

@@ -10,7 +10,7 @@ from django.db.models import Max, Sum
 from django.utils import timezone
 
 from bunkerflow.database import sql
-from bunkerflow.messaging.models import Counter
+from bunkerflow.runtime.models import Counter
 
 _SHARDS = 16
 

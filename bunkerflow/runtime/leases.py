@@ -11,7 +11,7 @@ from django.db import connection
 from django.db.models.functions import Now
 
 from bunkerflow.database.outages import DATABASE_AWAY
-from bunkerflow.messaging.models import Lease
+from bunkerflow.runtime.models import Lease
 
 TERM = timedelta(seconds=8)
 _RENEW_EVERY_SECONDS = 2

@@ -1,14 +1,14 @@
 """Who runs the scheduled jobs: Celery while it is at work, and otherwise `serve`."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import structlog
 from django.conf import settings
 from django.utils import timezone
 
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import routes
 from bunkerflow.runtime import counters, roles
 from bunkerflow.runtime.leases import LeaseLost
 from bunkerflow.runtime.loop import Outage
@@ -19,18 +19,16 @@ log = structlog.get_logger(__name__)
 _CELERY_RUNS = "celery_runs"
 _MISSED_TURNS = 2
 
-_join_once = cache(routes.join)
 
-
-def run_for_celery(name: str) -> None:
-    """An outage is only logged: the job's next turn is its retry."""
+def run_for_celery(name: str, prepare: Callable[[], None] = lambda: None) -> None:
+    """Runs one job, after `prepare`. An outage is only logged: the job's next turn is its retry."""
     with structlog.contextvars.bound_contextvars(worker=name):
         job = next((job for job in roles.all_jobs() if job.name == name), None)
         if job is None:
             log.error("job_unknown", detail="Beat and this worker have different configurations. Restart both.")
             return
         try:
-            _join_once()
+            prepare()
             counters.add(_CELERY_RUNS, {(name,): 1})
             job.run()
         except (Outage, LeaseLost, *DATABASE_AWAY) as error:

@@ -7,9 +7,9 @@ from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics
 
 if TYPE_CHECKING:
-    import bunkerflow.messaging.gaps
-    import bunkerflow.messaging.lag
     import bunkerflow.messaging.metrics
+    import bunkerflow.messaging.streams.gaps
+    import bunkerflow.messaging.streams.lag
 else:
     bunkerflow = Lazy("bunkerflow")
 
@@ -18,9 +18,9 @@ class WebConfig(AppConfig):
     name = "bunkerflow.web"
 
     def ready(self) -> None:
-        from bunkerflow.web import sessions  # it imports models, which cannot be loaded any earlier
+        from bunkerflow.web.sign_in import sessions  # it imports models, which cannot be loaded any earlier
 
         pre_save.connect(sessions.end_if_barred, sender="auth.User")
         metrics.collectors.add(bunkerflow.messaging.metrics.collect)
-        metrics.collectors.add(bunkerflow.messaging.lag.collect)
-        metrics.collectors.add(bunkerflow.messaging.gaps.collect)
+        metrics.collectors.add(bunkerflow.messaging.streams.lag.collect)
+        metrics.collectors.add(bunkerflow.messaging.streams.gaps.collect)

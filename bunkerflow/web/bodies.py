@@ -8,8 +8,8 @@ from rest_framework.request import Request
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
-from bunkerflow.web.arrival import BodyWanted, State
 from bunkerflow.web.envelope import ApiError, invalid_request
+from bunkerflow.web.serving.incoming import BodyWanted, State
 
 MIB = 1024 * 1024
 MAX_BODY_BYTES = 8 * MIB

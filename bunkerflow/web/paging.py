@@ -12,7 +12,7 @@ from rest_framework import serializers
 
 from bunkerflow.contract.problems import Problem
 from bunkerflow.web.envelope import invalid_request
-from bunkerflow.web.names import Shape
+from bunkerflow.web.unknown_names import Shape
 
 MAX_LIMIT = 500
 

@@ -9,7 +9,7 @@ from rest_framework.views import APIView
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.web import bodies, keys
 from bunkerflow.web.envelope import invalid_request
-from bunkerflow.web.names import Shape
+from bunkerflow.web.unknown_names import Shape
 
 
 class ApiView(APIView):

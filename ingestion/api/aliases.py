@@ -15,9 +15,9 @@ from bunkerflow.web.keys import Caller, Scope
 from bunkerflow.web.openapi import page_of, success
 from bunkerflow.web.paging import PageQuery, page
 from bunkerflow.web.views import ApiView, validated
+from ingestion.api import mending_shapes
 from ingestion.models import Alias
 from ingestion.repair import aliases
-from landing.console.api import shapes
 
 _TAGS = ["aliases"]
 
@@ -39,7 +39,7 @@ class AliasesView(ApiView):
     def scope(self) -> Scope:  # type: ignore[override]
         return Scope.OPERATE if self.request.method == "POST" else Scope.READ
 
-    @extend_schema(operation_id="listAliases", tags=_TAGS, responses=page_of(shapes.AliasSerializer))
+    @extend_schema(operation_id="listAliases", tags=_TAGS, responses=page_of(mending_shapes.AliasSerializer))
     def get(self, request: Request) -> Response:
         """Every alias, oldest first."""
         known = Alias.objects.order_by("id")
@@ -50,19 +50,19 @@ class AliasesView(ApiView):
     @extend_schema(
         operation_id="addAlias",
         tags=_TAGS,
-        request=shapes.NewAliasSerializer,
-        responses=success(shapes.AliasSerializer),
+        request=mending_shapes.NewAliasSerializer,
+        responses=success(mending_shapes.AliasSerializer),
     )
     def post(self, request: Request) -> Response:
         """Says what a spelling of a port or a grade means, from the next record on. A repeat changes nothing."""
-        alias = alias_from(validated(shapes.NewAliasSerializer, bodies.json_value(request)), self.caller)
+        alias = alias_from(validated(mending_shapes.NewAliasSerializer, bodies.json_value(request)), self.caller)
         return ok(aliases.to_json(aliases.save(alias, self.caller.name)))
 
 
 class AliasView(ApiView):
     scope = Scope.OPERATE
 
-    @extend_schema(operation_id="removeAlias", tags=_TAGS, responses=success(shapes.AliasSerializer))
+    @extend_schema(operation_id="removeAlias", tags=_TAGS, responses=success(mending_shapes.AliasSerializer))
     def delete(self, request: Request, id: int) -> Response:
         """Removes an alias. Trades that it let through stay as they are."""
         alias = get_object_or_404(Alias, pk=id)

@@ -17,6 +17,7 @@ from bunkerflow.web.envelope import ApiError, invalid_request, ok
 from bunkerflow.web.keys import Caller, Scope
 from bunkerflow.web.openapi import Shape, failure, success
 from bunkerflow.web.views import ApiView, validated
+from ingestion.api import mending_shapes
 from ingestion.api.aliases import alias_from
 from ingestion.models import Alias
 from ingestion.repair import advice, mending
@@ -24,7 +25,6 @@ from ingestion.repair.edits import Edit
 from ingestion.repair.records import ReplayRequest
 from ingestion.repair.selection import MIXED_CURRENCIES, Selection, groups
 from ingestion.values import codes
-from landing.console.api import shapes
 
 _TAGS = ["dead letters"]
 
@@ -35,9 +35,9 @@ class ReplayView(ApiView):
     @extend_schema(
         operation_id="replayDeadLetter",
         tags=_TAGS,
-        request=shapes.ReplaySerializer,
+        request=mending_shapes.ReplaySerializer,
         responses={
-            200: success(shapes.ReplayedSerializer),
+            200: success(mending_shapes.ReplayedSerializer),
             409: failure("The letter is not open, or its record met a conflict. A patch is then kept."),
             422: failure("It still fails, and stays open."),
         },
@@ -45,7 +45,7 @@ class ReplayView(ApiView):
     def post(self, request: Request, id: int) -> Response:
         """Tries one letter again. This applies a version_conflict, possible_replay, different_trade or change_held."""
         letter = _letter(id, self.caller)
-        body = validated(shapes.ReplaySerializer, bodies.json_value(request))
+        body = validated(mending_shapes.ReplaySerializer, bodies.json_value(request))
         order = ReplayRequest(self.caller.name, _edit(body), body["overwrite"])
         try:
             attempt = mending.replay(letter, order, dry_run=body["dryRun"])
@@ -63,13 +63,13 @@ class DiscardView(ApiView):
     @extend_schema(
         operation_id="discardDeadLetter",
         tags=_TAGS,
-        request=shapes.DiscardSerializer,
+        request=mending_shapes.DiscardSerializer,
         responses={200: success(DeadLetterSerializer), 409: failure("The letter is not open.")},
     )
     def post(self, request: Request, id: int) -> Response:
         """Closes a letter. Its record never lands, whatever changes, unless the letter is reopened."""
         letter = _letter(id, self.caller)
-        body = validated(shapes.DiscardSerializer, bodies.json_value(request))
+        body = validated(mending_shapes.DiscardSerializer, bodies.json_value(request))
         if not mending.discard([letter.pk], body["reason"], self.caller.name):
             raise _not_open(id)
         return ok(to_json(_letter(id, self.caller)))
@@ -99,15 +99,15 @@ class BulkReplayView(ApiView):
     @extend_schema(
         operation_id="replayDeadLetters",
         tags=_TAGS,
-        request=shapes.BulkReplaySerializer,
-        responses=success(shapes.TallySerializer),
+        request=mending_shapes.BulkReplaySerializer,
+        responses=success(mending_shapes.TallySerializer),
     )
     def post(self, request: Request) -> Response:
         """Replays the open letters that match, oldest first. A run that was cut short can be sent again.
 
         It applies conflicts only if the filter names their code, and never undoes a correction made by hand.
         """
-        body = validated(shapes.BulkReplaySerializer, bodies.json_value(request))
+        body = validated(mending_shapes.BulkReplaySerializer, bodies.json_value(request))
         selection = _selection(body.get("filter") or {}, self.caller)
         alias = _alias(body["alias"], selection, self.caller) if "alias" in body else None
         order = ReplayRequest(self.caller.name, _edit(body), named_code=selection.code.lower())
@@ -123,12 +123,12 @@ class BulkDiscardView(ApiView):
     @extend_schema(
         operation_id="discardDeadLetters",
         tags=_TAGS,
-        request=shapes.BulkDiscardSerializer,
-        responses=success(shapes.DiscardedSerializer),
+        request=mending_shapes.BulkDiscardSerializer,
+        responses=success(mending_shapes.DiscardedSerializer),
     )
     def post(self, request: Request) -> Response:
         """Discards the open letters that match."""
-        body = validated(shapes.BulkDiscardSerializer, bodies.json_value(request))
+        body = validated(mending_shapes.BulkDiscardSerializer, bodies.json_value(request))
         ids = [pick.id for pick in _selection(body["filter"], self.caller).picks()]
         return ok({"discarded": mending.discard(ids, body["reason"], self.caller.name)})
 
@@ -139,12 +139,12 @@ class BulkReopenView(ApiView):
     @extend_schema(
         operation_id="reopenDeadLetters",
         tags=_TAGS,
-        request=shapes.BulkReopenSerializer,
-        responses=success(shapes.ReopenedSerializer),
+        request=mending_shapes.BulkReopenSerializer,
+        responses=success(mending_shapes.ReopenedSerializer),
     )
     def post(self, request: Request) -> Response:
         """Reopens the discarded letters that match."""
-        body = validated(shapes.BulkReopenSerializer, bodies.json_value(request))
+        body = validated(mending_shapes.BulkReopenSerializer, bodies.json_value(request))
         selection = replace(_selection(body["filter"], self.caller), state=DeadLetter.State.DISCARDED)
         return ok({"reopened": mending.reopen([pick.id for pick in selection.picks()], self.caller.name)})
 
@@ -152,7 +152,7 @@ class BulkReopenView(ApiView):
 class GroupsView(ApiView):
     scope = Scope.READ
 
-    @extend_schema(operation_id="groupDeadLetters", tags=_TAGS, responses=success(shapes.GroupsSerializer))
+    @extend_schema(operation_id="groupDeadLetters", tags=_TAGS, responses=success(mending_shapes.GroupsSerializer))
     def get(self, request: Request) -> Response:
         """Open letters by source, field and cause, the largest group first, each with what will mend it."""
         items = [

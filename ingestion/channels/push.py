@@ -8,7 +8,7 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
 from bunkerflow.database.group_commit import GroupCommit
-from bunkerflow.web import names
+from bunkerflow.web import unknown_names
 from bunkerflow.web.envelope import ApiError, invalid_request
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.records import RawRecord, Result, size_problem
@@ -44,7 +44,7 @@ def submission(document: jsontext.Document, origin: str) -> RawRecord:
         problems.append(Problem("", "invalid_record", "Send an object with sourceSystem, sourceRecordId and fields."))
         return RawRecord("", None, document.raw, origin, problems=problems)
 
-    problems += names.unknown(envelope, _ENVELOPE)
+    problems += unknown_names.unknown(envelope, _ENVELOPE)
     source = _named(envelope, "sourceSystem", identity.source_name, problems)
     record_id = _named(envelope, "sourceRecordId", identity.record_id, problems)
     fields = envelope.get("fields")

@@ -1,5 +1,6 @@
 from ingestion.models.aliases import Alias
 from ingestion.models.drift import Drift, KnownFields
+from ingestion.models.edits import Correction, KeptEdit
 from ingestion.models.files import TakenFile
 from ingestion.models.pulls import PullCursor, PulledRow, PullRun
 from ingestion.models.trades import Batch, Receipt, Revision
@@ -7,7 +8,9 @@ from ingestion.models.trades import Batch, Receipt, Revision
 __all__ = [
     "Alias",
     "Batch",
+    "Correction",
     "Drift",
+    "KeptEdit",
     "KnownFields",
     "PullCursor",
     "PullRun",

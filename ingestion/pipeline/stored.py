@@ -1,6 +1,6 @@
 """How the pipeline reaches the query store: to hand it events, and to read back what a revision says."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,17 +11,12 @@ import zstandard
 from bunkerflow.contract.events import decode_event, event_id
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
-from bunkerflow.runtime.hooks import Hook
+from ingestion.pipeline import hooks
 from ingestion.pipeline.records import TradeKey
 from ingestion.pipeline.revise import Place
 
 Values = tuple[Any, ...]
 _DAMAGED = (zstandard.ZstdError, msgspec.MsgspecError, ValueError, ArithmeticError, LookupError, TypeError)
-
-landers: Hook[Callable[[pa.Table], object]] = Hook()
-"""Landing adds its own. In loopback mode it takes new events as they were committed, with no JSON in between."""
-query_stores: Hook[Callable[[Collection[str], Sequence[str]], Mapping[str, Values]]] = Hook()
-"""Landing adds its own. Given event ids and fields of the payload, it has the values of those that have landed."""
 
 
 def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[TradeKey, Values]:
@@ -32,7 +27,7 @@ def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[Trad
     if not places:
         return {}
     keys = {event_id(*key, place.revision): key for key, place in places.items()}
-    found = {keys[id]: row for read in query_stores for id, row in read(keys, fields).items()}
+    found = {keys[id]: row for read in hooks.query_stores for id, row in read(keys, fields).items()}
     waiting: dict[int, list[TradeKey]] = {}
     for key in places.keys() - found.keys():
         waiting.setdefault(places[key].batch_id, []).append(key)
@@ -47,5 +42,5 @@ def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[Trad
 
 
 def land(events: pa.Table) -> None:
-    for lander in landers:
+    for lander in hooks.landers:
         lander(events)

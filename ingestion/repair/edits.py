@@ -10,13 +10,13 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
+from ingestion.models import KeptEdit
 from ingestion.pipeline.records import RawRecord, Replay, size_problem
 from ingestion.pipeline.rejections import Context
 from ingestion.values import identity, names
 from ingestion.values.codes import BadValue
 from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 from ingestion.values.text import is_blank
-from landing.console.models import KeptEdit
 
 RECORD_ID = "sourceRecordId"
 

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 from django.db.models import Max
 
 from bunkerflow.contract.problems import Problem
-from ingestion.models import Revision
+from ingestion.models import Correction, Revision
 from ingestion.pipeline import accept
 from ingestion.pipeline.records import Candidate, Outcome, TradeKey
 from ingestion.repair import edits
 from ingestion.repair.attempts import Attempt
 from ingestion.repair.edits import Edit
-from landing.console.models import Correction
 
 WOULD_BE_UNDONE = Problem(
     "",

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from bunkerflow.contract import printable
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.pipeline import accept
@@ -15,7 +16,7 @@ from ingestion.repair import edits
 from ingestion.repair.edits import RECORD_ID, Kept
 from ingestion.values import codes, names
 from ingestion.values.text import is_blank
-from landing.console import history, text
+from landing.trades import history
 
 SHOWN_RAW_BYTES = 20_000
 _SHOWN_VALUE_LENGTH = 1000
@@ -25,12 +26,12 @@ class Value(NamedTuple):
     field: str
     sent_as: str
     """The record's own name for it, if it has the field."""
-    text: str
+    printable: str
     causes: list[dict[str, str]]
 
 
 class Stretch(NamedTuple):
-    text: str
+    printable: str
     is_bad: bool
 
 
@@ -59,8 +60,8 @@ class Inspection:
         return [
             Value(
                 field,
-                text.of_value(sent_as.get(field)),
-                text.of_value(read.get(field))[:_SHOWN_VALUE_LENGTH],
+                printable.of_value(sent_as.get(field)),
+                printable.of_value(read.get(field))[:_SHOWN_VALUE_LENGTH],
                 [cause for cause in self.letter.details if cause["field"] == field],
             )
             for field in names.FIELDS
@@ -77,7 +78,7 @@ class Inspection:
         fields = self.letter.record_fields or {}
         sent, sent_as = self._source.field_map.values(fields), self._names(fields)
         bad = {cause["field"] for cause in self.letter.details} & sent.keys()
-        shown = text.of_bytes(bytes(self.letter.raw[:SHOWN_RAW_BYTES]))
+        shown = printable.of_bytes(bytes(self.letter.raw[:SHOWN_RAW_BYTES]))
         return _marked(shown, (_place(shown, sent_as.get(field, ""), sent[field]) for field in bad))
 
     @cached_property
@@ -112,14 +113,14 @@ def _place(raw: str, name: str, value: Any) -> tuple[int, int] | None:
     """The input may be JSON or a row of a table, so this looks for text: the value, after its name if it has one."""
     named = [at + len(each) for each in _spellings(name) if (at := raw.find(f'"{each}"')) >= 0]
     start = min(named) + 2 if named else 0
-    spellings = _spellings(value) if isinstance(value, str) else {text.of_value(value), json.dumps(value)}
+    spellings = _spellings(value) if isinstance(value, str) else {printable.of_value(value), json.dumps(value)}
     return min(((at, at + len(each)) for each in spellings if (at := raw.find(each, start)) >= 0), default=None)
 
 
 def _spellings(value: str) -> set[str]:
     spellings = {json.dumps(value)[1:-1], json.dumps(value, ensure_ascii=False)[1:-1]}
     with suppress(UnicodeEncodeError):  # half a surrogate pair can only have been written as an escape
-        spellings.add(text.of_bytes(value.encode("utf-8", "surrogateescape")))
+        spellings.add(printable.of_bytes(value.encode("utf-8", "surrogateescape")))
     return spellings
 
 

@@ -8,7 +8,7 @@ import structlog
 
 from bunkerflow.database import damage
 from bunkerflow.database.damage import Damage
-from bunkerflow.messaging import gaps
+from bunkerflow.messaging.streams import gaps
 from bunkerflow.orders import consistency
 from landing.lake import storage, tie, writer
 from landing.lake.accounting import Unaccounted

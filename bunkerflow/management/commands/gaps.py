@@ -3,8 +3,8 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 
 from bunkerflow.management import base
-from bunkerflow.messaging import gaps
 from bunkerflow.messaging.models import StreamGap
+from bunkerflow.messaging.streams import gaps
 
 
 class Command(base.Command):

@@ -10,7 +10,8 @@ from django.db import connection
 from bunkerflow.management import base, demo, welcome
 from bunkerflow.messaging import streams
 from bunkerflow.runtime import loop, roles, schedule
-from bunkerflow.web import keys, server
+from bunkerflow.web import keys
+from bunkerflow.web.serving import server
 
 log = structlog.get_logger(__name__)
 

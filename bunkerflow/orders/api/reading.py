@@ -11,10 +11,10 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.orders import documents, failed_dispatches, workflows
 from bunkerflow.orders.api import shapes
 from bunkerflow.orders.models import Workflow
-from bunkerflow.web import bodies, names
+from bunkerflow.web import bodies, unknown_names
 from bunkerflow.web.envelope import ApiError, invalid_request
 from bunkerflow.web.keys import Caller
-from bunkerflow.web.names import Shape
+from bunkerflow.web.unknown_names import Shape
 from bunkerflow.web.views import validated
 
 MAX_PAYLOAD_BYTES = 256 * 1024
@@ -25,7 +25,7 @@ def body(request: Request, shape: type[Shape]) -> dict[str, Any]:
     value = documents.read(bodies.json_bytes(request) or b"{}")
     if not isinstance(value, dict):
         raise invalid_request(Problem("", "invalid", "The body must be a JSON object."))
-    if problems := names.unknown(value, shape().fields):
+    if problems := unknown_names.unknown(value, shape().fields):
         raise invalid_request(*problems)
     return {name: member for name, member in value.items() if member is not None}
 

@@ -6,8 +6,8 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from bunkerflow.messaging import gaps
 from bunkerflow.messaging.models import StreamGap
+from bunkerflow.messaging.streams import gaps
 from landing.console import permissions
 from landing.console.pages.base import actor, page
 

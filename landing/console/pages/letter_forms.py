@@ -4,11 +4,10 @@ from typing import Any
 
 from django import forms
 
-from bunkerflow.contract import jsontext
+from bunkerflow.contract import jsontext, printable
 from ingestion.pipeline.records import size_problem
 from ingestion.repair.edits import RECORD_ID, Edit
 from ingestion.values import names
-from landing.console import text
 from landing.console.inspection import Inspection
 
 DECIMAL_MARKS = [(",", "Comma: 1,250 is one and a quarter"), (".", "Point: 1.250 is one and a quarter")]
@@ -34,7 +33,7 @@ class ReplayForm(forms.Form):
             self.fields[value.field] = forms.CharField(label=value.field, initial=value.text, required=False)
         if inspection.is_record and (not self._values or size_problem(bytes(letter.raw))):
             self._values = []
-            raw = text.of_bytes(bytes(letter.raw)) if len(letter.raw) <= _LARGEST_EDITED_BYTES else ""
+            raw = printable.of_bytes(bytes(letter.raw)) if len(letter.raw) <= _LARGEST_EDITED_BYTES else ""
             self.fields["json"] = forms.CharField(
                 label="The record, as a JSON object", initial=raw, widget=forms.Textarea({"rows": 12})
             )

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
-from bunkerflow.messaging import gaps
+from bunkerflow.messaging.streams import gaps
 from ingestion.monitoring import source_status
 from ingestion.repair import advice
 from ingestion.repair.advice import Advice, Fix
 from ingestion.repair.selection import Group, Selection, groups
-from landing import store
-from landing.console import backlog, charts, permissions
+from landing import backlog, store
+from landing.console import charts, permissions
 from landing.console.pages import links
 from landing.console.pages.base import page, render
 from landing.models import Reconciliation

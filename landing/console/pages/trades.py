@@ -5,9 +5,10 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
-from landing.console import history, permissions, search
+from landing.console import permissions
 from landing.console.pages import links
 from landing.console.pages.base import page, render
+from landing.trades import history, search
 
 _PAGE_SIZE = 50
 _MOST_REVISIONS = 100

@@ -9,14 +9,14 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from bunkerflow.contract import printable
 from ingestion.repair import advice
-from landing.console import text
 from landing.console.pages import links
 
 register = template.Library()
 
-register.filter("shown", text.of_value)
-register.filter("as_text", text.of_bytes)
+register.filter("shown", printable.of_value)
+register.filter("as_text", printable.of_bytes)
 register.simple_tag(advice.on, name="advice_on")
 register.simple_tag(links.letter, name="letter_url")
 register.simple_tag(links.letters, name="letters_url")

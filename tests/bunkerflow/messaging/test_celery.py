@@ -11,9 +11,9 @@ from django.core.exceptions import ImproperlyConfigured
 from django.utils import timezone
 
 from bunkerflow import celery
-from bunkerflow.messaging.models import Counter
 from bunkerflow.runtime import roles, schedule
 from bunkerflow.runtime.loop import Outage
+from bunkerflow.runtime.models import Counter
 from tests.bunkerflow.messaging.redis_faults import Proxy, start_cluster
 from tests.faults.checker import Change
 from tests.faults.feed import Feed

@@ -7,8 +7,8 @@ import pytest
 from django.db.models import F
 from django.utils import timezone
 
-from bunkerflow.messaging import lag
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.messaging.streams import lag
 from bunkerflow.orders import consistency, inbox, topics
 from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow
 from tests.support.orders import race

@@ -4,8 +4,8 @@ from datetime import timedelta
 import pytest
 from django.db.models.functions import Now
 
-from bunkerflow.messaging.models import Lease
 from bunkerflow.runtime import leases, loop
+from bunkerflow.runtime.models import Lease
 from bunkerflow.runtime.roles import Worker
 from tests.support.programs import eventually
 

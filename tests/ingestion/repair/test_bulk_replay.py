@@ -9,9 +9,9 @@ from django.apps import apps
 from django.db import OperationalError, connection
 
 from bunkerflow.contract.events import Channel
+from ingestion.models import Correction
 from ingestion.monitoring import totals
 from ingestion.repair import mending, records
-from landing.console.models import Correction
 from tests.support.letters import current, deliver, letters, replay
 from tests.support.trades import submission, trade
 

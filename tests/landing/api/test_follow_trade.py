@@ -2,7 +2,7 @@ from urllib.parse import quote
 
 from bunkerflow.messaging import relay
 from bunkerflow.runtime import roles
-from landing.console import search
+from landing.trades import search
 from tests.support.letters import deliver, replay
 from tests.support.trades import trade
 

@@ -3,8 +3,8 @@
 import pytest
 
 from bunkerflow.audit.models import AuditEntry
-from bunkerflow.messaging import gaps
 from bunkerflow.messaging.models import StreamGap
+from bunkerflow.messaging.streams import gaps
 from tests.landing.console.support import Console
 
 

@@ -9,9 +9,9 @@ import pyarrow.dataset as ds
 import pytest
 
 from bunkerflow.contract.events import Channel, Event
-from bunkerflow.messaging.models import Lease
 from bunkerflow.runtime import leases
 from bunkerflow.runtime.loop import Outage
+from bunkerflow.runtime.models import Lease
 from landing import store
 from landing.lake import layout, tie, writer
 from landing.lake.folder import Folder

@@ -12,8 +12,9 @@ from django.db.models import F
 
 from bunkerflow.contract.events import event_id
 from bunkerflow.database import blobs
-from bunkerflow.messaging import gaps, relay
+from bunkerflow.messaging import relay
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
+from bunkerflow.messaging.streams import gaps
 from bunkerflow.orders.models import Workflow
 from ingestion.models import Batch, Revision
 from landing import housekeeping, retention

@@ -10,8 +10,7 @@ import structlog
 from kafka.errors import KafkaError, LogTruncationError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import lag
-from bunkerflow.messaging.streams import StreamMessage, Subscription
+from bunkerflow.messaging.streams import StreamMessage, Subscription, lag
 from bunkerflow.messaging.transports.kafka import clients
 from bunkerflow.messaging.transports.kafka.member import REPLY_WITHIN_MS, Member
 from bunkerflow.messaging.transports.kafka.partitions import Batch, Partitions

@@ -8,9 +8,8 @@ from kafka import OffsetAndMetadata, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 
 from bunkerflow.database.outages import describe
-from bunkerflow.messaging import positions
 from bunkerflow.messaging.models import StreamPosition
-from bunkerflow.messaging.streams import StreamMessage
+from bunkerflow.messaging.streams import StreamMessage, positions
 from bunkerflow.messaging.transports.kafka.member import REPLY_WITHIN_MS, Member
 
 log = structlog.get_logger(__name__)

@@ -7,8 +7,8 @@ from django.db import OperationalError, connection
 from kafka.errors import UnsupportedCodecError
 from kafka.record.default_records import DefaultRecordBatch
 
-from bunkerflow.messaging import lag
 from bunkerflow.messaging.models import DeadLetter, StreamGap
+from bunkerflow.messaging.streams import lag
 from bunkerflow.messaging.transports.kafka import clients, consumer, member
 from bunkerflow.runtime import counters
 from bunkerflow.runtime.loop import Outage

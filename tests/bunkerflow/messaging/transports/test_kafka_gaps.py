@@ -5,8 +5,8 @@ from contextlib import closing, suppress
 
 import pytest
 
-from bunkerflow.messaging import gaps
 from bunkerflow.messaging.models import StreamGap, StreamPosition
+from bunkerflow.messaging.streams import gaps
 from bunkerflow.messaging.transports import Message
 from bunkerflow.messaging.transports.kafka import producer
 from bunkerflow.runtime.loop import Outage

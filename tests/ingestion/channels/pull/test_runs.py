@@ -11,8 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.utils import timezone
 
-from bunkerflow.messaging.models import Lease
 from bunkerflow.runtime import leases, loop
+from bunkerflow.runtime.models import Lease
 from ingestion import config
 from ingestion.channels import pull
 from ingestion.channels.pull import runs

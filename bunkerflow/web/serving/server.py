@@ -18,7 +18,7 @@ from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from bunkerflow.runtime.stopping import SignalledEvent
-from bunkerflow.web.bridge import READER_PATIENCE_SECONDS, Bridge
+from bunkerflow.web.serving.bridge import READER_PATIENCE_SECONDS, Bridge
 
 # Longer than the minute of most balancers, which must be the ones to close an idle connection.
 IDLE_SECONDS = 75

@@ -19,7 +19,7 @@ from django.core.wsgi import get_wsgi_application
 from django.http import HttpRequest, HttpResponseBase
 
 from bunkerflow.web import bodies, errors
-from bunkerflow.web.arrival import Arrival, BodyWanted, Receive, State
+from bunkerflow.web.serving.incoming import Arrival, BodyWanted, Receive, State
 
 log = structlog.get_logger(__name__)
 

@@ -10,9 +10,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from bunkerflow.database import sql
-from bunkerflow.messaging import gaps
 from bunkerflow.messaging.models import StreamGap, StreamPosition
-from bunkerflow.messaging.streams import StreamMessage
+from bunkerflow.messaging.streams import StreamMessage, gaps
 from bunkerflow.runtime.loop import Outage
 
 

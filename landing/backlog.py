@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db.models import Min, Sum
 from django.utils import timezone
 
-from bunkerflow.messaging import lag
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.messaging.streams import lag
 from landing.models import Landing
 
 # The limits at which the shipped alerts fire.

@@ -1,4 +1,4 @@
-"""The bodies and replies of the console's routes."""
+"""The bodies and replies of the routes that mend dead letters and keep aliases."""
 
 from typing import Any
 
@@ -6,18 +6,12 @@ from rest_framework import serializers
 
 from bunkerflow.web.dead_letters import DeadLetterSerializer
 from bunkerflow.web.openapi import ProblemSerializer, Shape
-from bunkerflow.web.paging import PageQuery
 from ingestion.models import Alias
 from ingestion.values import names
-from landing.api.shapes import PayloadSerializer
 
 
 def _text(**options: Any) -> serializers.CharField:
     return serializers.CharField(max_length=200, **options)
-
-
-def _time(help_text: str = "") -> serializers.DateTimeField:
-    return serializers.DateTimeField(allow_null=True, help_text=help_text)
 
 
 class EditSerializer(Shape):
@@ -124,45 +118,3 @@ class GroupSerializer(Shape):
 
 class GroupsSerializer(Shape):
     items = GroupSerializer(many=True)
-
-
-class DifferenceSerializer(Shape):
-    field = serializers.CharField()
-    before = serializers.JSONField(allow_null=True)
-    after = serializers.JSONField(allow_null=True)
-
-
-class RevisionSerializer(Shape):
-    revision = serializers.IntegerField()
-    eventId = serializers.UUIDField()
-    eventType = serializers.CharField(allow_null=True)
-    channel = serializers.CharField(allow_null=True)
-    sourceVersion = serializers.CharField(allow_null=True)
-    origin = serializers.CharField(allow_blank=True)
-    raw = serializers.CharField(allow_null=True, help_text="The input as text. Null once it has been pruned.")
-    payload = PayloadSerializer(allow_null=True)
-    changes = DifferenceSerializer(many=True, help_text="From the revision before.")
-    acceptedAt = _time()
-    publishedAt = _time("Null until then, and once its outbox entry has been pruned.")
-    landedAt = _time()
-    writtenToLakeAt = _time()
-
-
-class HistorySerializer(Shape):
-    revisions = RevisionSerializer(many=True)
-    deadLetters = DeadLetterSerializer(many=True)
-
-
-class AuditQuery(PageQuery):
-    subject = _text(required=False, help_text="For example, dead letter 7.")
-    actor = _text(required=False)
-
-
-class AuditEntrySerializer(Shape):
-    id = serializers.IntegerField()
-    at = serializers.DateTimeField()
-    actor = serializers.CharField()
-    action = serializers.CharField()
-    subject = serializers.CharField()
-    before = serializers.JSONField(allow_null=True)
-    after = serializers.JSONField(allow_null=True)

@@ -1,28 +1,58 @@
-"""What happened to a trade, and who did what, over HTTP."""
+"""A trade's history over HTTP."""
 
 from datetime import datetime
 from typing import Any
 
-import msgspec
 from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from bunkerflow.audit.models import AuditEntry
+from bunkerflow.contract import printable
 from bunkerflow.web import dead_letters
 from bunkerflow.web.envelope import ApiError, ok
 from bunkerflow.web.keys import Scope
-from bunkerflow.web.openapi import page_of, success
-from bunkerflow.web.paging import page
+from bunkerflow.web.openapi import Shape, success
 from bunkerflow.web.views import ApiView
-from landing.console import history, text
-from landing.console.api import shapes
+from landing.api.shapes import PayloadSerializer
+from landing.trades import history
+
+
+def _time_field(help_text: str = "") -> serializers.DateTimeField:
+    return serializers.DateTimeField(allow_null=True, help_text=help_text)
+
+
+class DifferenceSerializer(Shape):
+    field = serializers.CharField()
+    before = serializers.JSONField(allow_null=True)
+    after = serializers.JSONField(allow_null=True)
+
+
+class RevisionSerializer(Shape):
+    revision = serializers.IntegerField()
+    eventId = serializers.UUIDField()
+    eventType = serializers.CharField(allow_null=True)
+    channel = serializers.CharField(allow_null=True)
+    sourceVersion = serializers.CharField(allow_null=True)
+    origin = serializers.CharField(allow_blank=True)
+    raw = serializers.CharField(allow_null=True, help_text="The input as text. Null once it has been pruned.")
+    payload = PayloadSerializer(allow_null=True)
+    changes = DifferenceSerializer(many=True, help_text="From the revision before.")
+    acceptedAt = _time_field()
+    publishedAt = _time_field("Null until then, and once its outbox entry has been pruned.")
+    landedAt = _time_field()
+    writtenToLakeAt = _time_field()
+
+
+class HistorySerializer(Shape):
+    revisions = RevisionSerializer(many=True)
+    deadLetters = dead_letters.DeadLetterSerializer(many=True)
 
 
 class TradeView(ApiView):
     scope = Scope.READ
 
-    @extend_schema(operation_id="followTrade", tags=["trades"], responses=success(shapes.HistorySerializer))
+    @extend_schema(operation_id="followTrade", tags=["trades"], responses=success(HistorySerializer))
     def get(self, request: Request, sourceSystem: str, sourceRecordId: str) -> Response:
         """Each revision with its raw input, what changed and how far it has come, and the trade's dead letters."""
         self.caller.require_source(sourceSystem.strip().lower())
@@ -35,23 +65,6 @@ class TradeView(ApiView):
         return ok({"revisions": [_step_json(step) for step in trade.steps], "deadLetters": letters})
 
 
-class AuditView(ApiView):
-    scope = Scope.READ
-    queries = {"GET": shapes.AuditQuery}
-
-    @extend_schema(
-        operation_id="listAuditEntries",
-        tags=["audit"],
-        responses=page_of(shapes.AuditEntrySerializer),
-    )
-    def get(self, request: Request) -> Response:
-        """Who did what, in the admin or over the API, newest first."""
-        self.caller.require_source("")  # the log covers every source
-        query = self.query
-        entries = AuditEntry.objects.filter(**{name: query[name] for name in ("subject", "actor") if name in query})
-        return ok(page(entries.order_by("-id"), query, _entry_json))
-
-
 def _step_json(step: history.Step) -> dict[str, Any]:
     event = step.event
     return {
@@ -61,25 +74,13 @@ def _step_json(step: history.Step) -> dict[str, Any]:
         "channel": event and event.channel,
         "sourceVersion": step.revision.version or None,
         "origin": step.origin,
-        "raw": None if step.raw is None else text.of_bytes(step.raw),
+        "raw": None if step.raw is None else printable.of_bytes(step.raw),
         "payload": event and event.payload and event.payload.to_json(),
         "changes": [change._asdict() for change in step.changes],
         "acceptedAt": _time(step.accepted_at),
         "publishedAt": _time(step.published_at),
         "landedAt": _time(step.landed_at),
         "writtenToLakeAt": _time(step.written_at),
-    }
-
-
-def _entry_json(entry: AuditEntry) -> dict[str, Any]:
-    return {
-        "id": entry.pk,
-        "at": entry.at.isoformat(),
-        "actor": entry.actor,
-        "action": entry.action,
-        "subject": entry.subject,
-        "before": msgspec.Raw(entry.before),
-        "after": msgspec.Raw(entry.after),
     }
 
 

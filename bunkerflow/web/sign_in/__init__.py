@@ -1,0 +1,1 @@
+"""Guards how people sign in to the admin."""

@@ -1,0 +1,1 @@
+"""Finds one trade, and tells its history from raw input to the lake."""
