@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import cache
 from hashlib import blake2b, sha256
+from itertools import groupby
 from operator import attrgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from bunkerflow.contract.events import CANCELLED_CONTENT, SCHEMA_VERSION, Channel, Event, EventType
-from bunkerflow.contract.fields import DIGITS, FIELDS, Field, Kind
+from bunkerflow.contract.fields import DIGITS, FIELDS, Field, Kind, Payload
 
 # Only types that Spark, Fabric and DuckDB all read alike: no UUID, no unsigned integer, no nanosecond.
 TEXT, WHOLE_NUMBER, TIME = pa.string(), pa.int64(), pa.timestamp("us", "UTC")
@@ -40,6 +41,8 @@ _ENVELOPES = pa.schema(
 )
 EVENTS = pa.schema([*_ENVELOPES, *PAYLOADS])
 
+# So few events are written sooner one by one.
+_FEW = 20
 _UUID_LENGTH = 36
 # Where each of the hash's first 32 hex digits stands in the id. The first three groups are little-endian.
 _UUID_PLACES = [6, 7, 4, 5, 2, 3, 0, 1, 11, 12, 9, 10, 16, 17, 14, 15, *range(19, 23), *range(24, 36)]
@@ -51,6 +54,17 @@ def of(events: Sequence[Event]) -> pa.Table:
     envelope = [list(map(attrgetter(name), events)) for name in _ENVELOPES.names]
     trade = [[payload and getattr(payload, name) for payload in payloads] for name in PAYLOADS.names]
     return pa.table(list(map(pa.array, [*envelope, *trade], EVENTS.types)), EVENTS)
+
+
+def to_events(events: pa.Table) -> list[Event]:
+    """Is the reverse of `of`."""
+    envelopes, payloads = (
+        zip(*(events[name].to_pylist() for name in part.names), strict=True) for part in (_ENVELOPES, PAYLOADS)
+    )
+    return [
+        Event(*envelope, None if envelope[1] == EventType.CANCELLED else Payload(*payload))  # type: ignore[call-arg]
+        for envelope, payload in zip(envelopes, payloads, strict=True)
+    ]
 
 
 def new_events(
@@ -102,16 +116,29 @@ def content_digests(payloads: pa.Table) -> list[bytes]:
 
 def encode(events: pa.Table) -> list[bytes]:
     """Gives each event's JSON. No text may hold a control character."""
+    if len(events) < _FEW:
+        return [event.encode() for event in to_events(events)]
     members = [_member(field, events[field.column]) for field in FIELDS]
     payload = _join("{", *members[0][1:], *(part for member in members[1:] for part in member), "}")
-    source, record_id, revision = events["source_system"], _escaped(events["source_record_id"]), events["revision"]
+    source, record_id, revision = (
+        _told_once(events["source_system"]),
+        _escaped(events["source_record_id"]),
+        events["revision"],
+    )
     return _bytes(
         _join(
             *('{"eventId":"', events["event_id"], '","eventType":"', events["event_type"]),
-            *('","schemaVersion":', _text(events["schema_version"]), ',"sourceSystem":"', source),
-            *('","sourceRecordId":"', record_id, '","revision":', _text(revision), ',"channel":"', events["channel"]),
+            *('","schemaVersion":', _told_once(events["schema_version"]), ',"sourceSystem":"', source),
+            *(
+                '","sourceRecordId":"',
+                record_id,
+                '","revision":',
+                _told_once(revision),
+                ',"channel":"',
+                _told_once(events["channel"]),
+            ),
             *('","occurredAtUtc":"', _text(events["occurred_at_utc"])),
-            *('","ingestedAtUtc":"', _text(events["ingested_at_utc"])),
+            *('","ingestedAtUtc":"', _told_once(events["ingested_at_utc"])),
             *('","payload":', pc.coalesce(payload, _constant("null"))),
             *(',"deduplicationKey":"', _keys(source, record_id, revision, "\\n"), '"}'),
         )
@@ -127,7 +154,7 @@ def _member(field: Field, values: pa.Array) -> list[str | pa.Array]:
     return parts if field.required else [pc.coalesce(_join(*parts), _constant(""))]
 
 
-def _keys(sources: pa.Array, record_ids: pa.Array, revisions: pa.Array, line_break: str) -> pa.Array:
+def _keys(sources: str | pa.Array, record_ids: pa.Array, revisions: pa.Array, line_break: str) -> pa.Array:
     first = _join(sources, ":", record_ids)
     if (pc.max(revisions).as_py() or 1) == 1:
         return first
@@ -142,13 +169,25 @@ def _text(values: pa.Array) -> pa.Array:
     return _join(pc.replace_substring(written, ".000000", ""), "+00:00")
 
 
+def _told_once(values: pa.Array) -> str | pa.Array:
+    """Is `_text`, or the one text of a column that has the same in every row."""
+    least, most = pc.min_max(values).values()
+    return _text(values[:1])[0].as_py() if least == most else _text(values)
+
+
 def _escaped(texts: pa.Array) -> pa.Array:
-    return pc.replace_substring(pc.replace_substring(texts, "\\", "\\\\"), '"', '\\"')
+    everything = b"".join(chunk.buffers()[2] or b"" for chunk in pa.chunked_array(texts).chunks)
+    for special in '\\"':
+        if special.encode() in everything:
+            texts = pc.replace_substring(texts, special, "\\" + special)
+    return texts
 
 
 def _join(*parts: str | pa.Array) -> pa.Array:
     """Null wherever a part is."""
-    return pc.binary_join_element_wise(*(_constant(each) if isinstance(each, str) else each for each in (*parts, "")))
+    runs = groupby(parts, lambda part: isinstance(part, str))
+    merged = [each for is_text, run in runs for each in ([pa.scalar("".join(run), TEXT)] if is_text else run)]
+    return pc.binary_join_element_wise(*merged, _constant(""))
 
 
 def _bytes(texts: pa.Array) -> list[bytes]:

@@ -34,17 +34,17 @@ class Among(models.Lookup):  # type: ignore[type-arg]
         column, params = self.process_lhs(compiler, connection)
         kind = "text" if isinstance(self.lhs.output_field, KeyField) else self.lhs.output_field.cast_db_type(connection)
         values = f"ARRAY(SELECT json_array_elements_text(%s::json)::{kind})"
-        return f"{column} = ANY({values})", [*params, _json_array(list(self.rhs))]
+        return f"{column} = ANY({values})", [*params, json_array(list(self.rhs))]
 
     def as_sqlite(self, compiler: SQLCompiler, connection: BaseDatabaseWrapper) -> tuple[str, list[Any]]:
         column, params = self.process_lhs(compiler, connection)
         values = list(self.rhs)
         if isinstance(self.lhs.output_field, models.UUIDField):
             values = [str(value).replace("-", "") for value in values]
-        return f"{column} IN (SELECT value FROM json_each(%s))", [*params, _json_array(values)]
+        return f"{column} IN (SELECT value FROM json_each(%s))", [*params, json_array(values)]
 
 
-def _json_array(values: list[Any]) -> str:
+def json_array(values: list[Any]) -> str:
     return msgspec.json.encode(values).decode()
 
 

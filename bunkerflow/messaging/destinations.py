@@ -8,6 +8,7 @@ from django.apps import apps
 from django.conf import settings
 from django.db.models import QuerySet
 
+from bunkerflow.database import prepared
 from bunkerflow.messaging.transports import Transport
 from bunkerflow.messaging.transports.loopback import Loopback
 from bunkerflow.messaging.transports.screening import Screened
@@ -15,6 +16,11 @@ from bunkerflow.runtime.hooks import loaded
 
 EVENTS = "events"
 DEAD_LETTERS = "dead-letters"
+
+
+_routes = prepared.Query(
+    lambda names: apps.get_model("messaging.BrokerRoute").objects.filter(destination__among=names).values_list("pk")
+)
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Destination:
     @property
     def is_loopback(self) -> bool:
         """Asks the database, since it holds for the whole installation."""
-        return not (self.switched_on_by or self.route.exists())
+        return not (self.switched_on_by or _routes([self.name]))
 
     def connect(self) -> Transport:
         """Returns the broker's transport or, if this process cannot reach it, the loopback."""

@@ -125,11 +125,11 @@ def deliver_now(name: str, handover: Handover | None = None, **which: Collection
 
     def deliver() -> None:
         try:
-            if handover:
+            if handover and destination.is_loopback:
                 with transaction.atomic():
                     # If a relay has locked the entry, this waits, and then finds it published.
-                    entry = outbox.waiting(name).filter(~Exists(destination.route), id=handover.entry_id)
-                    if entry.update(published_at=timezone.now(), attempts=F("attempts") + 1):
+                    entry = OutboxEntry.objects.filter(id=handover.entry_id, published_at=None)
+                    if entry.update(published_at=timezone.now(), attempts=1):
                         handover.deliver()
             if any(which.values()) and (entries := outbox.waiting(name).filter(**which)).exists():
                 Relay(destination).deliver(entries)

@@ -1,6 +1,6 @@
 """Notices, once, that a source has started or stopped sending a field."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import chain, groupby
 from typing import Any
@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import quote
-from bunkerflow.database import sql
+from bunkerflow.database import prepared, sql
 from ingestion import config
 from ingestion.models import Drift, KnownFields
 from ingestion.monitoring.field_names import FieldNames, Stretch
@@ -35,8 +35,7 @@ def observe(records: Mapping[str, Sequence[Sample]], channel: Channel, origin: s
     """
     if not records:
         return
-    known = KnownFields.objects.filter(channel=channel.value, source__among=records)
-    before = dict(known.values_list("source", "state"))
+    before = dict(_states([channel.value], records))
     after, changes = {}, {}
     for source, samples in sorted(records.items()):
         names = msgspec.json.decode(before.get(source, "{}"), type=FieldNames)
@@ -47,7 +46,9 @@ def observe(records: Mapping[str, Sequence[Sample]], channel: Channel, origin: s
     KnownFields.objects.bulk_create(new, ignore_conflicts=True)
     if changed := [source for source in before if after[source] != before[source]]:
         # Of two batches at once, one updates a source and the other moves on: the next batch will see the same.
-        locked = known.filter(source__among=changed).select_for_update(skip_locked=True)
+        locked = KnownFields.objects.filter(channel=channel.value, source__among=changed).select_for_update(
+            skip_locked=True
+        )
         mine = [source for source, state in locked.values_list("source", "state") if state == before[source]]
         sql.update(KnownFields, ["state"], ["source", "channel"], [(after[name], name, channel.value) for name in mine])
         drifts = Drift.objects.bulk_create(
@@ -57,6 +58,11 @@ def observe(records: Mapping[str, Sequence[Sample]], channel: Channel, origin: s
             for field in sorted(fields)
         )
         transaction.on_commit(partial(_log, drifts))
+
+
+@prepared.Query
+def _states(channels: Collection[str], sources: Collection[str]) -> QuerySet[Any, Any]:
+    return KnownFields.objects.filter(channel__among=channels, source__among=sources).values_list("source", "state")
 
 
 def unacknowledged() -> QuerySet[Drift]:

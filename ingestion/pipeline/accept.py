@@ -8,7 +8,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from bunkerflow.contract.events import Channel
-from bunkerflow.database import clock, sql
+from bunkerflow.database import clock, prepared, sql
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.messaging import relay
 from bunkerflow.messaging.destinations import EVENTS
@@ -24,6 +24,8 @@ from ingestion.pipeline.records import Block, Candidate, RawRecord
 from ingestion.pipeline.repeated_ids import RepeatedIds
 from ingestion.pipeline.results import Results
 from ingestion.values.text import spelling_key
+
+_aliases = prepared.Query(lambda: Alias.objects.values_list("field", "source", "spelling", "value"))
 
 
 def ingest(
@@ -54,18 +56,15 @@ def counting_failures(channel: Channel, records: int) -> Iterator[None]:
 
 def candidates(records: Records | Iterable[RawRecord], repeats: RepeatedIds | None = None) -> Candidates:
     """Normalizes the records by the rules now in force. It stores nothing."""
-    prepared = prepare(records if isinstance(records, Records) else Records(records), config.current(), rulebook())
+    batch = prepare(records if isinstance(records, Records) else Records(records), config.current(), rulebook())
     if repeats:
-        repeats.flag(prepared)
-    return prepared
+        repeats.flag(batch)
+    return batch
 
 
 def rulebook() -> Rulebook:
     """Reads the rules and the aliases now in force."""
-    aliases = {
-        (field, source, spelling_key(spelling)): value
-        for field, source, spelling, value in Alias.objects.values_list("field", "source", "spelling", "value")
-    }
+    aliases = {(field, source, spelling_key(spelling)): value for field, source, spelling, value in _aliases()}
     return Rulebook(config.current().rules, config.port_list(), aliases, timezone.now())
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from bunkerflow.contract.problems import Problem
-from bunkerflow.database import sql
+from bunkerflow.database import prepared, sql
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline.batches import Candidates
@@ -16,11 +18,11 @@ class Discards:
     """The discarded letters of a batch's sound records. A source that has none costs one query."""
 
     def __init__(self, candidates: Candidates, sources: Collection[str]) -> None:
-        discarded = DeadLetter.objects.filter(kind=KIND, state=DeadLetter.State.DISCARDED, source__in=sources)
         self._names: set[tuple[str, str]] = set()
         self._letters: dict[str, DeadLetter] = {}
         self._seen: set[DeadLetter] = set()
-        if discarded.exists():
+        if _any_discarded(sources):
+            discarded = _discarded(sources)
             named = discarded.filter(record_id__among={id for each in candidates for id in _ids(each)})
             self._names = set(named.values_list("source", "record_id").distinct())
             found = discarded.filter(fingerprint__among={key for each in candidates for key in self._prints(each)})
@@ -56,6 +58,13 @@ class Discards:
             if (record.source, record_id) in self._names
             for fields in (record.fields, None)
         ]
+
+
+def _discarded(sources: Collection[str]) -> QuerySet[DeadLetter]:
+    return DeadLetter.objects.filter(kind=KIND, state=DeadLetter.State.DISCARDED, source__among=sources)
+
+
+_any_discarded = prepared.Query(lambda sources: _discarded(sources).values_list("id")[:1])
 
 
 def _ids(candidate: Candidate) -> set[str]:

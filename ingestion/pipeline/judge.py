@@ -5,10 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import compress, count, repeat
 from operator import lt
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from django.db.models import QuerySet
 
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
+from bunkerflow.database import prepared
 from ingestion.config import Config
 from ingestion.models import Revision
 from ingestion.pipeline import arrivals, receipts, rejections, revise, stored
@@ -170,9 +173,7 @@ def _load_parties(trades: Mapping[TradeKey, Trade], candidates: Sequence[Candida
 
 def _load_trades(sources: Collection[str], record_ids: Collection[str]) -> tuple[dict[TradeKey, Trade], set[int]]:
     """The trades that exist, and the batches that made their revisions."""
-    rows = Revision.objects.filter(source__in=sources, record_id__among=record_ids).values_list(
-        "source", "record_id", "number", "digest", "version", "arrived_at", "position", "batch_id"
-    )
+    rows = _revisions(sources, record_ids)
     trades: dict[TradeKey, Trade] = {}
     oldest_first = sorted(rows, key=lambda row: row[2])
     for source, record_id, number, stored_digest, version, arrived_at, position, batch_id in oldest_first:
@@ -184,3 +185,11 @@ def _load_trades(sources: Collection[str], record_ids: Collection[str]) -> tuple
             last_live = revise.Place(number, batch_id, position)
         trades[source, record_id] = Trade(number, digest, versions.from_text(version), arrived_at, digests, last_live)
     return trades, {row[-1] for row in rows}
+
+
+@prepared.Query
+def _revisions(sources: Collection[str], record_ids: Collection[str]) -> QuerySet[Any, Any]:
+    revisions = Revision.objects.filter(source__among=sources, record_id__among=record_ids)
+    return revisions.values_list(
+        "source", "record_id", "number", "digest", "version", "arrived_at", "position", "batch_id"
+    )

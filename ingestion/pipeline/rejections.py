@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from datetime import datetime
+from typing import Any
 
 import msgspec
 from django.db.models import QuerySet
 
 from bunkerflow.contract.events import Channel
+from bunkerflow.database import prepared
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline import revise
@@ -52,8 +54,14 @@ def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_lett
 
 def named_in_letters(sources: Collection[str], record_ids: Collection[str]) -> set[str]:
     """Gives those of the ids that have a dead letter, in whatever state."""
-    letters = DeadLetter.objects.filter(kind=KIND, source__in=sources, record_id__among=record_ids)
-    return set(letters.values_list("record_id", flat=True))
+    return {record_id for (record_id,) in _named(sources, record_ids)}
+
+
+@prepared.Query
+def _named(sources: Collection[str], record_ids: Collection[str]) -> QuerySet[Any, Any]:
+    return DeadLetter.objects.filter(kind=KIND, source__among=sources, record_id__among=record_ids).values_list(
+        "record_id"
+    )
 
 
 class Repairs:

@@ -16,14 +16,9 @@ from tests.support.site import ROOT
 ENTRIES = set(re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/runbook.md").read_text("utf-8"), re.MULTILINE))
 
 MAKERS_OF_LETTERS = [
-    *[
-        "ingestion/pipeline/*.py",
-        "ingestion/channels/files/*.py",
-        "bunkerflow/contract/jsontext.py",
-        "landing/bus/*.py",
-    ],
-    *["bunkerflow/messaging/**/*.py", "bunkerflow/orders/inbox.py", "bunkerflow/orders/failed_dispatches.py"],
-    "landing/console/mending/*.py",
+    *[f"ingestion/{folder}/**/*.py" for folder in ("values", "pipeline", "channels/files", "repair")],
+    *["bunkerflow/contract/jsontext.py", "landing/bus/*.py", "bunkerflow/messaging/**/*.py"],
+    *["bunkerflow/orders/**/inbox.py", "bunkerflow/orders/**/failed_dispatches.py"],
 ]
 PLACE_OF_THE_CODE = {"Problem": 1, "BadValue": 0, "Refusal": 1}
 NEVER_A_LETTER = {"invalid_source", "discarded", "superseded", "mended", "read_differently"}
