@@ -20,6 +20,7 @@ def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
     try:
         django.setup()
+        gc.freeze()  # what has been imported stays, so no collection need walk it
         execute_from_command_line()
     except ImproperlyConfigured as error:
         sys.exit(f"Error: {error}")

@@ -2,21 +2,36 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
+from pkgutil import iter_modules
 
+from django.apps import apps
 from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
 _MIGRATION_LOCK = 0x62756E6B6572
 
 
 def migrate() -> None:
-    """Safe to call from many processes at once: one migrates while the others wait."""
+    """Applies the pending migrations. Many processes may call it at once: one migrates while the others wait."""
     with _alone():
+        if _migration_files() <= MigrationRecorder(connection).applied_migrations().keys():
+            return
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
+
+
+def _migration_files() -> set[tuple[str, str]]:
+    """Lists the migrations by app and name. Django would import them all, at every start."""
+    return {
+        (app.label, module.name)
+        for app in apps.get_app_configs()
+        for module in iter_modules([str(Path(app.path, "migrations"))])
+    }
 
 
 @contextmanager

@@ -15,7 +15,6 @@ from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import routes
 from bunkerflow.runtime import loop
 from bunkerflow.runtime.roles import Worker
-from bunkerflow.web.serving import probe
 
 CHECK_TAG = "bunkerflow"
 
@@ -72,6 +71,8 @@ class WorkerCommand(Command):
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: threads.stopping.set())
         if port := options["metrics_port"]:
+            from bunkerflow.web.serving import probe  # no other command needs Prometheus's client
+
             try:
                 probe.start(options["metrics_host"], port)
             except OSError as error:

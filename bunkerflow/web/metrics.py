@@ -1,33 +1,13 @@
-"""Prometheus metrics. The business figures are read from the database at each scrape."""
+"""Where the apps add their metrics. Every command loads this, so it leaves Prometheus's client to `exposition`."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
-import structlog
-from prometheus_client import REGISTRY, generate_latest
-from prometheus_client.core import GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
-
-from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.runtime.hooks import Hook
 
-log = structlog.get_logger(__name__)
+if TYPE_CHECKING:
+    from prometheus_client.core import Metric
 
-CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 DATABASE_UP = "1 if the database answered this scrape."
 
-collectors: Hook[Callable[[], Iterable[Metric]]] = Hook()
-
-
-class _FromDatabase(Collector):
-    def collect(self) -> Iterator[Metric]:
-        try:
-            metrics, reachable = [metric for collect in collectors for metric in collect()], True
-        except DATABASE_AWAY as error:
-            log.error("database_unavailable", error=describe(error))
-            metrics, reachable = [], False
-        yield GaugeMetricFamily("bunkerflow_database_up", DATABASE_UP, reachable)
-        yield from metrics
-
-
-def exposition() -> bytes:
-    return generate_latest(_FromDatabase()) + generate_latest(REGISTRY)
+collectors: Hook[Callable[[], Iterable["Metric"]]] = Hook()

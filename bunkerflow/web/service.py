@@ -12,7 +12,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from bunkerflow import __version__
-from bunkerflow.web import metrics
+from bunkerflow.web import exposition
 from bunkerflow.web.envelope import ok
 from bunkerflow.web.openapi import Shape, success
 from bunkerflow.web.views import ApiView
@@ -68,7 +68,7 @@ class MetricsView(ApiView):
     @extend_schema(operation_id="metrics", tags=["service"], responses={(200, "text/plain"): str})
     def get(self, request: Request) -> HttpResponse:
         """Prometheus metrics. The business totals cover every process."""
-        return HttpResponse(metrics.exposition(), metrics.CONTENT_TYPE)
+        return HttpResponse(exposition.render(), exposition.CONTENT_TYPE)
 
 
 def _routes(patterns: Iterable[URLPattern | URLResolver], prefix: str) -> Iterator[str]:

@@ -73,9 +73,10 @@ def port_list() -> ports.PortList:
 
 
 def check(**kwargs: Any) -> list[Any]:
-    """A system check, so that a mistake stops the start instead of the first record."""
+    """Reads the configuration and a user's own list of ports, so that a mistake stops the start, not a record."""
     current()
-    port_list()
+    if settings.BUNKERFLOW_PORTS:
+        port_list()
     return []
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
-import jsonpath
 from pydantic import AfterValidator, StringConstraints
 
 from bunkerflow.contract.fields import FIELDS as PAYLOAD_FIELDS
@@ -97,6 +96,8 @@ def is_path(selector: str) -> bool:
 
 
 def compile_path(path: str) -> Any:
+    import jsonpath  # slow to load, and most sources name no path
+
     try:
         return jsonpath.compile(path)
     except jsonpath.JSONPathError as error:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from functools import cached_property
 
 # The list has local names. These are the English or everyday ones of some bunkering ports; several look like codes.
 HUBS = {
@@ -24,6 +25,8 @@ HUBS = {
 }
 _OF_ANY_PORT = {"PORT", "OF", "ANCHORAGE", "ANCH", "OPL", "ROADS", "OFFSHORE", "TERMINAL", "HARBOUR", "HARBOR", "BERTH"}
 _MOST_WORDS = 6
+_PART_START = re.compile(r"[(/]")
+_NO_LETTER_OR_DIGIT = re.compile(r"[^A-Z0-9]")
 
 
 class PortNames:
@@ -32,10 +35,18 @@ class PortNames:
         whole = [*((code, name) for code, name in HUBS.items() if code in codes), *ports]
         # "Raumo (Rauma)" and "Honjo, Akita" are also known by their parts, which are suggested last.
         self._exact = _by_key([*whole, *((code, part) for code, name in whole for part in _parts(name))])
-        self._by_start = _by_key((code, name[: gap.start()]) for code, name in ports for gap in re.finditer(" ", name))
-        self._by_initials: dict[str, list[str]] = {}
+        self._ports = ports
+
+    @cached_property
+    def _by_start(self) -> dict[str, list[str]]:
+        return _by_key((code, name[: gap.start()]) for code, name in self._ports for gap in re.finditer(" ", name))
+
+    @cached_property
+    def _by_initials(self) -> dict[str, list[str]]:
+        by_initials: dict[str, list[str]] = {}
         for key in self._exact:
-            self._by_initials.setdefault(key[:2], []).append(key)
+            by_initials.setdefault(key[:2], []).append(key)
+        return by_initials
 
     def exactly(self, text: str) -> list[str]:
         return self._exact.get(_key(text), [])
@@ -64,9 +75,9 @@ def _by_key(ports: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 
 
 def _parts(name: str) -> list[str]:
-    parts = re.split(r"[(/]", name.partition(",")[0])
+    parts = _PART_START.split(name.partition(",")[0])
     return [] if parts == [name] else parts
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[^A-Z0-9]", "", unicodedata.normalize("NFKD", name).upper())
+    return _NO_LETTER_OR_DIGIT.sub("", unicodedata.normalize("NFKD", name).upper())

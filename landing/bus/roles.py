@@ -1,7 +1,6 @@
 """The consumers as workers. It loads the SDK only if there is a subscription to read."""
 
 from django.conf import settings
-from django.utils.module_loading import import_string
 
 from bunkerflow.runtime.roles import Worker
 
@@ -12,5 +11,6 @@ RECEIVERS = 1
 def workers(receivers: int = RECEIVERS) -> list[Worker]:
     if not settings.SERVICEBUS_LISTEN:
         return []
-    made: list[Worker] = import_string("landing.bus.consumer.workers")(receivers)
-    return made
+    from landing.bus import consumer
+
+    return consumer.workers(receivers)

@@ -13,7 +13,7 @@ from obstore.exceptions import BaseError
 from obstore.store import ObjectStore, from_url
 
 from bunkerflow.database.outages import describe
-from landing.lake.storage import AZURE_SCHEMES
+from landing.lake import AZURE_SCHEMES
 
 # Given none of these, the library would go looking for the machine's own identity.
 _AZURE_CREDENTIALS = (

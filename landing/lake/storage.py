@@ -6,11 +6,10 @@ from typing import Any, Protocol
 
 from django.conf import settings
 from django.core import checks
-from django.utils.module_loading import import_string
 
+from landing.lake import AZURE_SCHEMES
 from landing.lake.folder import Folder
 
-AZURE_SCHEMES = ("abfs", "abfss", "az")
 _SCHEMES = (*AZURE_SCHEMES, "s3")
 
 
@@ -35,9 +34,9 @@ class Storage(Protocol):
 def configured() -> Storage:
     if "://" not in settings.BUNKERFLOW_LAKE:
         return Folder(Path(settings.BUNKERFLOW_LAKE).expanduser())
-    # Named by path, because its library is an extra.
-    bucket: Storage = import_string("landing.lake.bucket.open_bucket")(settings.BUNKERFLOW_LAKE)
-    return bucket
+    from landing.lake import bucket  # its library is an extra
+
+    return bucket.open_bucket(settings.BUNKERFLOW_LAKE)
 
 
 def check(**_: Any) -> list[checks.Error]:

@@ -2,7 +2,7 @@ from django.conf import settings
 from django.core.management.base import CommandError
 
 from bunkerflow.management.base import WorkerCommand
-from bunkerflow.messaging import streams
+from bunkerflow.messaging.transports.kafka import roles as kafka
 from bunkerflow.runtime.roles import Worker
 
 
@@ -12,4 +12,4 @@ class Command(WorkerCommand):
     def workers(self) -> list[Worker]:
         if not settings.KAFKA_BOOTSTRAP_SERVERS:
             raise CommandError("Set KAFKA_BOOTSTRAP_SERVERS to the brokers' addresses, such as localhost:9092.")
-        return streams.workers()
+        return kafka.workers()

@@ -8,7 +8,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
 from bunkerflow.management import base, demo, welcome
-from bunkerflow.messaging import streams
+from bunkerflow.messaging.transports.kafka import roles as kafka
 from bunkerflow.runtime import loop, roles, schedule
 from bunkerflow.web import keys
 from bunkerflow.web.serving import server
@@ -69,7 +69,7 @@ class Command(base.Command):
 
 
 def _workers() -> list[roles.Worker]:
-    return roles.all_workers() + streams.workers() + schedule.workers()
+    return roles.all_workers() + kafka.workers() + schedule.workers()
 
 
 def _warn_without_keys() -> None:

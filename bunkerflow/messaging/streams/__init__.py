@@ -5,10 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.conf import settings
-from django.utils.module_loading import import_string
 
 from bunkerflow.runtime.hooks import Hook
-from bunkerflow.runtime.roles import Worker
 
 
 class StreamMessage(NamedTuple):
@@ -47,10 +45,3 @@ def all_subscriptions() -> list[Subscription]:
     if not settings.KAFKA_BOOTSTRAP_SERVERS:
         return []
     return [subscription for provide in subscriptions for subscription in provide()]
-
-
-def workers() -> list[Worker]:
-    # Named by path, so that an installation without Kafka never loads its client.
-    return [
-        import_string("bunkerflow.messaging.transports.kafka.consumer.worker")(each) for each in all_subscriptions()
-    ]

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import connection
 
 from bunkerflow.contract import jsontext
-from bunkerflow.web import metrics
+from bunkerflow.web import exposition
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -18,7 +18,7 @@ class _Handler(BaseHTTPRequestHandler):
             case "/health/live":
                 self._send(200, jsontext.dumps({"ok": True, "data": {"status": "live"}}))
             case "/metrics":
-                self._send(200, metrics.exposition(), metrics.CONTENT_TYPE)
+                self._send(200, exposition.render(), exposition.CONTENT_TYPE)
                 connection.close()
             case _:
                 error = {"code": "not_found", "message": "Try /health/live or /metrics.", "details": []}

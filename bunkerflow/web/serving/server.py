@@ -3,7 +3,6 @@
 import gc
 import multiprocessing
 import os
-import resource
 import socket
 import threading
 from contextlib import suppress
@@ -72,6 +71,10 @@ def run(address: str, port: int, overrides: dict[str, Any]) -> None:
 
 def _connection_limit() -> int:
     """Raises the limit on open files, which is often 1,024. A connection may take two: its socket and a spool."""
+    try:
+        import resource
+    except ImportError:  # Windows has neither the module nor such a limit on sockets
+        return _MOST_CONNECTIONS
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 2 * _MOST_CONNECTIONS + _SPARE_FILES
     with suppress(ValueError, OSError):
