@@ -70,6 +70,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 INSTALLED_APPS = [
     "landing.console",
     "landing",
+    "landing.deals",
     "ingestion",
     "sources",
     "sources.carrier",

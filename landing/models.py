@@ -8,14 +8,18 @@ from bunkerflow.database.fields import KeyField
 
 
 class Landing(models.Model):
-    """The events that landed in one transaction, and whether the lake has them yet."""
+    """The events that landed in one transaction, and whether the lake and the matcher have them yet."""
 
     landed_at = models.DateTimeField(default=timezone.now)
     event_count = models.PositiveIntegerField()
     written_at = models.DateTimeField(null=True)
+    matched_at = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["id"], condition=Q(written_at=None), name="landing_unwritten")]
+        indexes = [
+            models.Index(fields=["id"], condition=Q(written_at=None), name="landing_unwritten"),
+            models.Index(fields=["id"], condition=Q(matched_at=None), name="landing_unmatched"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.event_count} events landed at {self.landed_at}"

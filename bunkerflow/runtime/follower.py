@@ -61,7 +61,7 @@ class Follower:
             if lease is None:
                 return False
             self.follow(this_round := self.next_round(lease))
-            return this_round.more_may_wait
+            return this_round.more_may_wait or self.has_chores()
 
     def catch_up(self) -> None:
         """Returns once all that was waiting has been followed, here or by whoever holds the lease."""
@@ -82,10 +82,16 @@ class Round:
     more_may_wait: bool
 
     @contextmanager
-    def recording(self) -> Iterator[None]:
-        """Opens the transaction that records the round's work, and marks its rows as followed. Raises `LeaseLost`."""
+    def fenced(self) -> Iterator[None]:
+        """Opens a transaction that commits only under the lease. Raises `LeaseLost`."""
         with transaction.atomic():
             self.lease.confirm()
+            yield
+
+    @contextmanager
+    def recording(self) -> Iterator[None]:
+        """Opens the transaction that records the round's work, and marks its rows as followed. Raises `LeaseLost`."""
+        with self.fenced():
             yield
             self.follower.waiting().filter(id__among=self.ids).update(**{self.follower.done_at: timezone.now()})
 

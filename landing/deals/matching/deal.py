@@ -86,7 +86,8 @@ class Deal:
         self.invoices_without_order = [each for side in SIDES if side not in sides for each in of["invoice", side]]
         self.uncounted = retold | {each.key for each in self.invoices_without_order}
 
-        self.key = next(each.key for each in self.documents if each.kind == "order")
+        self.lowest_order = next(each for each in self.documents if each.kind == "order")
+        self.key = self.lowest_order.key
         self.vessel, self.port, self.product = self.orders[0].vessel, self.orders[0].port, self.orders[0].product
         self.ordered_mt = tonnes_of(of["order", sides[0]])
         self.delivered_mt = tonnes_of(self.deliveries) if self.deliveries else None

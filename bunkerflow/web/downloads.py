@@ -1,0 +1,110 @@
+"""A table as a file to download: CSV, or a workbook with number and date cells. In both, text stays text."""
+
+import csv
+import io
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from functools import cache
+from itertools import chain, islice
+from typing import IO, Any, NamedTuple
+from xml.sax.saxutils import escape
+
+import xlsxwriter
+from django.http import FileResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+
+FORMATS = ("csv", "xlsx")
+WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+_ROWS_PER_CHUNK = 2000
+_ROWS_PER_SHEET = 1_048_576 - 1
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+_LEAST_WIDTH = 16
+
+Cell = str | int | Decimal | date | None
+
+
+class Table(NamedTuple):
+    name: str
+    """Of its sheet, or its file."""
+    columns: Sequence[str]
+    rows: Iterable[Sequence[Cell]]
+
+
+def response(table: Table, format: str) -> StreamingHttpResponse:
+    return workbook(table.name, [table]) if format == "xlsx" else csv_file(table)
+
+
+def csv_file(table: Table) -> StreamingHttpResponse:
+    chunks = _csv_chunks(table)
+    # Running the query now lets a database failure be a 503 instead of a file that ends early.
+    content = chain([next(chunks)], chunks)
+    headers = {"Content-Disposition": content_disposition_header(True, f"{table.name}.csv")}
+    return StreamingHttpResponse(content, content_type="text/csv; charset=utf-8", headers=headers)
+
+
+def workbook(name: str, tables: Iterable[Table]) -> StreamingHttpResponse:
+    """A sheet for each table. One that is too long for a sheet goes on in another."""
+    file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
+    _write_workbook(file, tables)
+    file.seek(0)
+    return FileResponse(file, as_attachment=True, filename=f"{name}.xlsx", content_type=WORKBOOK_TYPE)
+
+
+def _csv_chunks(table: Table) -> Iterator[str]:
+    rows = chain([table.columns], table.rows)
+    while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
+        text = io.StringIO()
+        csv.writer(text).writerows(map(_csv_cell, row) for row in chunk)
+        yield text.getvalue()
+
+
+def _csv_cell(value: Cell) -> Cell:
+    if isinstance(value, datetime):
+        return value.isoformat()
+    # The apostrophe makes a spreadsheet show a sender's text instead of running it.
+    return f"'{value}" if isinstance(value, str) and value.startswith(_STARTS_A_FORMULA) else value
+
+
+def _write_workbook(file: IO[bytes], tables: Iterable[Table]) -> None:
+    with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
+        heading, styled = book.add_format({"bold": True}), cache(lambda code: book.add_format({"num_format": code}))
+        for table in tables:
+            sheet, line = _add_sheet(book, table, table.name, heading), 0
+            for at, row in enumerate(table.rows):
+                more, line = divmod(at, _ROWS_PER_SHEET)
+                if more and not line:
+                    sheet = _add_sheet(book, table, f"{table.name} {more + 1}", heading)
+                for column, value in enumerate(row):
+                    _write_cell(sheet, (line + 1, column), value, styled)
+
+
+def _add_sheet(book: Any, table: Table, name: str, heading: Any) -> Any:
+    sheet = book.add_worksheet(name)
+    sheet.freeze_panes(1, 0)
+    sheet.autofilter(0, 0, _ROWS_PER_SHEET, len(table.columns) - 1)
+    for column, label in enumerate(table.columns):
+        sheet.set_column(column, column, max(_LEAST_WIDTH, len(label) + 3))
+        sheet.write_string(0, column, label, heading)
+    return sheet
+
+
+def _write_cell(sheet: Any, place: tuple[int, int], value: Cell, styled: Callable[[str], Any]) -> None:
+    match value:
+        case str():
+            sheet.write_string(*place, _plain(value))
+        case bool():
+            sheet.write_boolean(*place, value)
+        case int() | Decimal():
+            places = max(0, -int(Decimal(value).as_tuple().exponent))
+            sheet.write_number(*place, value, styled(f"#,##0.{'0' * places}".rstrip(".")))
+        case datetime():
+            sheet.write_datetime(*place, value.astimezone(UTC).replace(tzinfo=None), styled("yyyy-mm-dd hh:mm:ss"))
+        case date():
+            sheet.write_datetime(*place, value, styled("yyyy-mm-dd"))
+
+
+def _plain(text: str) -> str:
+    """The library would take text between these tags for its own markup, and write it unescaped."""
+    return f"<r><t>{escape(text)}</t></r>" if text.startswith("<r>") and text.endswith("</r>") else text

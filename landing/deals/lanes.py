@@ -1,0 +1,71 @@
+"""Lanes: the documents that are matched together, which are one ship's for one grade, or the fees of one reference."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import msgspec
+from django.db.models import QuerySet
+
+from landing.deals.matching.documents import Decision, Document, Key, comparable
+from landing.deals.models import FiledDocument
+from landing.deals.records import document_id
+
+DOCUMENTS_AT_A_TIME = 20_000
+_LANES_AT_A_TIME = 10_000
+_FEES = "fees "
+pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(Document).decode
+
+
+def lane_of(document: Document) -> str:
+    if document.is_fee:
+        return fee_lane(comparable(document.reference) or f"of {document_id(document.key)}")
+    return f"{document.vessel} {document.grade}"
+
+
+def fee_lane(reference: str) -> str:
+    return _FEES + reference
+
+
+def filed(keys: Iterable[Key]) -> dict[Key, Document]:
+    """The current documents among these."""
+    return {each.key: each for each in _read(id__among=set(map(document_id, keys)), lane__isnull=False)}
+
+
+def portion(waiting: QuerySet[Any, Any]) -> list[str]:
+    """The first of these lanes, with about `DOCUMENTS_AT_A_TIME` documents between them."""
+    first = list(waiting.order_by("lane")[:_LANES_AT_A_TIME])
+    documents = FiledDocument.objects.filter(lane__among=set(first)).order_by("lane").values_list("lane", flat=True)
+    if len(first) > 1 and (last := documents[DOCUMENTS_AT_A_TIME:].first()):
+        return first[: first.index(last) + 1]
+    return first
+
+
+def gather(lanes: Collection[str], decisions: Collection[Decision]) -> tuple[set[str], list[Document]]:
+    """Reads the lanes, and all that fees and decisions tie to them. No other document bears on their deals."""
+    gathered: set[str] = set()
+    documents: list[Document] = []
+    wanted = set(lanes)
+    while wanted:
+        gathered |= wanted
+        found = _read(lane__among=wanted)
+        documents += found
+        references = {lane.removeprefix(_FEES) for lane in wanted if lane.startswith(_FEES)}
+        charged = {fee_lane(comparable(each.reference)) for each in found if each.kind == "order"}
+        keys = {each.key for each in found} if decisions else set()
+        ties = ([each.document, *each.others] for each in decisions)
+        tied = {document_id(key) for tie in ties if not keys.isdisjoint(tie) for key in tie}
+        wanted = lanes_with(reference=references) | lanes_with(lane=charged - gathered) | lanes_with(id=tied)
+        wanted -= gathered
+    return gathered, documents
+
+
+def lanes_with(**column: Collection[str]) -> set[str]:
+    """The lanes of the documents that have one of the values in the named column."""
+    ((name, values),) = column.items()
+    rows = FiledDocument.objects.filter(**{f"{name}__among": values}).values_list("lane", flat=True)
+    return set(filter(None, rows)) if values else set()
+
+
+def _read(**conditions: object) -> list[Document]:
+    return list(map(_unpack, FiledDocument.objects.filter(**conditions).values_list("content", flat=True)))

@@ -1,0 +1,121 @@
+"""Reading deals and breaks. `filters` has the names of the API's."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from landing.deals import counterparties, lanes
+from landing.deals.matching.documents import Document, Key, comparable
+from landing.deals.models import Acceptance, Break, Deal, Decision, FiledDocument, Placement, Share
+from landing.deals.records import Placed, document_id
+
+STAGES = ("ordered", "delivered", "invoiced")
+STATES = ("open", "accepted")
+UNMATCHED_CODES = ("no_order", "ambiguous_match", "no_side")
+CODES = (
+    *UNMATCHED_CODES,
+    *("one_sided", "possible_duplicate", "sources_differ", "quantity_differs", "invoice_quantity_differs"),
+    *("price_differs", "port_differs", "sulphur_too_high", "invoice_without_order", "not_delivered", "not_invoiced"),
+)
+_MOST_LIKELY_DEALS = 5
+
+
+class Told(NamedTuple):
+    """One of a deal's documents: why it is there, and what it says."""
+
+    placed: Placed
+    document: Document
+
+
+def deals(filters: Mapping[str, Any]) -> QuerySet[Deal]:
+    """The newest first."""
+    rows = Deal.objects.order_by("-date", "id")
+    if reference := filters.get("reference"):
+        orders = FiledDocument.objects.filter(reference=comparable(reference)).values("id")
+        rows = rows.filter(id__in=Placement.objects.filter(id__in=orders).values("deal_id"))
+    if imo := filters.get("vesselImo"):
+        rows = rows.filter(vessel_imo=comparable(imo).removeprefix("imo").removeprefix("no"))
+    if port := filters.get("port"):
+        rows = rows.filter(port="".join(port.split()).upper())
+    if product := filters.get("product"):
+        rows = rows.filter(product=product.upper())
+    if name := filters.get("counterparty"):
+        key = comparable(counterparties.name_of(name)) or None
+        shares = Share.objects.filter(Q(customer_key=key) | Q(supplier_key=key))
+        rows = rows.filter(Exists(shares.filter(deal=OuterRef("pk"))))
+    if stage := filters.get("stage"):
+        rows = rows.filter(stage=stage)
+    if first := filters.get("from"):
+        rows = rows.filter(date__gte=first)
+    if last := filters.get("to"):
+        rows = rows.filter(date__lte=last)
+    return rows
+
+
+def deal(id: str) -> Deal | None:
+    """Finds a deal by its id or an earlier one, which is the id of one of its documents."""
+    return Deal.objects.filter(placements__id=id).first() if id.isalnum() else None
+
+
+def deal_of(key: Key) -> Deal | None:
+    return deal(document_id(key))
+
+
+def documents_of(deal: Deal) -> list[Told]:
+    """Leaves out one that was cancelled a moment ago."""
+    filed = lanes.filed(each.key for each in deal.record.documents)
+    return [Told(each, filed[each.key]) for each in deal.record.documents if each.key in filed]
+
+
+def decisions_about(keys: Iterable[Key]) -> list[Decision]:
+    """Those in force that name any of the documents, oldest first."""
+    wanted, in_force = set(keys), Decision.objects.filter(withdrawn_at=None).order_by("id")
+    return [each for each in in_force.iterator() if not wanted.isdisjoint([each.key, *each.other_keys])]
+
+
+def breaks(filters: Mapping[str, Any]) -> QuerySet[Break]:
+    """Those that have fallen due, with the most dollars at stake first. Each has `is_accepted`."""
+    rows = Break.objects.filter(Q(due_on=None) | Q(due_on__lte=timezone.now().date())).order_by("-usd_at_stake", "id")
+    rows = rows.annotate(is_accepted=Exists(Acceptance.objects.filter(figures=OuterRef("figures"))))
+    if code := filters.get("code"):
+        rows = rows.filter(code=code)
+    if state := filters.get("state"):
+        rows = rows.filter(Q(is_accepted=state == "accepted"))
+    if "dealId" in filters:
+        found = deal(filters["dealId"])
+        rows = rows.filter(deal=found) if found else rows.none()
+    return rows
+
+
+def open_breaks(deals: Iterable[Deal]) -> list[Break]:
+    return list(breaks({"state": "open"}).filter(deal__id__among={each.id for each in deals}))
+
+
+def acceptances(breaks: Iterable[Break]) -> dict[str, Acceptance]:
+    """By the id of each break that is accepted."""
+    ids = {each.figures: each.id for each in breaks}
+    return {ids[each.figures]: each for each in Acceptance.objects.filter(figures__among=set(ids))}
+
+
+def likely_deals(breaks: Sequence[Break]) -> dict[str, list[str]]:
+    """By break, the ids of the deals to look at.
+
+    For an unmatched document, those with its reference come first, since its ship or grade may be mistyped.
+    """
+    keys = {each.id: each.record.documents[0].key for each in breaks if each.deal_id is None}
+    references = {key: comparable(each.reference) for key, each in lanes.filed(keys.values()).items()} if keys else {}
+    having: dict[str, list[str]] = defaultdict(list)
+    for reference in set(references.values()) - {""}:
+        having[reference] += deals({"reference": reference}).values_list("id", flat=True)[:_MOST_LIKELY_DEALS]
+    likely = {each.id: each.record.likely_deals for each in breaks}
+    for id, key in keys.items():
+        likely[id] = list(dict.fromkeys([*having[references.get(key, "")], *likely[id]]))[:_MOST_LIKELY_DEALS]
+    return likely
+
+
+def unmatched_count() -> int:
+    """The documents that are in no deal, whether or not their breaks are accepted."""
+    return Break.objects.filter(deal=None).count()
