@@ -7,7 +7,7 @@ from django.utils import timezone
 
 
 def now() -> datetime:
-    """The database's time, which moves on within a transaction. SQLite has none but the process's own."""
+    """Returns the database's time, which moves on within a transaction. SQLite has none but the process's own."""
     if connection.vendor != "postgresql":
         return timezone.now()
     with connection.cursor() as cursor:

@@ -21,7 +21,10 @@ Part = bytes | pa.Array
 
 
 def encode(table: pa.Table, database_types: Sequence[str]) -> bytes:
-    """`database_types` are those of the table's columns in PostgreSQL, without their parameters."""
+    """Encodes a table in PostgreSQL's binary COPY format.
+
+    `database_types` are those of the table's columns in PostgreSQL, without their parameters.
+    """
     parts: list[Part] = [struct.pack(">h", table.num_columns)]
     for column, database_type in zip(table.columns, database_types, strict=True):
         values = column.combine_chunks()

@@ -15,7 +15,7 @@ _ROWS_AT_A_TIME = 200  # a row may hold a whole batch
 
 
 def copy(model: Model, target: str) -> None:
-    """In place of the target's rows. Its ids carry on from the highest that the source ever gave out."""
+    """Copies a table in place of the target's rows. Its ids carry on from the highest that the source ever gave out."""
     fields, table, database = model._meta.concrete_fields, model._meta.db_table, connections[target]
     columns = ", ".join(f'"{field.column}"' for field in fields)
     with database.cursor() as cursor, database.wrap_database_errors:
@@ -31,7 +31,7 @@ def copy(model: Model, target: str) -> None:
 
 
 def checksum(model: Model, database: str) -> tuple[int, int]:
-    """The number of rows, and a sum over all their values that does not depend on their order."""
+    """Returns the number of rows, and a sum over all their values that does not depend on their order."""
     rows = total = 0
     for row in _rows(model, database):
         rows += 1

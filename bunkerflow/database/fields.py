@@ -49,7 +49,7 @@ def json_array(values: list[Any]) -> str:
 
 
 def units(field: str, places: int) -> Cast:
-    """A decimal column as a whole number of its last place.
+    """Casts a decimal column as a whole number of its last place.
 
     SQLite holds decimals as floats. One of up to 15 digits reads back exactly, but a sum of them does not,
     so arithmetic in the database is done on these integers.

@@ -22,7 +22,7 @@ class _Group(Generic[Item, Result]):
 
 
 class GroupCommit(Generic[Item, Result]):
-    """While one group is being committed, the next one gathers.
+    """Commits the items of concurrent callers together. While one group is being committed, the next one gathers.
 
     Busy callers come straight back, so a group waits for as many as were last seen, though no longer than a commit
     takes. Otherwise they would split into two groups that take turns. A caller who is alone waits for nothing.

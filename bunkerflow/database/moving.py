@@ -19,7 +19,7 @@ _FILLED_BY_MIGRATING = {
 
 
 class Refused(Exception):
-    """Neither database was changed."""
+    """The move cannot be made. Neither database was changed."""
 
 
 def move(target: dict[str, Any]) -> dict[str, int]:

@@ -6,5 +6,5 @@ DATABASE_AWAY = (OperationalError, InterfaceError)
 
 
 def describe(error: BaseException) -> str:
-    """The first line of an error, for a log line or a message."""
+    """Returns the first line of an error, for a log line or a message."""
     return next(iter(str(error).splitlines()), "") or type(error).__name__

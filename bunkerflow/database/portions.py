@@ -13,7 +13,7 @@ class Portion(NamedTuple):
 
 
 def first(backlog: QuerySet[Any], size_field: str | Value, *, total: int, rows: int) -> Portion:
-    """At most `rows` rows from the front, up to and including the one whose size reaches `total`."""
+    """Takes at most `rows` rows from the front, up to and including the one whose size reaches `total`."""
     sizes = dict(backlog.values_list("id", size_field)[:rows])
     ahead = accumulate(sizes.values(), initial=0)
     ids = [id for id, size in zip(sizes, ahead, strict=False) if size < total]
@@ -21,7 +21,10 @@ def first(backlog: QuerySet[Any], size_field: str | Value, *, total: int, rows: 
 
 
 def all_ids(chosen: QuerySet[Any], size_field: str = "", *, total: int = 1, rows: int) -> Iterator[list[int]]:
-    """Every row that was committed before the walk began, and maybe later ones. No query stays open in between."""
+    """Yields, in portions, the id of every row that was committed before the walk began, and maybe later ones.
+
+    No query stays open in between.
+    """
     after = 0
     while ids := first(chosen.filter(id__gt=after).order_by("id"), size_field or Value(0), total=total, rows=rows).ids:
         yield ids

@@ -4,7 +4,7 @@ import sqlite3
 
 
 def tables(schema: str) -> sqlite3.Connection:
-    """A private temporary database, whichever database the gateway uses. Closing it deletes its file."""
+    """Opens a private temporary database, whichever database the gateway uses. Closing it deletes its file."""
     database = sqlite3.connect("")
     database.executescript(f"PRAGMA journal_mode = OFF; {schema}")
     return database

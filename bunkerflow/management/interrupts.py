@@ -8,13 +8,13 @@ from types import FrameType
 
 
 def on_sigterm() -> AbstractContextManager[None]:
-    """Within the block, SIGTERM raises `KeyboardInterrupt`, as Ctrl-C does."""
+    """Makes SIGTERM raise `KeyboardInterrupt` within the block, as Ctrl-C does."""
     return _handling(signal.default_int_handler, signal.SIGTERM)
 
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """Ctrl-C or SIGTERM raises `KeyboardInterrupt` only once the block has ended."""
+    """Holds Ctrl-C and SIGTERM back, and raises `KeyboardInterrupt` once the block has ended."""
     received: list[int] = []
     with _handling(lambda number, _: received.append(number), signal.SIGINT, signal.SIGTERM):
         yield

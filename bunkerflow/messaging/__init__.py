@@ -1,1 +1,1 @@
-"""The outbox and its relay, dead letters, leases and the worker loop. Trades and orders share them."""
+"""Carries messages: the outbox, its relay, Kafka's streams and dead letters. Trades and orders share them."""

@@ -55,7 +55,7 @@ witnesses: Hook[Callable[[Sequence[Failure]], None]] = Hook()
 
 
 def fingerprint(kind: str, source: str, record_id: str, fields: dict[str, Any] | None, raw: bytes) -> str:
-    """A letter's identity. The order of the fields and the space between them are no part of it."""
+    """Computes a letter's identity. The order of the fields and the space between them are no part of it."""
     content = raw if fields is None else json.dumps(fields, sort_keys=True).encode()
     return sha256(f"{kind}\n{source}\n{record_id}\n".encode() + content).hexdigest()[:32]
 
@@ -68,7 +68,7 @@ def record(failures: Sequence[Failure]) -> list[Failure]:
     """
     if not failures:
         return []
-    sightings = Counter(failure.fingerprint for failure in failures)
+    times_now = Counter(failure.fingerprint for failure in failures)
     latest = {failure.fingerprint: failure for failure in failures}
     sql.lock("dead letters", latest)
     stored = DeadLetter.objects.filter(fingerprint__among=latest)
@@ -78,14 +78,14 @@ def record(failures: Sequence[Failure]) -> list[Failure]:
     sql.insert(
         DeadLetter,
         [*_FIRST, *_LATEST, "state", "times_seen"],
-        [(*_first(each), *_latest(each), State.OPEN.value, sightings[each.fingerprint]) for each in new],
+        [(*_first(each), *_latest(each), State.OPEN.value, times_now[each.fingerprint]) for each in new],
     )
     if seen_before:
         sql.update(
             DeadLetter,
             [*_LATEST, "times_seen"],
             ["fingerprint"],
-            [(*_latest(latest[key]), times + sightings[key], key) for key, times in seen_before.items()],
+            [(*_latest(latest[key]), times + times_now[key], key) for key, times in seen_before.items()],
         )
         stored.filter(state=State.RESOLVED).update(
             state=State.OPEN, closed_at=None, closed_by="", resolution="", repaired_revision=None
@@ -114,7 +114,10 @@ def has_code(code: str) -> Q:
 
 
 def _notice(failure: Failure) -> bytes:
-    """The record goes as its fields, or as text if it has none. Of one that does not fit, only the start goes."""
+    """Writes the message that announces a dead letter.
+
+    The record goes as its fields, or as text if it has none. Of one that does not fit, only the start goes.
+    """
 
     def encode(fields: dict[str, Any] | None, raw: bytes | None, truncated: bool) -> bytes:
         return jsontext.dumps(

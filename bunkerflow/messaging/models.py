@@ -33,7 +33,7 @@ class OutboxEntry(models.Model):
 
     @property
     def bodies(self) -> list[bytes]:
-        """None at all if the entry is damaged. The relay makes a dead letter of such a one."""
+        """The messages, or none at all if the entry is damaged. The relay makes a dead letter of such a one."""
         try:
             return packing.unpack(self.messages)
         except Unreadable:

@@ -9,7 +9,7 @@ from bunkerflow.messaging.models import OutboxEntry
 def enqueue(
     destination: str, bodies: list[bytes], *, batch_id: int | None = None, is_resend: bool = False
 ) -> OutboxEntry:
-    """Call this inside the transaction that makes the change."""
+    """Stores messages for the relay to send. Call this inside the transaction that makes the change."""
     return OutboxEntry.objects.create(
         destination=destination,
         batch_id=batch_id,
@@ -20,5 +20,8 @@ def enqueue(
 
 
 def waiting(destination: str) -> QuerySet[OutboxEntry]:
-    """Chosen by state, never by a cursor on the id: a lower id may commit after a higher one."""
+    """Returns the unpublished entries, oldest first.
+
+    They are chosen by state, never by a cursor on the id: a lower id may commit after a higher one.
+    """
     return OutboxEntry.objects.filter(destination=destination, published_at=None).order_by("id")

@@ -70,7 +70,10 @@ class Relay:
         return False
 
     def deliver(self, entries: QuerySet[OutboxEntry]) -> None:
-        """In loopback mode, returns once the entries have been handled, here or by whoever had locked them."""
+        """Hands the entries to the loopback's subscriber.
+
+        In loopback mode, returns once the entries have been handled, here or by whoever had locked them.
+        """
         with transaction.atomic():
             # In one statement, so that an entry cannot be seen without the route that it was queued for.
             if locked := list(entries.filter(~Exists(self._destination.route)).select_for_update()):
@@ -155,7 +158,10 @@ def drain(name: str) -> bool:
 
 @contextmanager
 def delivering_in_background() -> Iterator[None]:
-    """Within the block, `deliver_now` returns as soon as the delivery before is done. The block ends after the last."""
+    """Moves loopback deliveries to another thread.
+
+    Within the block, `deliver_now` returns as soon as the delivery before is done. The block ends after the last.
+    """
     with ThreadPoolExecutor(1, "delivery") as thread:
         latest = thread.submit(lambda: None)
 
@@ -173,7 +179,7 @@ def delivering_in_background() -> Iterator[None]:
 
 
 def workers() -> list[Worker]:
-    """One per destination, so that none waits for another's bus."""
+    """Returns one relay per destination, so that none waits for another's bus."""
     served = [each for each in destinations.registered.values() if each.reaches_broker or each.subscriber]
     relays = {each.name: Relay(each) for each in served}
     return [Worker(f"relay {name}", relay.step, 0.2, relay.close) for name, relay in relays.items()]

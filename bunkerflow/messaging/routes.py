@@ -15,7 +15,7 @@ log = structlog.get_logger(__name__)
 
 
 def join() -> None:
-    """What a process does before any work: it migrates, and records the brokers that its settings ask for."""
+    """Migrates, and records the brokers that this process's settings ask for. Call it before any work."""
     schema.migrate()
     for destination in destinations.registered.values():
         record(destination)

@@ -18,7 +18,10 @@ KIND = "unsendable"
 
 
 def record(destination: Destination, refusals: list[Refusal]) -> None:
-    """Call it in the transaction that marks their entries as published."""
+    """Logs the refused messages, and keeps all but notices as dead letters.
+
+    Call it in the transaction that marks their entries as published.
+    """
     for refusal in refusals:
         log.error("message_refused", code=refusal.code, reason=refusal.reason)
     # A notice's letter is stored already. A letter about the notice would be announced in turn, without end.

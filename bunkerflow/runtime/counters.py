@@ -23,14 +23,17 @@ class Total(NamedTuple):
 
 
 def add(name: str, amounts: Mapping[Labels, int]) -> None:
-    """Commits with the caller's transaction. Call it last there: it holds row locks until the end."""
+    """Adds to the totals.
+
+    Commits with the caller's transaction. Call it last there: it holds row locks until the end.
+    """
     shard, now = threading.get_native_id() % _SHARDS, timezone.now()
     rows = [(name, json.dumps(labels), shard, amount, now) for labels, amount in amounts.items()]
     sql.add_or_insert(Counter, ["name", "labels", "shard"], "value", "updated_at", rows)
 
 
 def put(name: str, values: Mapping[Labels, int]) -> None:
-    """For a gauge: replaces the values. Never use `add` on the same name."""
+    """Replaces the values of a gauge. Never use `add` on the same name."""
     now = timezone.now()
     rows = [
         Counter(name=name, labels=json.dumps(labels), shard=0, value=value, updated_at=now)

@@ -49,7 +49,10 @@ class Hook(Generic[T]):
         self._added: dict[str, T] = {}
 
     def add(self, value: T) -> None:
-        """Adding the same again changes nothing, since Django may call `ready()` twice."""
+        """Adds a function or an object.
+
+        Adding the same again changes nothing, since Django may call `ready()` twice.
+        """
         self._added[repr(value)] = Lazy(value) if isinstance(value, str) else value  # type: ignore[assignment]
 
     def __iter__(self) -> Iterator[T]:

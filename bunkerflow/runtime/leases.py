@@ -54,7 +54,9 @@ class HeldLease:
 
 @contextmanager
 def hold(name: str) -> Iterator[HeldLease | None]:
-    """Yields None at once if the lease is taken. Otherwise it is renewed until the block ends.
+    """Holds a lease for the length of the block.
+
+    Yields None at once if the lease is taken. Otherwise it is renewed until the block ends.
 
     A process can be paused past its term, so call `confirm()` in the transaction that records the work.
     """
@@ -74,7 +76,7 @@ def hold(name: str) -> Iterator[HeldLease | None]:
 
 @contextmanager
 def wait_for(name: str) -> Iterator[HeldLease]:
-    """Like `hold`, but waits its turn."""
+    """Holds the lease as `hold` does, but waits its turn."""
     while True:
         with hold(name) as lease:
             if lease:

@@ -26,7 +26,10 @@ class Outage(Exception):
 
 
 def backoff_seconds(failures: int) -> float:
-    """Full jitter, so that processes which failed together do not return together."""
+    """Returns the pause before the next try, with full jitter.
+
+    That way, processes which failed together do not return together.
+    """
     return random.uniform(0, min(_LONGEST_BACKOFF_SECONDS, _FIRST_BACKOFF_SECONDS * 2 ** min(failures, 16)))
 
 
@@ -66,7 +69,7 @@ class WorkerThreads:
             self._threads.append(thread)
 
     def stop(self) -> None:
-        """A step that does not end in time is abandoned, which is as safe as a crash."""
+        """Stops the workers. A step that does not end in time is abandoned, which is as safe as a crash."""
         self.stopping.set()
         deadline = time.monotonic() + _STOP_WITHIN_SECONDS
         for thread in self._threads:

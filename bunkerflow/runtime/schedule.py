@@ -36,7 +36,10 @@ def run_for_celery(name: str, prepare: Callable[[], None] = lambda: None) -> Non
 
 
 def workers() -> list[Worker]:
-    """For `serve`. With Redis they only stand in, so that forgetting or losing Celery stops no pull."""
+    """Returns the jobs as workers, for `serve`.
+
+    With Redis they only stand in, so that forgetting or losing Celery stops no pull.
+    """
     jobs = roles.all_jobs()
     if settings.REDIS_URL:
         jobs = [replace(job, run=partial(_stand_in, job)) for job in jobs]

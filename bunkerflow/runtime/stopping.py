@@ -22,5 +22,8 @@ class SignalledEvent(threading.Event):
 
 
 def skip_collecting_at_exit() -> None:
-    """Python would spend half a second on freeing cycles whose memory the system is about to take back."""
+    """Skips the last garbage collection.
+
+    Python would spend half a second on freeing cycles whose memory the system is about to take back.
+    """
     atexit.register(gc.freeze)

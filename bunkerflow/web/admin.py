@@ -5,7 +5,10 @@ from unfold.admin import ModelAdmin
 
 
 class ReadOnlyAdmin(ModelAdmin):
-    """Records change only through the functions that the API calls too, never through a form."""
+    """A page that only shows.
+
+    Records change only through the functions that the API calls too, never through a form.
+    """
 
     show_full_result_count = False
 

@@ -52,7 +52,7 @@ def chunks(request: Request, limit: int) -> Iterator[bytes]:
 
 
 def json_bytes(request: Request) -> bytes:
-    """The body of a request that must be JSON, unparsed."""
+    """Reads the body of a request that must be JSON, unparsed."""
     body = b"".join(chunks(request, MAX_BODY_BYTES))
     media_type = request.content_type.partition(";")[0].strip().lower()
     if body and media_type != "application/json" and not media_type.endswith("+json"):
@@ -63,7 +63,7 @@ def json_bytes(request: Request) -> bytes:
 
 
 def json_value(request: Request) -> Any:
-    """The parsed body. No body at all is an empty object."""
+    """Parses the body. No body at all is an empty object."""
     return jsontext.loads(json_bytes(request) or b"{}")
 
 

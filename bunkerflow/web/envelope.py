@@ -13,7 +13,7 @@ from bunkerflow.contract.problems import Problem
 
 
 class ApiError(Exception):
-    """Raise this anywhere below a view to send its reply."""
+    """A failure with its HTTP reply. Raise this anywhere below a view to send its reply."""
 
     def __init__(
         self,

@@ -20,7 +20,10 @@ RETRY_SOON = {"Retry-After": "5"}
 
 
 def handle_exception(error: Exception, context: Any) -> HttpResponse | None:
-    """DRF's hook. None lets a fault in the program go on to Django, which logs it and calls `server_error`."""
+    """Turns a view's error into its reply, for DRF.
+
+    None lets a fault in the program go on to Django, which logs it and calls `server_error`.
+    """
     match error:
         case ApiError():
             return reply(error)

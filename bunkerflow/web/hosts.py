@@ -19,7 +19,10 @@ _ANY_HOST = re.compile(r"/(health|metrics|mock-sources)(/|$)")
 
 
 def refuse_other_hosts(respond: Handler) -> Handler:
-    """Django checks the name only when something asks for it, which no API call does."""
+    """Refuses a request for a host that is not allowed.
+
+    Django checks the name only when something asks for it, which no API call does.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         host = re.sub(r"\.?(:\d*)?$", "", request.META.get("HTTP_HOST", request.META["SERVER_NAME"]).lower())
@@ -32,7 +35,7 @@ def refuse_other_hosts(respond: Handler) -> Handler:
 
 
 def form_refused(request: HttpRequest, reason: str = "") -> HttpResponseBase:
-    """Django's hook for a failed check against cross-site forms."""
+    """Explains a failed check against cross-site forms. Django calls it."""
     advice = "Allow cookies, and open the page again."
     if reason.startswith(("Origin", "Referer")):
         advice = "Behind a proxy, set BUNKERFLOW_PUBLIC_URL to the address that browsers use."

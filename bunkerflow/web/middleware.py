@@ -47,7 +47,10 @@ def log_requests(respond: Handler) -> Handler:
 
 
 def ignore_trailing_slash(respond: Handler) -> Handler:
-    """A redirect would make most clients drop the body of a POST."""
+    """Serves a path with a final slash as the path without.
+
+    A redirect would make most clients drop the body of a POST.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if request.path_info != "/" and not request.path_info.startswith("/admin/"):
@@ -58,7 +61,10 @@ def ignore_trailing_slash(respond: Handler) -> Handler:
 
 
 def refuse_nul_in_admin(respond: Handler) -> Handler:
-    """The admin hands its ids, filters and searches straight to the database, and PostgreSQL has no such text."""
+    """Refuses an admin address that holds NUL.
+
+    The admin hands its ids, filters and searches straight to the database, and PostgreSQL has no such text.
+    """
 
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if request.path_info.startswith("/admin/") and "%00" in request.get_full_path():
@@ -82,7 +88,7 @@ class ReceiveForms(MiddlewareMixin):
 
 
 class CountRequests(PrometheusAfterMiddleware):
-    """django-prometheus's, which would keep a histogram for every method that a client invents."""
+    """Counts requests as django-prometheus does, but without a histogram for every method that a client invents."""
 
     def label_metric(self, metric: Any, request: HttpRequest, response: Any = None, **labels: str) -> Any:
         if "method" in labels:

@@ -26,7 +26,7 @@ class PageQuery(Shape):
 
 
 def page(rows: QuerySet[Row], query: Mapping[str, Any], to_json: Callable[[Row], Any]) -> dict[str, Any]:
-    """One page of `rows`, which must be ordered by columns that never change, are never null, and end in a key.
+    """Returns one page of `rows`, which must be ordered by columns that never change, are never null, and end in a key.
 
     `count` is the page's own. Counting every match would make each page as slow as the whole table.
     """
@@ -44,7 +44,7 @@ def page(rows: QuerySet[Row], query: Mapping[str, Any], to_json: Callable[[Row],
 
 
 def _cursor(row: Model, columns: Sequence["Field[Any, Any]"]) -> str:
-    """It holds the row's values, not a reference, so that it outlives the row."""
+    """Encodes where a page ends. It holds the row's values, not a reference, so that it outlives the row."""
     position = [row._meta.model_name, *(column.value_to_string(row) for column in columns)]
     return urlsafe_b64encode(msgspec.json.encode(position)).decode().rstrip("=")
 
@@ -61,7 +61,7 @@ def _position(cursor: str, columns: Sequence["Field[Any, Any]"]) -> list[Any]:
 
 
 def _beyond(order: Sequence[str], position: Sequence[Any]) -> Q:
-    """The rows that sort after a position. It begins with a plain range, which an index can seek."""
+    """Selects the rows that sort after a position. It begins with a plain range, which an index can seek."""
     column, further = order[0].removeprefix("-"), "lt" if order[0].startswith("-") else "gt"
     beyond = Q((f"{column}__{further}", position[0]))
     if len(order) == 1:

@@ -14,7 +14,7 @@ _MOST_LISTED = 20
 
 
 def unknown(given: Iterable[str], known: Collection[str]) -> list[Problem]:
-    """One problem for each name that is not known, with the nearest that is."""
+    """Returns one problem for each name that is not known, with the nearest that is."""
     strangers = islice((name for name in given if name not in known), _MOST_LISTED)
     return [Problem(quote(name)[1:-1], "unknown_parameter", _advice(name, known)) for name in strangers]
 

@@ -28,7 +28,10 @@ class ApiView(APIView):
 
     @property
     def default_response_headers(self) -> dict[str, str]:
-        """A proxy's cache knows nothing of X-Api-Key, and would give one caller's reply to the next."""
+        """Forbids caching.
+
+        A proxy's cache knows nothing of X-Api-Key, and would give one caller's reply to the next.
+        """
         return super().default_response_headers | {"Cache-Control": "no-store"}
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
@@ -46,7 +49,7 @@ class ApiView(APIView):
 
 
 def validated(shape: type[Shape], data: Any) -> dict[str, Any]:
-    """The checked values of a query string or a body. Anything wrong with them is a 400."""
+    """Returns the checked values of a query string or a body. Anything wrong with them is a 400."""
     checked = shape(data=data)
     checked.is_valid(raise_exception=True)
     return dict(checked.validated_data)

@@ -1,0 +1,1 @@
+"""Takes pushes and uploads, and mends dead letters, over HTTP."""

@@ -46,9 +46,9 @@ class ReplayView(ApiView):
         """Tries one letter again. This applies a version_conflict, possible_replay, different_trade or change_held."""
         letter = _letter(id, self.caller)
         body = validated(mending_shapes.ReplaySerializer, bodies.json_value(request))
-        order = ReplayRequest(self.caller.name, _edit(body), body["overwrite"])
+        wanted = ReplayRequest(self.caller.name, _edit(body), body["overwrite"])
         try:
-            attempt = mending.replay(letter, order, dry_run=body["dryRun"])
+            attempt = mending.replay(letter, wanted, dry_run=body["dryRun"])
         except mending.NotOpen:
             raise _not_open(id) from None
         if not attempt.resolution:
@@ -110,10 +110,10 @@ class BulkReplayView(ApiView):
         body = validated(mending_shapes.BulkReplaySerializer, bodies.json_value(request))
         selection = _selection(body.get("filter") or {}, self.caller)
         alias = _alias(body["alias"], selection, self.caller) if "alias" in body else None
-        order = ReplayRequest(self.caller.name, _edit(body), named_code=selection.code.lower())
-        if selection.mixes_currencies(order.edit):
+        wanted = ReplayRequest(self.caller.name, _edit(body), named_code=selection.code.lower())
+        if selection.mixes_currencies(wanted.edit):
             raise invalid_request(MIXED_CURRENCIES)
-        tally = mending.replay_many(selection.picks(body.get("limit")), order, alias=alias, dry_run=body["dryRun"])
+        tally = mending.replay_many(selection.picks(body.get("limit")), wanted, alias=alias, dry_run=body["dryRun"])
         return ok(tally.to_json())
 
 
@@ -188,7 +188,7 @@ def _selection(given: Mapping[str, str], caller: Caller) -> Selection:
 
 
 def _alias(given: Mapping[str, str], selection: Selection, caller: Caller) -> Alias:
-    """An alias reaches no further than the filter that it comes with."""
+    """Reads the alias of a bulk replay. An alias reaches no further than the filter that it comes with."""
     source = given["sourceSystem"].lower() or selection.source
     if selection.source not in ("", source):
         message = f"The alias is for {quote(source)}, and the filter for {quote(selection.source)}."

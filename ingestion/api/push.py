@@ -23,7 +23,10 @@ class _PushView(ApiView):
     scope = Scope.INGEST
 
     def ingest(self, records: Sequence[RawRecord]) -> Sequence[Result]:
-        """A key that is bound to other sources has the whole request refused, so that nothing of it is stored."""
+        """Runs the records through the pipeline.
+
+        A key that is bound to other sources has the whole request refused, so that nothing of it is stored.
+        """
         for source in {record.source for record in records} - {""}:
             self.caller.require_source(source)
         return push.group_commit.submit(records)

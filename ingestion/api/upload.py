@@ -52,7 +52,7 @@ class IngestFileView(ApiView):
 
 @contextmanager
 def _upload(request: Request) -> Iterator[tuple[IO[bytes], str | None]]:
-    """The body itself, or the one file of a form. Either way it waits on disk, not in memory."""
+    """Opens the body itself, or the one file of a form. Either way it waits on disk, not in memory."""
     if request.headers.get("Content-Encoding", "identity").lower() != "identity":
         raise ApiError(415, "unsupported_media_type", "Send the file uncompressed.")
     is_form = request.content_type.lower().startswith("multipart/form-data")

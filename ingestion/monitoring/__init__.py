@@ -1,0 +1,1 @@
+"""Watches the sources: their totals, their status, and changes in their fields."""

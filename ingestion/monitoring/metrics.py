@@ -50,7 +50,7 @@ def _by_source() -> list[Metric]:
 
 
 def _shown(sources: list[source_status.SourceStatus]) -> list[source_status.SourceStatus]:
-    """The configured sources, and the busiest of the others, since a sender can invent any number of names."""
+    """Keeps the configured sources, and the busiest of the others, since a sender can invent any number of names."""
     configured, records = config.current().sources, totals.by_source()
     others = Counter({source.name: records[source.name] for source in sources if source.name not in configured})
     names = {*configured, *dict(others.most_common(_MOST_UNCONFIGURED))}

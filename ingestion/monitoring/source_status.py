@@ -31,7 +31,7 @@ class SourceStatus:
 
 
 def of_all_sources() -> list[SourceStatus]:
-    """Every source that is configured or has been heard from, by name."""
+    """Returns the status of every source that is configured or has been heard from, by name."""
     current, heard = config.current(), totals.last_success()
     cursors = dict(PullCursor.objects.values_list("source", "value"))
     drifted = dict(drift.unacknowledged().values_list("source").annotate(Count("id")))

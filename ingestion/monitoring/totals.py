@@ -29,7 +29,7 @@ def add(records: Mapping[tuple[str, str], int], channel: Channel) -> None:
 
 
 def _store_failures() -> None:
-    """Apart from any batch's transaction, which may yet be rolled back."""
+    """Stores the failures noted so far, apart from any batch's transaction, which may yet be rolled back."""
     global _unstored_failures
     with _moving_lock, suppress(*DATABASE_AWAY):
         with _failures_lock:
@@ -45,7 +45,7 @@ def note_failed(channel: Channel, count: int) -> None:
 
 
 def by_channel() -> Counter[tuple[str, str]]:
-    """By channel and outcome."""
+    """Counts the records by channel and outcome."""
     records: Counter[tuple[str, str]] = Counter()
     with _moving_lock:
         stored = [(labels, total.value) for labels, total in counters.totals(_RECORDS).items()]
@@ -64,7 +64,7 @@ def by_source() -> Counter[str]:
 
 
 def last_success() -> dict[str, datetime]:
-    """When each source last gave a record that was not rejected."""
+    """Returns when each source last gave a record that was not rejected."""
     latest: dict[str, datetime] = {}
     for (source, _, outcome), total in counters.totals(_RECORDS).items():
         if outcome in ("accepted", "duplicate"):

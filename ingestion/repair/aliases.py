@@ -19,7 +19,10 @@ from ingestion.values.text import read_text, spelling_key
 
 
 def checked(field: str, spelling: str, value: str, source: str, pk: int | None = None) -> Alias:
-    """The alias as it would be stored: a stored one, if that says the same. Raises `ValidationError`, by field."""
+    """Returns the alias as it would be stored: a stored one, if that says the same.
+
+    Raises `ValidationError`, by field.
+    """
     alias = Alias(
         pk=pk,
         field=field,
@@ -56,7 +59,10 @@ def save(alias: Alias, by: str) -> Alias:
 
 
 def save_unless_withdrawn(alias: Alias, by: str, since: int) -> None:
-    """For an alias that was asked for a while ago: `since` is the audit log's last entry at that time."""
+    """Saves an alias that was asked for a while ago, unless it has been changed or removed since.
+
+    `since` is the audit log's last entry at that time.
+    """
     with transaction.atomic():
         sql.lock("aliases", [alias.field])
         later = AuditEntry.objects.filter(id__gt=since, action__in=["change", "delete"], subject__startswith="alias ")
@@ -86,7 +92,10 @@ def to_json(alias: Alias) -> dict[str, Any]:
 
 
 def _meaning(field: str, text: str, spelling: str) -> str:
-    """An unlisted code is probably mistyped. An alias of itself adds it, and other aliases may then point at it."""
+    """Checks what an alias stands for.
+
+    An unlisted code is probably mistyped. An alias of itself adds it, and other aliases may then point at it.
+    """
     rules, ports = config.current().rules, config.port_list()
     if field != Alias.Field.PORT:
         return rules.grade_list.grade(text)

@@ -76,7 +76,7 @@ class Reasons:
 
     @classmethod
     def of(cls, listed: Sequence[Mapping[str, Any]]) -> "Reasons":
-        """The reverse of `to_json`."""
+        """Reads back the result of `to_json`."""
         by_cause = {(each["field"], each["code"]): each for each in listed}
         counts = Counter({cause: each["count"] for cause, each in by_cause.items()})
         return cls(counts, {cause: each["message"] for cause, each in by_cause.items()})
@@ -99,13 +99,13 @@ class Tally:
 
     @classmethod
     def of(cls, told: Mapping[str, Any]) -> "Tally":
-        """The reverse of `to_json`, which leaves out the examples."""
+        """Reads back the result of `to_json`, which leaves out the examples."""
         causes, warnings = Reasons.of(told["causes"]), Reasons.of(told["warnings"])
         return cls(told["resolved"], told["stillFailing"], Counter(told["outcomes"]), causes, warnings)
 
     @property
     def matched(self) -> int:
-        """Without the letters that someone else closed in the meantime."""
+        """The letters that were tried, without those that someone else closed in the meantime."""
         return self.resolved + self.still_failing
 
     def add(self, attempt: Attempt) -> None:

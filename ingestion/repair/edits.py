@@ -33,7 +33,7 @@ class Edit(msgspec.Struct, frozen=True):
         return self != NO_EDIT
 
     def after(self, earlier: "Edit", source: str) -> "Edit":
-        """Both edits as one. Where they touch the same field, this one wins."""
+        """Joins two edits. Where they touch the same field, this one wins."""
         if not earlier:
             return self
         if self.fields is None:
@@ -82,7 +82,7 @@ def forget(letter_ids: Iterable[int]) -> None:
 
 
 def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = False) -> RawRecord:
-    """The letter's record as the pipeline gets it again. It keeps its id, unless the patch names another."""
+    """Returns the letter's record as the pipeline gets it again. It keeps its id, unless the patch names another."""
     source, context = config.current().source(letter.source), Context.of(letter.context)
     record = RawRecord(
         letter.source,
@@ -117,13 +117,19 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
 
 
 def _sets_each_spoilt_cell(letter: DeadLetter, patch: dict[str, Any], field_map: names.FieldMap) -> bool:
-    """Such a row has no fields on record, so that nothing reads #REF! as text. Its raw input holds the others."""
+    """Whether the patch replaces every cell that held an error.
+
+    Such a row has no fields on record, so that nothing reads #REF! as text. Its raw input holds the others.
+    """
     patched = field_map.values(patch)
     return all(cause["code"] == "invalid_cell" and cause["field"] in patched for cause in letter.details)
 
 
 def _dialect(stored: Dialect, configured: Dialect, edit: Edit) -> Dialect:
-    """What the source has declared since settles what was open when the record arrived."""
+    """Chooses how to read the record's numbers and times.
+
+    What the source has declared since settles what was open when the record arrived.
+    """
     return replace(
         stored,
         decimal=edit.decimal or stored.decimal or configured.decimal,
@@ -132,14 +138,17 @@ def _dialect(stored: Dialect, configured: Dialect, edit: Edit) -> Dialect:
 
 
 def _without(fields: dict[str, Any], unwanted: Iterable[str], field_map: names.FieldMap) -> dict[str, Any]:
-    """The fields that remain when some are removed, under whichever of their names."""
+    """Returns the fields that remain when some are removed, under whichever of their names."""
     targets = {target for target, _ in field_map.plan(tuple(unwanted))}
     removed = {name for target, name in field_map.plan(tuple(fields)) if target in targets}
     return {name: value for name, value in fields.items() if name not in removed}
 
 
 def _unread(patch: dict[str, Any], field_map: names.FieldMap) -> Problem | None:
-    """A misspelled name must not let a conflict be applied as if it had been mended."""
+    """Objects to a patch of which no field is read.
+
+    A misspelled name must not let a conflict be applied as if it had been mended.
+    """
     if field_map.plan(tuple(patch)) or field_map.values(patch):
         return None
     message = f"{quote(next(iter(patch)))} is not a field that is read. The fields are {', '.join(names.FIELDS)}."

@@ -20,7 +20,10 @@ WOULD_BE_UNDONE = Problem(
 
 
 def standing(trades: Sequence[TradeKey]) -> dict[TradeKey, Edit]:
-    """A correction lapses with the next revision that the source, or a person, makes."""
+    """Returns the corrections that still hold.
+
+    A correction lapses with the next revision that the source, or a person, makes.
+    """
     stored = list(Correction.objects.filter(record_id__among={record_id for _, record_id in trades}))
     revisions = Revision.objects.filter(record_id__among={each.record_id for each in stored})
     current = set(revisions.values_list("source", "record_id").annotate(Max("number")))

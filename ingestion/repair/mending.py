@@ -31,7 +31,7 @@ class NotOpen(Exception):
 
 
 def replay(letter: DeadLetter, request: ReplayRequest, *, dry_run: bool = False) -> Attempt:
-    """`letter` is as the operator saw it. Raises `NotOpen`."""
+    """Replays one letter. `letter` is as the operator saw it. Raises `NotOpen`."""
     if letter.kind == KIND:
         attempts = _replay_records({letter.pk: letter.code}, request, dry_run)
     else:
@@ -92,7 +92,10 @@ def reopen(letter_ids: Sequence[int], by: str) -> int:
 
 
 def _steps(picks: Sequence[Pick]) -> Iterator[dict[int, str]]:
-    """All of a trade's letters are in one step. No step then depends on another, so a dry run may undo each."""
+    """Divides the letters into transactions.
+
+    All of a trade's letters are in one step. No step then depends on another, so a dry run may undo each.
+    """
     by_trade: dict[object, list[Pick]] = defaultdict(list)
     for pick in picks:
         by_trade[pick.source, pick.record_id or pick.id].append(pick)
@@ -121,7 +124,7 @@ def _replay_records(
 def _replay_message(
     letter_id: int, request: ReplayRequest, dry_run: bool, outages: dict[str, Problem]
 ) -> list[Attempt]:
-    """A letter that is not a rejected record goes to the handler that its maker registered.
+    """Gives a letter that is not a rejected record to the handler that its maker registered.
 
     `outages` remembers, by destination, a bus that did not answer: each further letter would wait as long again.
     """

@@ -50,7 +50,9 @@ class ReplayRequest:
 
 
 def replay(seen_codes: Mapping[int, str], request: ReplayRequest) -> list[Attempt]:
-    """Call this inside a transaction, with the code that each letter had when it was chosen, in replay order.
+    """Runs the letters' records through the pipeline again.
+
+    Call this inside a transaction, with the code that each letter had when it was chosen, in replay order.
 
     Letters that are no longer open are left out. A conflict is applied only if it is the one that was seen.
     """
@@ -89,7 +91,10 @@ def replay(seen_codes: Mapping[int, str], request: ReplayRequest) -> list[Attemp
 def lock(
     letters: QuerySet[DeadLetter], other_trades: Iterable[TradeKey] = (), state: str = State.OPEN
 ) -> list[DeadLetter]:
-    """Those in this state. Their trades are locked first, which is the order in which `accept` takes the two."""
+    """Locks and returns the letters that are in this state.
+
+    Their trades are locked first, which is the order in which `accept` takes the two.
+    """
     trades = {*letters.values_list("source", "record_id"), *other_trades}
     sql.lock("trades", (f"{source}:{record_id}" for source, record_id in trades))
     return [letter for letter in letters.order_by("id").select_for_update() if letter.state == state]
@@ -105,7 +110,10 @@ def _unasked(letter: DeadLetter) -> Attempt:
 
 
 def _attempt(letter: DeadLetter, kept: Kept, request: ReplayRequest) -> Attempt:
-    """The later edit wins, unless it is made in bulk and the earlier was made by hand."""
+    """Joins the request's edit to the one that was kept.
+
+    The later edit wins, unless it is made in bulk and the earlier was made by hand.
+    """
     if request.is_bulk and kept.is_by_hand:
         return Attempt(letter, edit=kept.edit.after(request.edit, letter.source), by_hand=kept.edit)
     edit = request.edit.after(kept.edit, letter.source)
@@ -113,7 +121,7 @@ def _attempt(letter: DeadLetter, kept: Kept, request: ReplayRequest) -> Attempt:
 
 
 def _new_trades(letters: QuerySet[DeadLetter], ids: Iterable[int], request: ReplayRequest) -> list[TradeKey]:
-    """The trades of the records that get their id, or another, only now."""
+    """Returns the trades of the records that get their id, or another, only now."""
     kept = edits.kept(ids)
     movable = letters if RECORD_ID in request.edit.patch or kept else letters.filter(record_id="")
     moved = (edits.record_of(each, _attempt(each, kept.get(each.pk, Kept()), request).edit) for each in movable)
@@ -132,7 +140,10 @@ def _repeats_id(letter: DeadLetter, candidate: Candidate) -> bool:
 
 
 def _id_problems(attempt: Attempt, candidate: Candidate, request: ReplayRequest) -> list[Problem]:
-    """An id that the operator supplies must not turn one trade into another by accident."""
+    """Objects to a record's new id where it may be a mistake.
+
+    An id that the operator supplies must not turn one trade into another by accident.
+    """
     new_id = candidate.record_id
     if new_id == attempt.letter.record_id or request.overwrite:
         return []
@@ -170,7 +181,7 @@ def _resolve(attempts: Sequence[Attempt], by: str) -> None:
 
 
 def _repaired(attempt: Attempt) -> int | None:
-    """The revision during which the unchanged bad record counts as a duplicate.
+    """Returns the revision during which the unchanged bad record counts as a duplicate.
 
     A record that passed unedited needs no such cover, and must follow its alias if that is corrected. One that was
     stale only by its time of arrival is news if it arrives again.
@@ -185,7 +196,10 @@ def _repaired(attempt: Attempt) -> int | None:
 
 
 def _leave_open(attempts: Sequence[Attempt]) -> None:
-    """An edit that leaves the record unsound is dropped, so that a wrong guess cannot land with a later repair."""
+    """Stores why the letters still fail.
+
+    An edit that leaves the record unsound is dropped, so that a wrong guess cannot land with a later repair.
+    """
     letters = DeadLetter.objects.filter(id__among=[attempt.letter.pk for attempt in attempts])
     resolutions = dict(letters.values_list("id", "resolution"))
     for attempt in attempts:

@@ -56,9 +56,9 @@ class Run:
         return 0 if self.is_finished else max(self.total - self.tally.matched, 1)
 
     def preview(self, by: str) -> Tally:
-        """Of the first round."""
+        """Returns what the first round would do, and changes nothing."""
         picks = self.selection.picks(LETTERS_PER_ROUND)
-        return mending.replay_many(picks, self._order(by), alias=self.alias, dry_run=True)
+        return mending.replay_many(picks, self._request(by), alias=self.alias, dry_run=True)
 
     def try_out(self, by: str) -> None:
         """Replays the trial's letters. If the page was sent twice, it tells what became of them the first time."""
@@ -82,9 +82,9 @@ class Run:
     def _replay(self, picks: list[Pick], by: str) -> None:
         if picks and self.alias:
             aliases.save_unless_withdrawn(self.alias, by, self.audited_through)
-        mending.replay_many(picks, self._order(by), tally=self.tally)
+        mending.replay_many(picks, self._request(by), tally=self.tally)
 
-    def _order(self, by: str) -> ReplayRequest:
+    def _request(self, by: str) -> ReplayRequest:
         return ReplayRequest(by, self.edit, named_code=self.selection.code.lower())
 
     @property

@@ -41,7 +41,7 @@ class Pick(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    """Whatever is left blank narrows nothing."""
+    """A filter on dead letters. Whatever is left blank narrows nothing."""
 
     source: str = ""
     kind: str = ""
@@ -57,7 +57,7 @@ class Selection:
     state: str = DeadLetter.State.OPEN.value
 
     def picks(self, limit: int | None = None) -> list[Pick]:
-        """Oldest first."""
+        """Returns the chosen letters, oldest first."""
         if not self.value:
             return [Pick(*row) for row in self.letters().values_list(*Pick._fields)[:limit]]
         return [pick for pick, _ in islice(self._read(), limit)]
@@ -66,13 +66,13 @@ class Selection:
         return len(self.picks()) if self.value else self.letters().count()
 
     def spellings(self, field: str, limit: int | None = None) -> Counter[str]:
-        """The values that the oldest letters have in a field, each under its first spelling."""
+        """Counts the values that the oldest letters have in a field, each under its first spelling."""
         first: dict[str, str] = {}
         values = (_text(values.get(field)) for _, values in islice(self._read(), limit))
         return Counter(first.setdefault(spelling_key(value), value) for value in values if value)
 
     def only_source(self) -> str:
-        """The source that all of the letters have, or blank."""
+        """Returns the source that all of the letters have, or blank."""
         sources = self.letters().order_by().values_list("source", flat=True).distinct()[:2]
         return self.source.lower() or (sources[0] if len(sources) == 1 else "")
 
@@ -83,7 +83,7 @@ class Selection:
         return len({_text(values.get("currency")).upper() for _, values in self._read()}) > 1
 
     def letters(self) -> QuerySet[DeadLetter]:
-        """The letters that match everything but `value`, which no column holds."""
+        """Returns the letters that match everything but `value`, which no column holds."""
         return DeadLetter.objects.filter(self.condition(), state=self.state).order_by("id")
 
     def condition(self) -> Q:
@@ -106,7 +106,10 @@ class Selection:
         return Q(causes__contains=f"|{self.field}:{code}|" if code else f"|{self.field}:")
 
     def _read(self) -> Iterator[tuple[Pick, dict[str, Any]]]:
-        """A page at a time: outside a transaction, PostgreSQL would compute all of a cursor's rows first."""
+        """Yields each letter with its values, a page at a time.
+
+        Outside a transaction, PostgreSQL would compute all of a cursor's rows first.
+        """
         sources, wanted, last = config.current(), spelling_key(self.value), 0
         rows = self.letters().values_list(*Pick._fields, "fields_json")
         while page := list(rows.filter(id__gt=last)[:_LETTERS_PER_READ]):
@@ -136,7 +139,7 @@ def containing(text: str) -> Q:
 
 
 def holding(text: str) -> Q:
-    """Letters whose raw input has this text, in this case."""
+    """Selects the letters whose raw input has this text, in this case."""
     return Q(GreaterThan(_Position(F("raw"), Value(text.encode(), BinaryField())), 0))
 
 
@@ -160,7 +163,7 @@ class Group(NamedTuple):
 
 
 def groups(selection: Selection) -> list[Group]:
-    """By source, field and cause, the largest first. A letter with two causes is in two groups."""
+    """Groups the letters by source, field and cause, the largest first. A letter with two causes is in two groups."""
     sizes: Counter[tuple[str, str, str, str]] = Counter()
     latest: dict[tuple[str, str, str, str], datetime] = {}
     rows = selection.letters().order_by().values_list("source", "kind", "causes")

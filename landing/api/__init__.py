@@ -1,0 +1,1 @@
+"""Reads the query store over HTTP."""

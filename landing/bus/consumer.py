@@ -26,7 +26,9 @@ class Consumer:
         self._unhandled: Sequence[Delivery] = ()
 
     def step(self) -> bool:
-        """Every receive uses up one of a message's few deliveries, so none is made while the database fails.
+        """Receives, lands and settles one batch.
+
+        Every receive uses up one of a message's few deliveries, so none is made while the database fails.
 
         The batch in hand is tried again instead. That also shows when writing works, which no mere query does.
         """

@@ -50,7 +50,7 @@ def read_event(body: bytes, labelled_version: str = "") -> Event:
 
 
 def read_queued(body: bytes) -> Event:
-    """`read_event` for the outbox, where no stranger writes: a sound message is parsed only once."""
+    """Reads an event from the outbox, where no stranger writes: a sound message is parsed only once."""
     try:
         sent = decode_event(body)
     except _NOT_DECODED:
@@ -59,7 +59,7 @@ def read_queued(body: bytes) -> Event:
 
 
 def events_in(bodies: Iterable[bytes]) -> Iterator[Event]:
-    """The events of those of the outbox's messages that can be read."""
+    """Yields the events of those of the outbox's messages that can be read."""
     for body in bodies:
         with suppress(Unreadable):
             yield read_queued(body)

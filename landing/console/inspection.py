@@ -69,7 +69,7 @@ class Inspection:
 
     @property
     def other_causes(self) -> list[dict[str, str]]:
-        """Those that are about no one value."""
+        """The causes that are about no one value."""
         shown = {value.field for value in self.values}
         return [cause for cause in self.letter.details if cause["field"] not in shown]
 
@@ -97,7 +97,7 @@ class Inspection:
         return Comparison(current, rows, candidate.payload is None)
 
     def _names(self, fields: dict[str, Any]) -> dict[str, str]:
-        """By contract field, the name in the record that it is read from."""
+        """Returns, by contract field, the name in the record that it is read from."""
         field_map = self._source.field_map
         by_path = {
             field: str(match.parts[-1])
@@ -110,7 +110,10 @@ class Inspection:
 
 
 def _place(raw: str, name: str, value: Any) -> tuple[int, int] | None:
-    """The input may be JSON or a row of a table, so this looks for text: the value, after its name if it has one."""
+    """Finds a value in the raw input.
+
+    The input may be JSON or a row of a table, so this looks for text: the value, after its name if it has one.
+    """
     named = [at + len(each) for each in _spellings(name) if (at := raw.find(f'"{each}"')) >= 0]
     start = min(named) + 2 if named else 0
     spellings = _spellings(value) if isinstance(value, str) else {printable.of_value(value), json.dumps(value)}

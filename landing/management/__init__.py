@@ -1,0 +1,1 @@
+"""The commands that land, check and report on trades."""

@@ -45,7 +45,7 @@ class Trade(NamedTuple):
 
 
 def of(source: str, record_id: str, newest: int | None = None) -> Trade | None:
-    """None if nothing has arrived under this name, or nothing could."""
+    """Returns a trade's history, or None if nothing has arrived under this name, or nothing could."""
     try:
         key = identity.source_name(source), identity.record_id(record_id)
     except BadValue:
@@ -56,7 +56,7 @@ def of(source: str, record_id: str, newest: int | None = None) -> Trade | None:
 
 
 def revisions(source: str, record_id: str, newest: int | None = None) -> list[Step]:
-    """Oldest first. `newest` keeps only so many."""
+    """Returns a trade's revisions, oldest first. `newest` keeps only so many."""
     latest_first = Revision.objects.filter(source=source, record_id=record_id).order_by("-number")
     # One more, to tell what the oldest of them changed.
     stored = list(latest_first[: newest and newest + 1])[::-1]
@@ -83,7 +83,7 @@ def values(payload: Payload | None) -> dict[str, Any]:
 
 
 def _step(revision: Revision, landed: LandedEvent | None) -> Step:
-    """Retention removes raw input and outbox entries, so either may be gone."""
+    """Gathers what is known of one revision. Retention removes raw input and outbox entries, so either may be gone."""
     batch = Batch.objects.filter(pk=revision.batch_id).first()
     origin, raw = batch.raw_record(revision.position) if batch and batch.raw_records else ("", None)
     entries = OutboxEntry.objects.filter(batch_id=revision.batch_id, destination=EVENTS, is_resend=False)

@@ -46,7 +46,7 @@ class Found(NamedTuple):
 
 
 def trades(text: str, start: int, limit: int) -> list[Found]:
-    """A stretch of those with this event id, record id, reference or vessel."""
+    """Returns a stretch of the trades with this event id, record id, reference or vessel."""
     keys: dict[TradeKey, None] = {}
     for key in _keys(text, start + limit):
         keys[key] = None
@@ -61,7 +61,10 @@ def latest(start: int, limit: int) -> list[Found]:
 
 
 def _keys(text: str, limit: int) -> Iterator[TradeKey]:
-    """In one order whatever the limit, with repeats. Each kind of match gives all it has, or `limit` trades."""
+    """Yields the matching trades in one order whatever the limit, with repeats.
+
+    Each kind of match gives all it has, or `limit` trades.
+    """
     landed = LandedEvent.objects.values_list("source_system", "source_record_id")
     with suppress(ValueError):
         yield from landed.filter(event_id=UUID(text))
@@ -77,7 +80,10 @@ def _keys(text: str, limit: int) -> Iterator[TradeKey]:
 
 
 def _rejected(text: str, *, is_imo: bool) -> Iterator[TradeKey]:
-    """No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read."""
+    """Finds rejected records by reference or vessel.
+
+    No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read.
+    """
     letters = _RECORD_LETTERS.filter(holding(text) | holding(text.upper())).exclude(record_id="")
     newest_first = letters.only("source", "record_id", "fields_json").order_by("-id")
     page = list(newest_first[:_LETTERS_PER_READ])

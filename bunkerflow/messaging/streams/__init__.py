@@ -26,7 +26,9 @@ class StreamMessage(NamedTuple):
 
 @dataclass(frozen=True)
 class Subscription:
-    """`handle` gets each polled batch, in order within a partition, and may get a message more than once.
+    """The topics that one consumer group reads, and what handles their messages.
+
+    `handle` gets each polled batch, in order within a partition, and may get a message more than once.
 
     Its return promises that every message's outcome is committed to the database; the offsets are committed
     next. If it raises, all of the batch comes again, so it must never raise because of what a message holds.
@@ -41,7 +43,7 @@ subscriptions: Hook[Callable[[], Iterable[Subscription]]] = Hook()
 
 
 def all_subscriptions() -> list[Subscription]:
-    """There are none without Kafka."""
+    """Returns what the apps subscribe to. There are none without Kafka."""
     if not settings.KAFKA_BOOTSTRAP_SERVERS:
         return []
     return [subscription for provide in subscriptions for subscription in provide()]

@@ -20,7 +20,7 @@ class UnknownGap(Exception):
 
 
 def record(gap: StreamGap) -> None:
-    """Call it in the transaction that moves the position past the gap."""
+    """Stores and logs a gap. Call it in the transaction that moves the position past the gap."""
     gap.save()
     place = {"group": gap.group, "topic": gap.topic, "partition": gap.partition}
     transaction.on_commit(lambda: log.error("kafka_gap", gap=gap.pk, cause=gap.cause, **place, error=str(gap)))
@@ -31,7 +31,7 @@ def unacknowledged() -> QuerySet[StreamGap]:
 
 
 def unacknowledged_messages() -> list[str]:
-    """For each gap, what happened and what to do."""
+    """Says for each gap what happened and what to do."""
     return [
         f"Kafka gap {gap.pk}: {gap} Have the sender send again what is missing, "
         f"then run `bunkerflow gaps acknowledge {gap.pk}`."

@@ -24,12 +24,12 @@ class Lag(NamedTuple):
 
 
 def store(group: str, behind: Mapping[tuple[str, int], int]) -> None:
-    """`behind` is by topic and partition."""
+    """Stores how far a group is behind. `behind` is by topic and partition."""
     counters.put(_LAG, {(group, topic, str(partition)): count for (topic, partition), count in behind.items()})
 
 
 def current() -> list[Lag]:
-    """Of every topic that this process's settings subscribe to, and any other that is being read."""
+    """Returns the lag of every topic that this process's settings subscribe to, and any other that is being read."""
     subscribed = {(each.group, topic) for each in streams.all_subscriptions() for topic in each.topics}
     measured: dict[tuple[str, str], dict[int, counters.Total]] = {key: {} for key in subscribed}
     for (group, topic, partition), total in counters.totals(_LAG).items():
@@ -39,7 +39,10 @@ def current() -> list[Lag]:
 
 
 def _lag(group: str, topic: str, measured: Mapping[int, counters.Total]) -> Lag:
-    """Over the partitions that the topic has now. One may be unread because a stranger in the group was given it."""
+    """Sums the lag over the partitions that the topic has now.
+
+    One may be unread because a stranger in the group was given it.
+    """
     existing = set(StreamPosition.objects.filter(group=group, topic=topic).values_list("partition", flat=True))
     totals = [total for partition, total in measured.items() if partition in existing or not existing]
     oldest = min((each.updated_at for each in totals), default=None)

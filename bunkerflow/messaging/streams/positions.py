@@ -24,7 +24,10 @@ class Log(NamedTuple):
 
 
 class Move(NamedTuple):
-    """Everything before `next_offset` has been handled. `last` is missing if only markers were passed."""
+    """A position's step forward.
+
+    Everything before `next_offset` has been handled. `last` is missing if only markers were passed.
+    """
 
     position: StreamPosition
     next_offset: int
@@ -42,7 +45,7 @@ class Overtaken(Outage):
 
 @transaction.atomic
 def of_topic(group: str, topic: str, topic_id: str, partitions: Iterable[int]) -> dict[int, StreamPosition]:
-    """By partition. Records a gap if the topic is not the one that was read before."""
+    """Returns a group's positions, by partition. Records a gap if the topic is not the one that was read before."""
     sql.lock("stream positions", [f"{group} {topic}"])
     rows = StreamPosition.objects.filter(group=group, topic=topic)
     known = dict(rows.values_list("partition", "topic_id"))
@@ -63,7 +66,7 @@ def of_topic(group: str, topic: str, topic_id: str, partitions: Iterable[int]) -
 
 @transaction.atomic
 def resume(position: StreamPosition, log: Log) -> int:
-    """The offset to read next. Records a gap if that cannot be where the group stopped.
+    """Returns the offset to read next. Records a gap if that cannot be where the group stopped.
 
     `log` must have been asked for after `position` was read. A committed offset counts only where the database has
     none, or to go back: that is how an operator has messages read again.
@@ -99,7 +102,7 @@ def start_over(position: StreamPosition, start: int) -> None:
 
 
 def advance(moves: Iterable[Move]) -> None:
-    """A position never moves back."""
+    """Stores how far the partitions have been handled. A position never moves back."""
     due = [move for move in moves if move.next_offset > (move.position.next_offset or 0)]
     if not due:
         return

@@ -46,7 +46,9 @@ class Delivery:
 
 class Transport(Protocol):
     def send(self, messages: Sequence[Message]) -> list[Refusal]:
-        """Returning promises that the bus has stored every message but those refused.
+        """Sends the messages, and returns those that the bus refused.
+
+        Returning promises that the bus has stored every message but those refused.
 
         May block, but not for good. Raises `Outage` if the bus is at fault; some messages may then have been
         stored, and all will be sent again.

@@ -21,7 +21,7 @@ OPTIONS = {
 
 class Channel(kombu_redis.Channel):
     def _connparams(self, asynchronous: bool = False) -> dict[str, Any]:
-        """Those of the node that holds the slot, if the one in the URL says that it is another."""
+        """Returns the parameters of the node that holds the slot, if the one in the URL says that it is another."""
         named = redis.ConnectionPool(**super()._connparams())
         parameters: dict[str, Any] = super()._connparams(asynchronous)
         try:

@@ -11,7 +11,7 @@ Content = TypeVar("Content")
 def screen(
     messages: Sequence[Message], read: Callable[[bytes], Content]
 ) -> tuple[list[Message], list[Content], list[Refusal]]:
-    """The readable messages, what they hold, and a refusal for each of the others."""
+    """Returns the readable messages, what they hold, and a refusal for each of the others."""
     readable, contents, refusals = [], [], []
     for message in messages:
         try:

@@ -30,20 +30,26 @@ class Caller:
     """The source systems that it is bound to, in all that it writes, reads and mends. Empty means unbound."""
 
     def require_source(self, source: str) -> None:
-        """A blank source stands for what belongs to all sources or to none, and a bound key is refused that too."""
+        """Refuses a source that the key is not for.
+
+        A blank source stands for what belongs to all sources or to none, and a bound key is refused that too.
+        """
         if self.sources and source.strip().lower() not in self.sources:
             message = f"This key is only for the source {' or '.join(sorted(self.sources))}."
             raise ApiError(403, "source_not_allowed", message)
 
     def narrow(self, query: Mapping[str, Any], column: str = "source") -> Q:
-        """The rows of a list that it may see. To ask for another source is refused, not answered with nothing."""
+        """Selects the rows of a list that it may see.
+
+        To ask for another source is refused, not answered with nothing.
+        """
         if asked := query.get("sourceSystem"):
             self.require_source(asked)
         return Q((f"{column}__in", sorted(self.sources))) if self.sources else Q()
 
 
 def authorize(request: HttpRequest, scope: Scope) -> Caller:
-    """Reads only headers, so a stranger's body is never parsed."""
+    """Returns the caller, or refuses the request. It reads only headers, so a stranger's body is never parsed."""
     if settings.BUNKERFLOW_OPEN_WITHOUT_KEYS and not any_exist() and _is_from_this_machine(request):
         return Caller("anonymous")
     presented = request.META.get("HTTP_X_API_KEY", "").encode("latin-1", "replace")
@@ -64,7 +70,7 @@ def authorize(request: HttpRequest, scope: Scope) -> Caller:
 
 
 def any_exist() -> bool:
-    """A revoked key counts, since revoking the last one must not open the API."""
+    """Whether any key has been made. A revoked key counts, since revoking the last one must not open the API."""
     return bool(settings.BUNKERFLOW_API_KEYS) or ApiKey.objects.exists()
 
 
@@ -92,7 +98,9 @@ def _spend_rate(key: ApiKey) -> None:
 
 
 def _is_from_this_machine(request: HttpRequest) -> bool:
-    """A web page can make a browser call a loopback port. Such a call names another host or origin.
+    """Whether a program on this machine made the request for itself.
+
+    A web page can make a browser call a loopback port. Such a call names another host or origin.
 
     A proxy on this machine calls it for anyone.
     """

@@ -44,7 +44,10 @@ class ApiKeyAdmin(ModelAdmin):
         obj.secret = named.create(obj, request.user.get_username())
 
     def response_add(self, request: HttpRequest, obj: Any, post_url_continue: str | None = None) -> HttpResponse:
-        """The key goes in this one reply. A message after a redirect would pass through a cookie or the session."""
+        """Shows the new key.
+
+        The key goes in this one reply. A message after a redirect would pass through a cookie or the session.
+        """
         context = self.admin_site.each_context(request) | {"title": f"New key {obj.name}", "secret": obj.secret}
         return TemplateResponse(request, "keys/created.html", context)
 

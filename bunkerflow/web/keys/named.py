@@ -30,7 +30,7 @@ def create(key: ApiKey, by: str) -> str:
 
 
 def revoke(keys: QuerySet[ApiKey], by: str) -> int:
-    """It holds from the next request on, in every process. Returns how many were not revoked before."""
+    """Revokes the keys, from the next request on, in every process. Returns how many were not revoked before."""
     with transaction.atomic():
         live = list(keys.filter(revoked_at=None).select_for_update())
         for key in live:
@@ -41,14 +41,17 @@ def revoke(keys: QuerySet[ApiKey], by: str) -> int:
 
 
 def find(presented: bytes) -> ApiKey | None:
-    """Revoked or not. Only the public prefix reaches the database, whose comparisons take uneven time."""
+    """Returns the key that was presented, revoked or not.
+
+    Only the public prefix reaches the database, whose comparisons take uneven time.
+    """
     parts = _KEY.fullmatch(presented)
     key = ApiKey.objects.filter(prefix=parts["prefix"].decode()).first() if parts else None
     return key if key and hmac.compare_digest(key.digest, sha256(presented).hexdigest()) else None
 
 
 def note_use(key: ApiKey) -> None:
-    """Seldom, so that reading costs no write."""
+    """Notes when the key was last used: seldom, so that reading costs no write."""
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at > _NOTE_USE_EVERY:
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)

@@ -82,7 +82,10 @@ class Bridge:
 
 
 def _whole(response: HttpResponseBase) -> _Reply:
-    """An export waits on disk, so that a slow reader holds no query open and a failure cannot pass for its end."""
+    """Collects a reply's whole body.
+
+    An export waits on disk, so that a slow reader holds no query open and a failure cannot pass for its end.
+    """
     assert isinstance(response, Iterable)
     content = TemporaryFile() if response.streaming else io.BytesIO()  # noqa: SIM115
     content.writelines(response)

@@ -56,7 +56,10 @@ class Arrival:
                 self.state = State.STALLED
 
     async def discard(self) -> None:
-        """Many clients read nothing until they have sent everything, and would see a reset instead of a refusal."""
+        """Reads and drops the rest of the body.
+
+        Many clients read nothing until they have sent everything, and would see a reset instead of a refusal.
+        """
         self.file.close()
         deadline = time.monotonic() + PATIENCE_SECONDS
         while self.state is State.PENDING and time.monotonic() < deadline:
@@ -68,7 +71,10 @@ class Arrival:
             self._next.cancel()
 
     async def _piece(self, deadline: float) -> bytes:
-        """Empty if nothing came in time. The read then stays open, since cancelling it could lose bytes."""
+        """Returns the next piece, which is empty if nothing came in time.
+
+        The read then stays open, since cancelling it could lose bytes.
+        """
         self._next = self._next or asyncio.ensure_future(self._receive())
         await asyncio.wait([self._next], timeout=deadline - time.monotonic())
         if not self._next.done():

@@ -39,7 +39,7 @@ class _Server(Granian):  # type: ignore[valid-type,misc]
 
 
 def free_address(host: str, port: int) -> str:
-    """The host as an IP address. Raises `OSError` if the port cannot be had.
+    """Returns the host as an IP address. Raises `OSError` if the port cannot be had.
 
     Granian would share the port with another server that is already there, without a word.
     """
@@ -95,7 +95,10 @@ def _load_application(overrides: dict[str, Any]) -> Bridge:
 
 
 def _exit_with_parent() -> None:
-    """After `kill -9` of the parent, this process would otherwise keep the port."""
+    """Ends this process when its parent has gone.
+
+    After `kill -9` of the parent, this process would otherwise keep the port.
+    """
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

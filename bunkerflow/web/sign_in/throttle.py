@@ -73,7 +73,10 @@ def _known_browser(request: HttpRequest) -> str | None:
 
 
 def _address(request: HttpRequest) -> str | None:
-    """What the nearest proxy saw, if the caller can be one. The entries before the last are the client's own word."""
+    """Returns the client's address: what the nearest proxy saw, if the caller can be one.
+
+    The entries before the last are the client's own word.
+    """
     peer: str | None = request.META.get("REMOTE_ADDR")
     hop = request.META.get("HTTP_X_FORWARDED_FOR", "").rpartition(",")[2].strip()
     try:

@@ -35,7 +35,7 @@ _ASK_EVERY_SECONDS = 0.25
 
 
 def pull(source: str, started_by: str, since: str | None = None, watcher: runs.Watcher = runs.unwatched) -> PullRun:
-    """One run, to its end. Raises `PullError` only if none could begin.
+    """Runs one pull, to its end. Raises `PullError` only if none could begin.
 
     It waits long enough for the lease of a pull that was killed to run out.
     """
@@ -73,7 +73,7 @@ def start(source: str, started_by: str) -> PullRun:
 
 
 def dry_run(source: str, since: str | None = None) -> Preview:
-    """What `pull` would do now. Raises `PullError` if the source cannot be read to its end."""
+    """Returns what `pull` would do now. Raises `PullError` if the source cannot be read to its end."""
     feed = Feed(source, since)
     with closing(Preview(source, Channel.BATCH)) as preview, closing(MissingRows(feed)) as missing:
         for portion in feed.portions("", looks_twice=False):
@@ -96,7 +96,10 @@ def jobs() -> list[Job]:
 
 
 def _on_schedule(source: str) -> None:
-    """A failed run waits for its next turn: quicker tries with a wrong password could lock the account."""
+    """Pulls a source whose turn has come.
+
+    A failed run waits for its next turn: quicker tries with a wrong password could lock the account.
+    """
     last = source_status.last_run(source)
     if last and last.retry_at and last.retry_at > timezone.now():
         return

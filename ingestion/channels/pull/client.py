@@ -23,7 +23,7 @@ _FITS_A_HEADER = re.compile(r"[!-~][ -~]*")
 
 
 class Client:
-    """For one run. Close it afterwards."""
+    """A source's HTTP client, for one run. Close it afterwards."""
 
     def __init__(self, settings: Pull) -> None:
         self._settings = settings
@@ -36,7 +36,7 @@ class Client:
         self._wire.close()
 
     def get(self, url: str, tolerated: Container[object] = ()) -> Reply:
-        """A reply that is successful or has a tolerated status, or `PullError`."""
+        """Returns a reply that is successful or has a tolerated status, or raises `PullError`."""
         for _ in range(_MOST_REDIRECTS + 1):
             reply = self._wire.send(url, self._settings.headers | self._credentials())
             if reply.status == 401 and self._token:
@@ -69,7 +69,10 @@ class Client:
         return {}
 
     def _renew_token(self, auth: OAuth2) -> None:
-        """The client-credentials grant. Servers differ in whether they want the secret in the form or a header."""
+        """Gets a token by the client-credentials grant.
+
+        Servers differ in whether they want the secret in the form or a header.
+        """
         url, asked_at = str(auth.token_url), time.monotonic()
         client_id, secret = self._secret(auth.client_id_env), self._secret(auth.client_secret_env)
         named = {"scope": auth.scope, "audience": auth.audience, "resource": auth.resource}
@@ -94,7 +97,7 @@ class Client:
         return {"Authorization": f"Basic {encoded}"}
 
     def _secret(self, variable: str, *, may_be_empty: bool = False) -> str:
-        """Read only now, so that a process which never pulls needs no secret."""
+        """Reads a secret from its variable, only now, so that a process which never pulls needs no secret."""
         value = os.environ.get(variable, "").strip("\r\n")
         if value:
             self._secrets |= {value, quote_plus(os.fsencode(value))}

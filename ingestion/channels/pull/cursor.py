@@ -46,7 +46,7 @@ class Cursor:
         self._unreadable, self._last_problem = 0, ""
 
     def start(self, typed: str | None) -> Position | None:
-        """None asks for everything."""
+        """Returns where the run begins. None asks for everything."""
         saved = self._position(self._stored.value)
         if typed is None:
             if saved is None or self._reads_all:
@@ -70,11 +70,11 @@ class Cursor:
         return urls.with_param(self._url, self._since.param, condition)
 
     def note_clock(self, source_time: datetime | None) -> None:
-        """The source's clock stamps its rows, and may be behind this one."""
+        """Notes the source's own time. The source's clock stamps its rows, and may be behind this one."""
         self._began_at = min(self._began_at, positions.within_calendar(source_time or self._began_at))
 
     def note(self, records: Iterable[RawRecord]) -> None:
-        """Rejected records count too: they are stored, as dead letters."""
+        """Notes how far the records reach. Rejected records count too: they are stored, as dead letters."""
         for record in records:
             value = self._value_in(record)
             try:
@@ -91,7 +91,10 @@ class Cursor:
                 self._is_ascending = False
 
     def hold_old_entries(self, batch: Sequence[Candidate]) -> None:
-        """Without a version, a row that is read again behind the cursor would take its trade back in time."""
+        """Holds back the unversioned rows that lie behind the cursor.
+
+        Without a version, a row that is read again behind the cursor would take its trade back in time.
+        """
         saved = self._position(self._stored.value)
         old = [each for each in batch if saved and each.version is None and self._is_before(each.record, saved)]
         revisions = Revision.objects.filter(source=self._stored.source, record_id__among={c.record_id for c in old})
@@ -102,7 +105,10 @@ class Cursor:
 
     @property
     def warning(self) -> str:
-        """About the records noted so far that have no place in the source's history. Blank if all have one."""
+        """A warning about the records noted so far that have no place in the source's history.
+
+        Blank if all have one.
+        """
         # A bare number among times is a stray value, such as a 0 for "never".
         unplaced = self._unreadable + (self._counters if datetime in self._highest else 0)
         if not unplaced:
@@ -114,7 +120,10 @@ class Cursor:
         ).strip()
 
     def advance(self, *, pages: int, rows_moved: bool) -> str:
-        """Call it in the transaction of the run's last rows. Returns what an operator should know, if anything."""
+        """Moves the cursor.
+
+        Call it in the transaction of the run's last rows. Returns what an operator should know, if anything.
+        """
         if self.warning or self._reads_all:
             self._stored.read_all_at = None if self.warning else self._began_here_at
         reached = self._highest.get(datetime) or self._highest.get(int)
@@ -142,7 +151,10 @@ class Cursor:
         return _ROWS_MOVED if versions.compare(furthest, reached.value) in (None, -1) else self.warning
 
     def _trail_to(self, counter: int) -> list[tuple[float, str]]:
-        """It starts with the counter as it stood one look-back before this run: any late row is past that."""
+        """Returns the counter's recent history.
+
+        It starts with the counter as it stood one look-back before this run: any late row is past that.
+        """
         trail = list(self._stored.trail)
         if not trail or trail[-1][1] != str(counter):
             trail.append((timezone.now().timestamp(), str(counter)))

@@ -56,7 +56,10 @@ class Feed:
         return self.settings.since is None and self.settings.missing_rows != "ignore"
 
     def portions(self, origin: str, *, looks_twice: bool) -> Iterator[Portion]:
-        """Unless it raises `PullError`, it ends with a portion that `is_last`."""
+        """Yields the source's records in batches.
+
+        Unless it raises `PullError`, it ends with a portion that `is_last`.
+        """
         # Without `since` every run reads everything, so the next one finds whatever this one missed.
         looks_twice = looks_twice and self.settings.since is not None
         with closing(Client(self.settings)) as client:

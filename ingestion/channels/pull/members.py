@@ -33,7 +33,7 @@ class Member(NamedTuple):
 
 
 def read(reply: Reply, wrapper: Any, route: Sequence[str | int], ignored: Collection[str]) -> list[Member]:
-    """`route` leads to the list. Its own name may be part of others, as in `totalInvoices`."""
+    """Lists a reply's members. `route` leads to the list. Its own name may be part of others, as in `totalInvoices`."""
     fillers = {*_FILLERS.split(), *(name_key(step) for step in route[-1:] if isinstance(step, str))} - {*_WORDS.split()}
     word = re.compile("|".join(sorted(filter(None, {*_WORDS.split(), *fillers}), key=len, reverse=True)))
     asked = {(name_key(name), value) for name, value in urls.params(reply.url).items()}

@@ -30,7 +30,7 @@ class MissingRows:
         self._has_nameless_row = False
 
     def note(self, batch: Sequence[Candidate]) -> None:
-        """A rejected record is present too."""
+        """Notes which rows are present. A rejected record is present too."""
         self._has_nameless_row |= not all(candidate.record_id for candidate in batch)
         self._present.executemany("INSERT OR IGNORE INTO present VALUES (?)", [[each] for each in _ids(batch)])
 
@@ -48,7 +48,9 @@ class MissingRows:
             dead_letters.close(held, DeadLetter.State.RESOLVED, "The source has the trade again.")
 
     def cancellations(self, origin: str, pages: int) -> Iterator[list[RawRecord]]:
-        """In batches, one for each live trade that has newly gone. Call it once the whole source has been noted.
+        """Yields, in batches, one cancellation for each live trade that has newly gone.
+
+        Call it once the whole source has been noted.
 
         A row can slip between two pages, so a source of several is read again before anything counts as gone.
         """
@@ -66,7 +68,10 @@ class MissingRows:
             ]
 
     def mark(self, cancellations: Sequence[RawRecord]) -> None:
-        """Call it in their transaction. Each is then reported once, until its row has come back."""
+        """Notes that these rows are missing.
+
+        Call it in their transaction. Each is then reported once, until its row has come back.
+        """
         self._rows.filter(record_id__among=[each.record_id for each in cancellations]).update(missing_since=self._now)
 
     def close(self) -> None:
@@ -90,5 +95,8 @@ def _ids(batch: Sequence[Candidate]) -> set[str]:
 
 
 def _fields(record_id: str, missing_since: datetime) -> dict[str, Any]:
-    """The time makes each absence a letter of its own, whatever was decided about an earlier one."""
+    """Makes the cancellation of a row that has gone.
+
+    The time makes each absence a letter of its own, whatever was decided about an earlier one.
+    """
     return {"sourceRecordId": record_id, "status": "cancelled", "missingSince": missing_since.isoformat()}

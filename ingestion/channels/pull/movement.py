@@ -15,11 +15,14 @@ class Movement:
 
     @property
     def is_noticed(self) -> bool:
-        """A row on two pages may only be two entries of a change log, so it counts where no second look can tell."""
+        """Whether rows have moved.
+
+        A row on two pages may only be two entries of a change log, so it counts where no second look can tell.
+        """
         return self._has_page_changed or (self._has_row_returned and len(self._pages_read_once) > 1)
 
     def to_store(self, batch: list[Candidate], visit: Visit) -> list[Candidate]:
-        """All of a page, but of a second look only the rows that have slid into it unread."""
+        """Returns all of a page, but of a second look only the rows that have slid into it unread."""
         new = [candidate for candidate in batch if self._is_new(candidate, visit.number)]
         if not visit.is_second_look:
             self._pages_read_once.add(visit.number)

@@ -46,7 +46,9 @@ class Page:
 
 
 def parse(reply: Reply, settings: Pull, excerpt: Callable[[str], str]) -> Page:
-    """A flaw within a record is that record's. Any other raises `PullError`, since it may hide a page.
+    """Reads a reply as a page.
+
+    A flaw within a record is that record's. Any other raises `PullError`, since it may hide a page.
 
     A refusal that the caller has tolerated is a page with no list. `excerpt` makes the source's words fit to show.
     """
@@ -101,7 +103,7 @@ def _match(path: str, body: Any) -> Any:
 
 
 def _without(holder: Any, route: Sequence[str | int]) -> Any:
-    """A copy with None where the route ends."""
+    """Returns a copy with None where the route ends."""
     if not route:
         return None
     rest = copy(holder)
@@ -110,7 +112,10 @@ def _without(holder: Any, route: Sequence[str | int]) -> Any:
 
 
 def _error_as_record(reply: Reply, values: list[Any]) -> members.Member | None:
-    """Some APIs put their error in the list. Unlike a trade, it has no names but those that speak of a reply."""
+    """Finds an error that poses as the only record.
+
+    Some APIs put their error in the list. Unlike a trade, it has no names but those that speak of a reply.
+    """
     if len(values) != 1 or not isinstance(values[0], dict) or jsontext.flaw_of(values[0]):
         return None
     found = members.read(reply, values[0], (), ())

@@ -106,7 +106,10 @@ class _Walk:
         return url, self._get(url)
 
     def _first_by_trial(self, zero: str, one: str) -> tuple[str, Page]:
-        """A source that counts from 1 refuses page 0, leaves it empty, or fills it with rows of its other pages."""
+        """Finds out whether the first page is 0 or 1.
+
+        A source that counts from 1 refuses page 0, leaves it empty, or fills it with rows of its other pages.
+        """
         reply = self._client.get(zero, {*_NO_PAGE_ZERO, HTTPStatus.INTERNAL_SERVER_ERROR})
         try:
             page = pages.parse(reply, self._settings, self._client.excerpt)
@@ -124,7 +127,7 @@ class _Walk:
         return one, first if first.has_list else page
 
     def _following(self, url: str, visit: Visit, before: Page | None, repeats: bool) -> str:
-        """The next page's address. Blank only if nothing suggests that there is more."""
+        """Returns the next page's address. Blank only if nothing suggests that there is more."""
         page = visit.page
         following = "" if page.signs.says_last else self._next_url(url, page)
         is_declared = self._ends_with in {
@@ -146,7 +149,10 @@ class _Walk:
         return ""
 
     def _next_url(self, url: str, page: Page) -> str:
-        """A short page is not the last: a server may cap the size that it was asked for."""
+        """Builds the next address by the source's style of paging.
+
+        A short page is not the last: a server may cap the size that it was asked for.
+        """
         match paging := self._paging:
             case OffsetPaging() | NumberedPaging() if page.records:
                 step = len(page.records) if isinstance(paging, OffsetPaging) else 1

@@ -54,7 +54,7 @@ class Position(NamedTuple):
     notation: Notation
 
     def is_before(self, other: "Position") -> bool:
-        """A time and a counter are in no order."""
+        """Whether this comes first. A time and a counter are in no order."""
         return type(self.value) is type(other.value) and self.value < other.value  # type: ignore[operator]
 
 
@@ -83,7 +83,7 @@ def within_calendar(moment: datetime) -> datetime:
 
 
 def typed(text: str, dialect: Dialect, usual: Notation | None) -> Position:
-    """A user's `--since`, in the source's notation if that is known. A date is the start of the source's day."""
+    """Reads a user's `--since`, in the source's notation if that is known. A date is the start of the source's day."""
     value, notation = read(text, dialect)
     if isinstance(value, int) or usual is Notation.COUNTER:
         return Position(value, notation)

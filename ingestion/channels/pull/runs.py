@@ -33,7 +33,7 @@ def unwatched(results: list[Result]) -> None:
 
 
 class Run:
-    """Made by `begin`, and good only within its block."""
+    """One pull in progress. It is made by `begin`, and good only within its block."""
 
     def __init__(self, feed: Feed, lease: leases.HeldLease, record: PullRun) -> None:
         self.record = record
@@ -43,7 +43,10 @@ class Run:
         self._counts = Counts()
 
     def read_to_the_end(self, watcher: Watcher = unwatched) -> PullRun:
-        """A fault of the source's is the outcome, not an exception. What was stored before it stays."""
+        """Reads and stores the whole source.
+
+        A fault of the source's is the outcome, not an exception. What was stored before it stays.
+        """
         try:
             for portion in self._feed.portions(f"pull {self.record.pk}, ", looks_twice=True):
                 watcher(self._store(portion))
@@ -65,7 +68,10 @@ class Run:
             self._missing.close()
 
     def _store(self, portion: Portion) -> list[Result]:
-        """The rows, their counts and, with the last of them, the cursor and the outcome commit together."""
+        """Stores one portion.
+
+        The rows, their counts and, with the last of them, the cursor and the outcome commit together.
+        """
         cursor, missing = self._feed.cursor, self._missing
         with counting_failures(Channel.BATCH, len(portion.records)):
             unread = Candidates.of(self._movement.to_store(list(candidates(portion.records)), portion.visit))

@@ -98,7 +98,10 @@ def _says_more(member: Member) -> bool:
 
 
 def _says_last(member: Member) -> bool:
-    """`done` does not count: it may be said of a job whose results have many pages."""
+    """Whether the member says that no page follows.
+
+    `done` does not count: it may be said of a job whose results have many pages.
+    """
     if member.words - _RECORDS - {"page", "pages"} in ({"more"}, {"next"}):
         return _flag(member.value) is False or ("more" in member.words and member.value == "0")
     return _names_the_end(member.words) and _flag(member.value) is True
@@ -121,7 +124,7 @@ def _flag(value: Any) -> bool | None:
 
 
 def _whole(value: Any) -> int | None:
-    """A sum of money has a fraction, and is no count."""
+    """Reads a value as a count. A sum of money has a fraction, and is no count."""
     text = value.get("value") if isinstance(value, dict) and "currency" not in value else value
     return int(text) if isinstance(text, str) and re.fullmatch(r"[0-9]{1,18}", text) else None
 

@@ -16,7 +16,7 @@ _PAGE_SIZE_PARAMS = {"limit", "top", "pagesize", "perpage", "maxresults"}
 
 
 class Tally:
-    """For one reading of a source. Close it afterwards."""
+    """Counts the records of one reading of a source. Close it afterwards."""
 
     def __init__(self, settings: Pull) -> None:
         self._settings = settings
@@ -31,7 +31,10 @@ class Tally:
         return self._total is not None and ("total" in self._total.words or "odata" in self._total.place)
 
     def add(self, page: Page) -> None:
-        """A record that an earlier page had does not count: in an unstable order, it has taken another's place."""
+        """Counts a page's records.
+
+        A record that an earlier page had does not count: in an unstable order, it has taken another's place.
+        """
         digests = [[blake2b(record.raw, digest_size=16).digest()] for record in page.records]
         self._records += sum(
             not self._seen.execute("SELECT 1 FROM seen WHERE digest = ?", each).fetchone() for each in digests
@@ -73,7 +76,10 @@ class Tally:
         return None
 
     def _refuse_lone_page(self, page: Page) -> None:
-        """Weaker signs, which count only where nothing else tells and no second page was asked for."""
+        """Fails a single page that hints at more.
+
+        Such signs count only where nothing else tells and no second page was asked for.
+        """
         token, limit, asked = page.signs.token, page.signs.limit, urls.params(page.reply.url)
         if token and token.value not in asked.values():
             raise self._early_end(token.place, "The reply has a cursor", _paging_for(token))

@@ -23,7 +23,10 @@ def with_param(url: str, name: str, value: object) -> str:
 
 
 def follow(url: str, link: str, what: str) -> str:
-    """Where a link in the reply to `url` leads. It must stay on that origin, since the credentials go with it."""
+    """Returns where a link in the reply to `url` leads.
+
+    It must stay on that origin, since the credentials go with it.
+    """
     try:
         target = urljoin(url, link.strip())
         if parse_url(target).auth or not target.isprintable():
@@ -39,12 +42,12 @@ def follow(url: str, link: str, what: str) -> str:
 
 
 def shown(url: str) -> str:
-    """For a message. A query may hold a secret, so it is left out."""
+    """Writes an address for a message. A query may hold a secret, so it is left out."""
     return printable(f"{_origin(url)}{parse_url(url).path or ''}"[:200])
 
 
 def _origin(url: str) -> str:
-    """By the parser that will make the connection."""
+    """Returns the scheme, host and port, by the parser that will make the connection."""
     parts = parse_url(url)
     port = "" if parts.port in (None, _DEFAULT_PORTS.get(parts.scheme or "")) else f":{parts.port}"
     return f"{parts.scheme}://{parts.host or ''}{port}"

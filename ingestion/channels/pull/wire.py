@@ -53,7 +53,7 @@ class Reply:
 
     @property
     def retry_after_seconds(self) -> float | None:
-        """A date counts from the server's own clock."""
+        """How long the server asks to be left alone. A date counts from the server's own clock."""
         text = self.headers.get("Retry-After", "").strip()
         if text.replace(".", "", 1).isdecimal():
             seconds = float(text)
@@ -70,7 +70,10 @@ class _Dropped(PullError):
 
 class _Session(requests.Session):
     def get_redirect_target(self, resp: requests.Response) -> None:
-        """Otherwise requests would read a redirect's body, whatever its size, even when told not to follow it."""
+        """Hides redirects from requests.
+
+        Otherwise requests would read a redirect's body, whatever its size, even when told not to follow it.
+        """
 
 
 class Wire:
@@ -86,7 +89,7 @@ class Wire:
         self._session.close()
 
     def send(self, url: str, headers: Mapping[str, str], form: Mapping[str, str] | None = None) -> Reply:
-        """A GET, or a POST of the form. The reply may have any status."""
+        """Sends a GET, or a POST of the form. The reply may have any status."""
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(_Dropped) | tenacity.retry_if_result(_may_pass_soon),
             wait=_pause,
@@ -121,7 +124,7 @@ class Wire:
         return Reply(url, response.status_code, response.headers, body, next(links, ""))
 
     def _read(self, response: requests.Response, deadline: float) -> bytes:
-        """The limits hold for the body as a whole: unpacked, and however slowly it drips."""
+        """Reads a reply's body. The limits hold for the body as a whole: unpacked, and however slowly it drips."""
         body, most_mib = bytearray(), self._settings.max_reply_mib
         while chunk := response.raw.read1(_CHUNK_BYTES, decode_content=True):
             body += chunk
@@ -154,13 +157,13 @@ def _log_retry(state: tenacity.RetryCallState) -> None:
 
 
 def retry_time(reply: Reply) -> datetime | None:
-    """When a server that has turned a request away wants to be called again."""
+    """Returns when a server that has turned a request away wants to be called again."""
     seconds = reply.retry_after_seconds if reply.status in _PASSING_TROUBLES else None
     return timezone.now() + timedelta(seconds=seconds) if seconds else None
 
 
 def _reason(error: BaseException) -> str:
-    """The first cause. The errors around it quote the whole URL, and with it any secret in the query."""
+    """Describes the first cause. The errors around it quote the whole URL, and with it any secret in the query."""
     while inner := error.__cause__ or error.__context__:
         error = inner
     if isinstance(error, urllib3.exceptions.IncompleteRead):

@@ -1,0 +1,1 @@
+"""Shows what a file or a pull would do, and stores nothing."""

@@ -1,0 +1,1 @@
+"""Reads quantities and prices, with their units and currencies."""

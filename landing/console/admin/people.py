@@ -43,7 +43,10 @@ class _UserForm(_Unchanged, UserChangeForm):
 
 class _Audited(ModelAdmin):
     def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
-        """A form is judged and saved in one transaction. The lock makes two of them take turns."""
+        """Returns the object, locked if a form is being saved.
+
+        A form is judged and saved in one transaction. The lock makes two of them take turns.
+        """
         found = super().get_object(request, object_id, from_field)
         if found and request.method == "POST" and connection.in_atomic_block:
             return self.model.objects.select_for_update().filter(pk=found.pk).first()

@@ -81,7 +81,7 @@ def _discard(request: HttpRequest, letter: DeadLetter, reason: str) -> None:
 
 
 def _has_changed_letter(attempt: Attempt) -> bool:
-    """An edit that still fails is not stored, so the page must keep it in the form."""
+    """Whether the attempt was stored. An edit that still fails is not stored, so the page must keep it in the form."""
     return bool(attempt.resolution) or attempt.code in codes.CONFLICTS or not attempt.edit
 
 

@@ -48,7 +48,10 @@ class ReplayForm(forms.Form):
         return rows
 
     def clean_json(self) -> dict[str, Any] | None:
-        """Text that nobody changed is no edit. As one, it would get past what its file's reader had refused."""
+        """Parses the edited JSON.
+
+        Text that nobody changed is no edit. As one, it would get past what its file's reader had refused.
+        """
         if self.cleaned_data["json"].split() == self.fields["json"].initial.split():
             return None
         try:
@@ -60,7 +63,7 @@ class ReplayForm(forms.Form):
         return fields
 
     def edit(self) -> Edit:
-        """Only what was changed: an untouched JSON number must not turn into text, which may be ambiguous."""
+        """Returns only what was changed: an untouched JSON number must not turn into text, which may be ambiguous."""
         entered = self.cleaned_data
         patch = {
             value.field: entered[value.field]

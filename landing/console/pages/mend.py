@@ -96,7 +96,10 @@ def discard(request: HttpRequest) -> HttpResponse:
 
 
 def _selection(query: Any) -> Selection:
-    """A condition that cannot be read must not be dropped: the action would then reach more letters."""
+    """Reads the filter from the query.
+
+    A condition that cannot be read must not be dropped: the action would then reach more letters.
+    """
     form = SelectionForm(query)
     if not form.is_valid():
         raise BadRequest(form.errors.as_text())
@@ -104,7 +107,10 @@ def _selection(query: Any) -> Selection:
 
 
 def _survey(selection: Selection) -> tuple[int, list[Pick], Counter[str]]:
-    """How many there are, the oldest few, and their values. Choosing by value reads every record, so only once."""
+    """Returns how many letters match, the oldest few, and their values.
+
+    Choosing by value reads every record, so only once.
+    """
     if selection.value:
         picks = selection.picks()
         return len(picks), picks[:TRIAL_LETTERS], Counter({selection.value: len(picks)})

@@ -25,7 +25,7 @@ def _text(label: str | None = None, **options: Any) -> forms.CharField:
 
 
 class SelectionForm(forms.Form):
-    """Read from the query, under the names that the list of dead letters uses."""
+    """A filter, read from the query, under the names that the list of dead letters uses."""
 
     source = _text()
     kind = _text()
@@ -90,7 +90,10 @@ class FixForm(forms.Form):
         return value
 
     def _setting(self, field: str, value: str) -> Edit:
-        """One value is seldom right for records that have different ones, so that must be asked for."""
+        """Makes the edit that sets one field.
+
+        One value is seldom right for records that have different ones, so that must be asked for.
+        """
         edit = Edit({field: value})
         if self._selection.mixes_currencies(edit):
             raise ValidationError({"new_value": MIXED_CURRENCIES.message})

@@ -58,7 +58,10 @@ class UploadForm(forms.Form):
 
 @page(permissions.UPLOAD)
 def upload(request: HttpRequest) -> HttpResponse:
-    """The browser keeps the file between the two steps and sends it again, so any process can take either."""
+    """Previews a file, and then imports it.
+
+    The browser keeps the file between the two steps and sends it again, so any process can take either.
+    """
     form = UploadForm(request.POST or None, request.FILES or None, label_suffix="")
     outcome: dict[str, Any] = {}
     if form.is_valid():
@@ -77,7 +80,10 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 def _import(file: UploadedFile, source: str, options: dict[str, Any], by: str, dry_run: bool) -> files.Report:
-    """A long import commits batch by batch, so its start is audited too: it may never reach its end."""
+    """Imports or previews the file.
+
+    A long import commits batch by batch, so its start is audited too: it may never reach its end.
+    """
     assert file.file is not None
     name, subject = str(file.name), f"source {source}"
     if dry_run:

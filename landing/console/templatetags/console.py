@@ -45,7 +45,7 @@ def utc(moment: datetime | None, precision: str = "seconds") -> str:
 
 @register.filter
 def amount(value: Any, places: int | None = None) -> str:
-    """With thousands marks, and without `places`, every digit that is not a trailing zero."""
+    """Writes an amount with thousands marks and, without `places`, every digit that is not a trailing zero."""
     if value is None or value == "":
         return ""
     number = Decimal(value)

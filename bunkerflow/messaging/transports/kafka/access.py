@@ -25,7 +25,7 @@ def options() -> dict[str, Any]:
 
 
 def check(**kwargs: Any) -> list[Any]:
-    """A system check, so that a mistake stops the start instead of passing for an outage."""
+    """Checks Kafka's settings, so that a mistake stops the start instead of passing for an outage."""
     if settings.KAFKA_BOOTSTRAP_SERVERS:
         options()
     return []
@@ -39,7 +39,10 @@ def _one_of(name: str, choices: tuple[str, ...]) -> str:
 
 
 def _unused(needs: str, *names: str) -> dict[str, Any]:
-    """Someone who has set these believes that the connection is protected."""
+    """Refuses settings that would have no effect.
+
+    Someone who has set these believes that the connection is protected.
+    """
     for name in names:
         if getattr(settings, f"KAFKA_{name}"):
             raise ImproperlyConfigured(

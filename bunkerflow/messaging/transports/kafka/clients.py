@@ -18,7 +18,7 @@ CONNECT_WITHIN_MS = 5000
 
 
 def connect(kind: Callable[..., Client], **options: Any) -> Client:
-    """A consumer, producer or admin client. Raises `Outage` if no broker lets it in."""
+    """Connects a consumer, producer or admin client. Raises `Outage` if no broker lets it in."""
     with ExitStack() as on_failure:
         # A constructor that fails leaves its network thread running, and no object to stop it through.
         def network(**config: Any) -> KafkaNetClient:
@@ -43,7 +43,10 @@ def outage_on_error(advice: str = "") -> Iterator[None]:
 
 
 def _what_to_check() -> str:
-    """A broker hangs up on a client that it refuses, which kafka-python reports as a timeout."""
+    """Names the settings that may explain a timeout.
+
+    A broker hangs up on a client that it refuses, which kafka-python reports as a timeout.
+    """
     login = ", KAFKA_SASL_USERNAME and KAFKA_SASL_PASSWORD" if settings.KAFKA_SASL_USERNAME else ""
     return f". If it is running, check KAFKA_SECURITY_PROTOCOL{login}."
 

@@ -62,7 +62,10 @@ class Consumer:
 
     @contextmanager
     def _starting_over_on_error(self, unless: tuple[type[Exception], ...] = ()) -> Iterator[None]:
-        """After an error while unpacking a fetch, kafka-python's next poll would never return."""
+        """Closes the client if the block fails.
+
+        After an error while unpacking a fetch, kafka-python's next poll would never return.
+        """
         try:
             with clients.outage_on_error():
                 yield
@@ -81,7 +84,10 @@ class Consumer:
         return self._member, self._partitions
 
     def _gather(self, member: Member, partitions: Partitions) -> Batch:
-        """A poll gives one fetch, which may be small however long the backlog is, and a transaction is dear."""
+        """Polls several times for one batch.
+
+        A poll gives one fetch, which may be small however long the backlog is, and a transaction is dear.
+        """
         batch = _poll(member, partitions, _POLL_MS, BATCH_SIZE)
         deadline = time.monotonic() + _GATHER_SECONDS
         while batch and time.monotonic() < deadline and not member.is_reassigned:
@@ -93,7 +99,10 @@ class Consumer:
         return batch
 
     def _look_for_replaced_topics(self, member: Member, partitions: Partitions) -> None:
-        """The client fetches by a topic's name, and would go on in a new one at the old one's offset."""
+        """Places again the partitions of a topic that was made anew.
+
+        The client fetches by a topic's name, and would go on in a new one at the old one's offset.
+        """
         with suppress(KafkaError):  # `_measure` reports it
             member.refresh_metadata()
         partitions.place_again(*partitions.of_replaced_topics())
@@ -111,7 +120,10 @@ class Consumer:
             raise
 
     def _measure(self, member: Member, partitions: Partitions) -> None:
-        """Also the only way to notice a broker or a topic that is away: a poll then just returns nothing."""
+        """Measures and stores the lag.
+
+        It is also the only way to notice a broker or a topic that is away: a poll then just returns nothing.
+        """
         reached = partitions.next_offsets
         try:
             topics = member.existing_topics()

@@ -22,7 +22,10 @@ FETCH_WAIT_MS = 500
 
 
 class Member(ConsumerRebalanceListener):
-    """Its listeners only set flags. They run on the network thread, where any wait would break the client."""
+    """A consumer's membership of its group.
+
+    Its listeners only set flags. They run on the network thread, where any wait would break the client.
+    """
 
     def __init__(self, subscription: Subscription) -> None:
         self._subscription = subscription
@@ -79,14 +82,17 @@ class Member(ConsumerRebalanceListener):
         self.client._net.run(self.client._manager.wait_for, self.client._cluster.request_update(), REPLY_WITHIN_MS)
 
     def topic_id(self, topic: str) -> str:
-        """Empty if the topic is gone, or the broker is older than Kafka 2.8."""
+        """Returns the broker's id for the topic: empty if the topic is gone, or the broker is older than Kafka 2.8."""
         return str(self.client._cluster.topic_id(topic) or "")
 
     def has_leader(self, partition: TopicPartition) -> bool:
         return self.client._cluster.leader_for_partition(partition) not in (None, -1)
 
     def fetched_up_to(self, partition: TopicPartition) -> int | None:
-        """Past the markers and aborted messages that follow the last message polled. It asks no broker."""
+        """Returns the offset past the markers and aborted messages that follow the last message polled.
+
+        It asks no broker.
+        """
         state = self.client._subscription.assignment.get(partition)
         return position.offset if state and (position := state.position) else None
 

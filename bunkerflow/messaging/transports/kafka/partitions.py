@@ -26,7 +26,10 @@ class _Reading:
 
 
 class Partitions:
-    """Of one assignment. A partition is paused until it is placed, so that one whose broker is away delays no other."""
+    """The partitions of one assignment, and how far each has been read.
+
+    A partition is paused until it is placed, so that one whose broker is away delays no other.
+    """
 
     def __init__(self, member: Member, group: str) -> None:
         self._member, self._client, self._group = member, member.client, group
@@ -61,7 +64,7 @@ class Partitions:
                 log.error("kafka_unreachable", topic=topic, error=describe(error))
 
     def of_replaced_topics(self) -> list[TopicPartition]:
-        """As far as the client's metadata shows."""
+        """Returns the partitions whose topic was made anew, as far as the client's metadata shows."""
         return [
             partition
             for partition, reading in self._readings.items()
@@ -87,7 +90,7 @@ class Partitions:
             self._client.seek(partition, messages[0].offset)
 
     def advance(self, handled: Batch) -> None:
-        """Call it once all that was polled has been handled."""
+        """Moves the stored positions forward. Call it once all that was polled has been handled."""
         fetched = {partition: self._member.fetched_up_to(partition) or 0 for partition in self._readings}
         if self._member.is_reassigned:
             fetched = {partition: messages[-1].offset + 1 for partition, messages in handled.items()}
@@ -98,7 +101,7 @@ class Partitions:
             self._readings[partition].next_offset = offset
 
     def commit(self) -> None:
-        """One that fails is made at the next call."""
+        """Commits the offsets to the broker. A commit that fails is made at the next call."""
         due = {key: each for key, each in self._readings.items() if each.next_offset != (each.committed or 0)}
         if not due or self._member.is_reassigned:
             return

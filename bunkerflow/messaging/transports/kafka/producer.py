@@ -59,7 +59,10 @@ class KafkaTransport:
                 client.close(timeout=0)
 
     def _waves(self, messages: Sequence[Message]) -> list[list[_Routed]]:
-        """One message per key in each: the client would go on to a key's next message after giving up on one."""
+        """Splits the messages into waves with one message per key.
+
+        The client would go on to a key's next message after giving up on one.
+        """
         waves: defaultdict[int, list[_Routed]] = defaultdict(list)
         seen: Counter[tuple[str, bytes]] = Counter()
         for message in messages:
@@ -103,7 +106,10 @@ def _connect() -> KafkaProducer:
 
 
 def _await(client: KafkaProducer, receipt: FutureRecordMetadata) -> None:
-    """A broker that is slow is waited for. If none can be reached, that is said without waiting so long."""
+    """Waits for a message's receipt.
+
+    A broker that is slow is waited for. If none can be reached, that is said without waiting so long.
+    """
     deadline = time.monotonic() + 2 * _DELIVER_WITHIN_MS / 1000  # in case the client fails to keep its own
     while not receipt.is_done and time.monotonic() < deadline:
         with suppress(KafkaTimeoutError):
@@ -114,7 +120,7 @@ def _await(client: KafkaProducer, receipt: FutureRecordMetadata) -> None:
 
 
 def _is_connected(client: KafkaProducer) -> bool:
-    """kafka-python has no public way to ask."""
+    """Whether any broker is connected. kafka-python has no public way to ask."""
     return any(each.connected for each in list(client._sender._client._manager._conns.values()))
 
 

@@ -82,7 +82,7 @@ def read(setting: str) -> Access:
 
 
 def check(**kwargs: Any) -> list[Any]:
-    """A system check, so that a mistake stops the start instead of looking like an outage."""
+    """Checks Service Bus's settings, so that a mistake stops the start instead of looking like an outage."""
     for access in [read(setting) for setting in ENTITIES if getattr(settings, setting)]:
         # A process that only has the topic's key may never use the queue. If it does, its feed waits, loudly.
         is_fallback = access.setting != SEND and access.connection_string == settings.SERVICEBUS_SEND

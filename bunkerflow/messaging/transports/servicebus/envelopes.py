@@ -24,7 +24,10 @@ _heading = msgspec.json.Decoder(_Heading).decode
 
 
 def event(message: Message) -> ServiceBusMessage:
-    """A retry keeps its id, so the topic drops the repeat. A resend must not be dropped, so it gets another."""
+    """Wraps an event for the topic.
+
+    A retry keeps its id, so the topic drops the repeat. A resend must not be dropped, so it gets another.
+    """
     heading = _heading(message.body)
     return ServiceBusMessage(
         message.body,
@@ -41,5 +44,8 @@ def event(message: Message) -> ServiceBusMessage:
 
 
 def notice(message: Message) -> ServiceBusMessage:
-    """The id is the body's, not the trade's, so a reader can drop a repeat and still see a second rejection."""
+    """Wraps a dead letter's notice for its queue.
+
+    The id is the body's, not the trade's, so a reader can drop a repeat and still see a second rejection.
+    """
     return ServiceBusMessage(message.body, message_id=sha256(message.body).hexdigest()[:32], content_type=_JSON)

@@ -79,12 +79,18 @@ class Link(Generic[Handler]):
 
     @cached_property
     def _identity(self) -> Any:
-        """Named outright, so that no other credential on the machine is ever tried."""
+        """Returns the managed identity.
+
+        It is named outright, so that no other credential on the machine is ever tried.
+        """
         return import_string("azure.identity.ManagedIdentityCredential")(client_id=self._access.client_id)
 
 
 def _within(seconds: float, handler: Handler, work: Callable[[], Result]) -> Result:
-    """The SDK shakes hands on a blocking socket, so none of its timeouts frees it from a peer that stays silent."""
+    """Runs the work in a thread, and gives up on it after so many seconds.
+
+    The SDK shakes hands on a blocking socket, so none of its timeouts frees it from a peer that stays silent.
+    """
     outcome: Future[Result] = Future()
 
     def run() -> None:

@@ -14,7 +14,7 @@ _MOST_IN_A_PEEK = 250
 
 
 def waiting_bodies() -> Iterator[bytes]:
-    """The subscription, then its dead-letter queue: the way messages move, so none slips past."""
+    """Peeks at the subscription, then its dead-letter queue: the way messages move, so none slips past."""
     for queue in (None, ServiceBusSubQueue.DEAD_LETTER):
         open_receiver = methodcaller("get_subscription_receiver", TOPIC, SUBSCRIPTION, sub_queue=queue)
         with closing(Link(access.read(access.LISTEN), open_receiver)) as link:

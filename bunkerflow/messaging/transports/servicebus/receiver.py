@@ -75,7 +75,7 @@ class Receiver:
             self._note(outcome, messages, problem)
 
     def close(self) -> None:
-        """What was not settled comes again when its lock runs out. The next `receive` reconnects."""
+        """Closes the link. What was not settled comes again when its lock runs out. The next `receive` reconnects."""
         self._link.close()
 
     def _settle_what_is_due(self) -> None:
@@ -108,7 +108,10 @@ def _sole_reader(receiver: Any) -> Any:
 
 
 def _delivery(message: ServiceBusReceivedMessage) -> Delivery:
-    """Anyone with a key may have sent it, so no part is taken to be there or to have its usual type."""
+    """Reads the SDK's message.
+
+    Anyone with a key may have sent it, so no part is taken to be there or to have its usual type.
+    """
     properties = {_text(name): value for name, value in (message.application_properties or {}).items()}
     is_data = message.body_type == AmqpMessageBodyType.DATA
     body = list(message.body) if message.body_type == AmqpMessageBodyType.SEQUENCE else message.body
@@ -123,6 +126,9 @@ def _delivery(message: ServiceBusReceivedMessage) -> Delivery:
 
 
 def _text(value: Any) -> str:
-    """The SDK gives AMQP's strings as bytes. The result can be stored, whatever they were."""
+    """Turns a property into text.
+
+    The SDK gives AMQP's strings as bytes. The result can be stored, whatever they were.
+    """
     text = value.decode(errors="backslashreplace") if isinstance(value, bytes) else "" if value is None else str(value)
     return text.replace("\0", "\\x00")

@@ -71,7 +71,10 @@ class Sender:
 
 
 def _hand_over(sender: ServiceBusSender, batch: ServiceBusMessageBatch, may_pause: bool) -> None:
-    """Being throttled in the middle of a backlog is no outage: the service asks for a pause, and then takes more."""
+    """Sends one batch, and again after a pause if it is throttled.
+
+    Being throttled in the middle of a backlog is no outage: the service asks for a pause, and then takes more.
+    """
     try:
         sender.send_messages(batch)
     except ServiceBusServerBusyError:

@@ -34,7 +34,10 @@ class Outcome(Enum):
 
 
 def on_the_link(settlements: Sequence[Settlement], receiver: Any) -> list[Outcome]:
-    """Each message can be settled this way once, on the link that brought it. The caller sets the deadline."""
+    """Settles many messages at once.
+
+    Each message can be settled this way once, on the link that brought it. The caller sets the deadline.
+    """
     link, states = receiver._handler._link, {}
     answers = link._pending_dispositions
     for message, problem in settlements:
@@ -50,7 +53,7 @@ def on_the_link(settlements: Sequence[Settlement], receiver: Any) -> list[Outcom
 
 
 def by_lock_token(messages: Sequence[Any], problem: Problem | None, receiver: Any) -> Outcome:
-    """For those that were put off: the link has finished with them, but their locks hold."""
+    """Settles the messages that were put off: the link has finished with them, but their locks hold."""
     details = problem and {"deadletter-reason": problem.code, "deadletter-description": _description(problem)}
     tokens = [message.lock_token for message in messages]
     try:

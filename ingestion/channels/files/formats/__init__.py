@@ -1,0 +1,1 @@
+"""Tells a file's format, and reads its rows or records."""

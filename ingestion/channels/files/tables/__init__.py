@@ -1,0 +1,1 @@
+"""Finds the header and the trades in a table that was laid out for people."""
