@@ -22,7 +22,7 @@ from ingestion.api.aliases import alias_from
 from ingestion.models import Alias
 from ingestion.repair import advice, mending
 from ingestion.repair.edits import Edit
-from ingestion.repair.records import ReplayRequest
+from ingestion.repair.replaying import ReplayRequest
 from ingestion.repair.selection import MIXED_CURRENCIES, Selection, groups
 from ingestion.values import codes
 

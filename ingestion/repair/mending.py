@@ -12,9 +12,9 @@ from bunkerflow.messaging import dead_letters, replays
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.models import Alias
 from ingestion.pipeline.rejections import KIND
-from ingestion.repair import aliases, edits, records
+from ingestion.repair import aliases, edits, replaying
 from ingestion.repair.attempts import Attempt, Tally, change_of
-from ingestion.repair.records import ReplayRequest
+from ingestion.repair.replaying import ReplayRequest
 from ingestion.repair.selection import Pick
 
 State = DeadLetter.State
@@ -70,7 +70,7 @@ def discard(letter_ids: Sequence[int], reason: str, by: str) -> int:
     for start in range(0, len(letter_ids), _LETTERS_PER_STEP):
         step = DeadLetter.objects.filter(id__among=letter_ids[start : start + _LETTERS_PER_STEP])
         with transaction.atomic():
-            letters = records.lock(step.only("state", "code", "details"))
+            letters = replaying.lock(step.only("state", "code", "details"))
             after = {"state": State.DISCARDED.value, "resolution": reason}
             trail.record_many(by, "discard", [change_of(letter, after) for letter in letters])
             edits.forget(letter.pk for letter in letters)
@@ -84,7 +84,7 @@ def reopen(letter_ids: Sequence[int], by: str) -> int:
     for start in range(0, len(letter_ids), _LETTERS_PER_STEP):
         step = DeadLetter.objects.filter(id__among=letter_ids[start : start + _LETTERS_PER_STEP])
         with transaction.atomic():
-            letters = records.lock(step.only("state", "code", "details"), state=State.DISCARDED)
+            letters = replaying.lock(step.only("state", "code", "details"), state=State.DISCARDED)
             trail.record_many(by, "reopen", [change_of(letter, {"state": State.OPEN.value}) for letter in letters])
             discarded = step.filter(state=State.DISCARDED)
             reopened += discarded.update(state=State.OPEN, closed_at=None, closed_by="", resolution="")
@@ -116,7 +116,7 @@ def _replay_records(
     with transaction.atomic():
         if trial:
             aliases.save(trial, request.by)
-        attempts = records.replay(step, request)
+        attempts = replaying.replay(step, request)
         transaction.set_rollback(dry_run)
     return attempts
 

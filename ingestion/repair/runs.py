@@ -13,7 +13,7 @@ from ingestion.models import Alias
 from ingestion.repair import aliases, mending
 from ingestion.repair.attempts import Attempt, Tally
 from ingestion.repair.edits import Edit
-from ingestion.repair.records import ReplayRequest
+from ingestion.repair.replaying import ReplayRequest
 from ingestion.repair.selection import Pick, Selection
 
 LETTERS_PER_ROUND = 2000

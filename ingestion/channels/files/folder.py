@@ -13,7 +13,7 @@ from bunkerflow.runtime import leases
 from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Job
 from ingestion import config
-from ingestion.channels.files import arrivals, paused_senders
+from ingestion.channels.files import complete_files, paused_senders
 from ingestion.channels.files.importing import import_file
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import FileRefused
@@ -37,7 +37,7 @@ def sweep(source: str, folder: Folder) -> None:
     """Imports the files that are ready, oldest first. If it raises, the file in hand stays for the next sweep."""
     inbox = config.beside_file(folder.path)
     try:
-        if not (arrivals.ready(inbox, folder.settle_seconds) or paused_senders.changed(source, inbox)):
+        if not (complete_files.ready(inbox, folder.settle_seconds) or paused_senders.changed(source, inbox)):
             return
         with leases.hold(f"folder {source}") as lease:
             for path, name in paused_senders.changed(source, inbox) if lease else []:
@@ -45,7 +45,7 @@ def sweep(source: str, folder: Folder) -> None:
                 path.rename(_free_name(inbox / name))
                 paused_senders.forget(source, path, inbox)
                 _reason_for(path).unlink(missing_ok=True)
-            for path in arrivals.ready(inbox, folder.settle_seconds) if lease else []:
+            for path in complete_files.ready(inbox, folder.settle_seconds) if lease else []:
                 with suppress(FileNotFoundError):
                     _take(path, source, folder.settle_seconds)
     except OSError as error:
@@ -54,7 +54,7 @@ def sweep(source: str, folder: Folder) -> None:
 
 def _take(path: Path, source: str, settle_seconds: float) -> None:
     before = path.stat()
-    if not arrivals.is_complete(path, settle_seconds):
+    if not complete_files.is_complete(path, settle_seconds):
         return
     reason, is_continuation = _read(path, source)
     if _identity(path.stat()) != _identity(before):

@@ -9,8 +9,9 @@ from hashlib import blake2b
 
 from django.utils import timezone
 
-from ingestion.channels.pull import positions, urls
+from ingestion.channels.pull import positions
 from ingestion.channels.pull.errors import PullError
+from ingestion.channels.pull.http import urls
 from ingestion.channels.pull.positions import Notation, Position
 from ingestion.config.pull import Pull, Since
 from ingestion.config.source import Source

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ingestion import config
 from ingestion.channels.pull import paging, positions
-from ingestion.channels.pull.client import Client
 from ingestion.channels.pull.cursor import Cursor
 from ingestion.channels.pull.errors import PullError
+from ingestion.channels.pull.http.client import Client
 from ingestion.config.pull import Pull
 from ingestion.pipeline.parsing import raw_record
 from ingestion.pipeline.records import RawRecord

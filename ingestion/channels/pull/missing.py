@@ -67,7 +67,7 @@ class MissingRows:
                 for each, fields in gone.items()
             ]
 
-    def mark(self, cancellations: Sequence[RawRecord]) -> None:
+    def note_reported(self, cancellations: Sequence[RawRecord]) -> None:
         """Notes that these rows are missing.
 
         Call it in their transaction. Each is then reported once, until its row has come back.

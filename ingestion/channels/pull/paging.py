@@ -6,10 +6,11 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from bunkerflow.contract.jsontext import Document
-from ingestion.channels.pull import pages, urls
-from ingestion.channels.pull.client import Client
 from ingestion.channels.pull.errors import PullError
-from ingestion.channels.pull.pages import Page
+from ingestion.channels.pull.http import urls
+from ingestion.channels.pull.http.client import Client
+from ingestion.channels.pull.replies import pages
+from ingestion.channels.pull.replies.pages import Page
 from ingestion.channels.pull.tally import Tally
 from ingestion.config.pull import CursorPaging, LinkHeaderPaging, NextUrlPaging, NumberedPaging, OffsetPaging, Pull
 

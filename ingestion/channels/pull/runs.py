@@ -94,7 +94,7 @@ class Run:
             batch = list(candidates(cancellations))
             with transaction.atomic():
                 results = self._accept(batch, "missing rows")
-                missing.mark(cancellations)
+                missing.note_reported(cancellations)
                 self._save(is_last=False)
             watcher(results)
         with transaction.atomic():

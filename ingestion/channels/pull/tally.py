@@ -3,10 +3,10 @@
 from hashlib import blake2b
 
 from bunkerflow.database import scratch
-from ingestion.channels.pull import urls
 from ingestion.channels.pull.errors import PullError
-from ingestion.channels.pull.members import Member
-from ingestion.channels.pull.pages import Page
+from ingestion.channels.pull.http import urls
+from ingestion.channels.pull.replies.members import Member
+from ingestion.channels.pull.replies.pages import Page
 from ingestion.config.pull import Pull
 from ingestion.pipeline.preview.causes import printable
 from ingestion.values.text import name_key

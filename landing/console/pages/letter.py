@@ -9,7 +9,7 @@ from bunkerflow.audit.models import AuditEntry
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.repair import mending
 from ingestion.repair.attempts import Attempt, subject_of
-from ingestion.repair.records import APPLIED_BY_REPLAY, ReplayRequest
+from ingestion.repair.replaying import APPLIED_BY_REPLAY, ReplayRequest
 from ingestion.values import codes
 from landing.console import permissions
 from landing.console.inspection import SHOWN_RAW_BYTES, Inspection

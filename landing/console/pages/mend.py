@@ -15,7 +15,7 @@ from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair import advice, mending, runs
 from ingestion.repair.advice import Fix
-from ingestion.repair.records import APPLIED_BY_REPLAY
+from ingestion.repair.replaying import APPLIED_BY_REPLAY
 from ingestion.repair.runs import LETTERS_PER_ROUND, TRIAL_LETTERS, Run
 from ingestion.repair.selection import Pick, Selection
 from landing.console import permissions

@@ -11,7 +11,7 @@ from django.db import OperationalError, connection
 from bunkerflow.contract.events import Channel
 from ingestion.models import Correction
 from ingestion.monitoring import totals
-from ingestion.repair import mending, records
+from ingestion.repair import mending, replaying
 from tests.support.letters import current, deliver, letters, replay
 from tests.support.trades import submission, trade
 
@@ -135,7 +135,7 @@ def test_a_conflict_that_another_operator_just_met_is_not_applied_unseen(api, co
 
 def test_a_run_that_is_cut_short_leaves_the_rest_open(api, monkeypatch):
     reject(20, port="Spore")
-    real, steps = records.replay, []
+    real, steps = replaying.replay, []
 
     def fail_before_the_second_commit(*arguments):
         steps.append(real(*arguments))
@@ -143,7 +143,7 @@ def test_a_run_that_is_cut_short_leaves_the_rest_open(api, monkeypatch):
             raise OperationalError("the server has gone")
         return steps[-1]
 
-    monkeypatch.setattr(records, "replay", fail_before_the_second_commit)
+    monkeypatch.setattr(replaying, "replay", fail_before_the_second_commit)
 
     assert api.post("/dead-letters/replay", {"patch": {"port": "SGSIN"}}).status == 503
     assert (len(api.all("/events")), len(letters(api, state="open"))) == (7, 13)

@@ -72,7 +72,7 @@ class Partitions:
         ]
 
     def news(self, batch: Batch) -> Batch:
-        """The batch without the messages that were fetched only to check the log, or that come from a replaced one."""
+        """Drops the messages that were fetched only to check the log, or that come from a replaced one."""
         news = {}
         for partition, messages in batch.items():
             if not (reading := self._readings.get(partition)):

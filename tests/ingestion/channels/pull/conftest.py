@@ -13,7 +13,7 @@ def server():
 def pauses(monkeypatch):
     """The waits between tries, which are noted instead of sat out."""
     pauses = []
-    monkeypatch.setattr("ingestion.channels.pull.wire.sleep", pauses.append)
+    monkeypatch.setattr("ingestion.channels.pull.http.wire.sleep", pauses.append)
     return pauses
 
 

@@ -17,8 +17,8 @@ from django.utils import timezone
 
 from bunkerflow import __version__
 from bunkerflow.web.keys import is_loopback
-from ingestion.channels.pull import urls
 from ingestion.channels.pull.errors import PullError
+from ingestion.channels.pull.http import urls
 from ingestion.config.pull import Pull
 
 log = structlog.get_logger(__name__)

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from bunkerflow.contract import jsontext
-from ingestion.channels.pull import urls
-from ingestion.channels.pull.wire import Reply
+from ingestion.channels.pull.http import urls
+from ingestion.channels.pull.http.wire import Reply
 from ingestion.values.text import name_key
 
 _FILLERS = "x wp ms odata is has of number num nb pagination paging query response data list value available"

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ingestion.channels.pull.members import Member
+from ingestion.channels.pull.replies.members import Member
 from ingestion.values.text import name_key
 
 _RECORDS = {"record", "records", "result", "results", "item", "items", "row", "rows", "element", "elements"}

@@ -9,9 +9,9 @@ from collections.abc import Container
 from urllib.parse import quote_plus
 
 from bunkerflow.contract import jsontext
-from ingestion.channels.pull import urls
 from ingestion.channels.pull.errors import PullError
-from ingestion.channels.pull.wire import Reply, Wire, retry_time
+from ingestion.channels.pull.http import urls
+from ingestion.channels.pull.http.wire import Reply, Wire, retry_time
 from ingestion.config.pull import BasicAuth, BearerAuth, HeaderAuth, OAuth2, Pull
 from ingestion.pipeline.preview.causes import printable
 
@@ -48,7 +48,7 @@ class Client:
         raise PullError(f"{urls.shown(url)} redirects more than {_MOST_REDIRECTS} times in a row.")
 
     def excerpt(self, text: str) -> str:
-        """The start of a server's own words, which often name the mistake, without any secret that they repeat."""
+        """Quotes the start of a server's words, which often name the mistake, without any secret that they repeat."""
         for secret in sorted(self._secrets, key=len, reverse=True):
             text = text.replace(secret, "***")
         return printable(" ".join(text[:_EXCERPT_LENGTH].split()))

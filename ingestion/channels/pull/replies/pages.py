@@ -12,11 +12,12 @@ from typing import Any
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import quote
-from ingestion.channels.pull import members, signs, urls
 from ingestion.channels.pull.errors import PullError
-from ingestion.channels.pull.raw_items import raw_items
-from ingestion.channels.pull.signs import Signs
-from ingestion.channels.pull.wire import Reply
+from ingestion.channels.pull.http import urls
+from ingestion.channels.pull.http.wire import Reply
+from ingestion.channels.pull.replies import members, self_report
+from ingestion.channels.pull.replies.raw_items import raw_items
+from ingestion.channels.pull.replies.self_report import Signs
 from ingestion.config.pull import Pull
 from ingestion.pipeline.preview.causes import printable
 from ingestion.values.names import compile_path
@@ -29,7 +30,7 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
 @dataclass
 class Page:
     reply: Reply
-    signs: Signs
+    self_report: Signs
     body: Any = None
     wrapper: Any = None
     """The body without its list."""
@@ -56,7 +57,7 @@ def parse(reply: Reply, settings: Pull, excerpt: Callable[[str], str]) -> Page:
     if reply.status >= HTTPStatus.BAD_REQUEST:
         return Page(reply, Signs())
     if reply.status == HTTPStatus.NO_CONTENT:
-        return Page(reply, signs.read(members.read(reply, None, (), settings.ignore)))
+        return Page(reply, self_report.read(members.read(reply, None, (), settings.ignore)))
     if reply.status not in _WITH_RECORDS:
         raise PullError(f"{place} answered HTTP {reply.status_name}, which is no finished list of records.")
 
@@ -68,7 +69,7 @@ def parse(reply: Reply, settings: Pull, excerpt: Callable[[str], str]) -> Page:
     if flaw and (outside := jsontext.flaw_of(wrapper)):
         raise PullError(f"The reply of {place} cannot be read. {outside.message}")
 
-    told = signs.read(members.read(reply, wrapper, route, settings.ignore))
+    told = self_report.read(members.read(reply, wrapper, route, settings.ignore))
     if error := told.error or _error_as_record(reply, values):
         at = printable(error.place[:200])
         raise PullError(
@@ -122,7 +123,7 @@ def _error_as_record(reply: Reply, values: list[Any]) -> members.Member | None:
     is_all_about_the_reply = {f"$.{name}" for name in values[0]} <= {
         each.place for each in found if "id" not in each.words
     }
-    return signs.read(found).error if is_all_about_the_reply else None
+    return self_report.read(found).error if is_all_about_the_reply else None
 
 
 def _contents(body: Any) -> str:

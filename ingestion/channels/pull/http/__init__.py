@@ -1,0 +1,1 @@
+"""Talks to a source: addresses, logging in, limits and retries."""

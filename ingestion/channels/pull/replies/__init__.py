@@ -1,0 +1,1 @@
+"""Reads one reply: its records, and what it says of itself."""
