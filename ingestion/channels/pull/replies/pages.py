@@ -30,7 +30,7 @@ _MARKUP = re.compile(rb"(?:\xef\xbb\xbf)?\s*<")
 @dataclass
 class Page:
     reply: Reply
-    self_report: Signs
+    signs: Signs
     body: Any = None
     wrapper: Any = None
     """The body without its list."""
