@@ -26,12 +26,12 @@ class Value(NamedTuple):
     field: str
     sent_as: str
     """The record's own name for it, if it has the field."""
-    printable: str
+    text: str
     causes: list[dict[str, str]]
 
 
 class Stretch(NamedTuple):
-    printable: str
+    text: str
     is_bad: bool
 
 
