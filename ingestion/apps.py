@@ -4,7 +4,7 @@ from django.apps import AppConfig
 from django.core import checks
 
 from bunkerflow.messaging import streams
-from bunkerflow.orders import hooks as orders
+from bunkerflow.orders.workflow import hooks as orders
 from bunkerflow.runtime import roles
 from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics

@@ -11,9 +11,10 @@ from django.urls import reverse
 from django.utils.html import format_html
 from unfold.decorators import display
 
-from bunkerflow.orders import timeline, tonnes, transitions, workflows
+from bunkerflow.orders import tonnes
 from bunkerflow.orders.models import Reservation, Resource, Step, Workflow
-from bunkerflow.orders.states import Status
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.workflow import lifecycle, timeline, transitions
 from bunkerflow.web.admin import ReadOnlyAdmin
 
 _HOLDERS_SHOWN = 100
@@ -102,7 +103,7 @@ class WorkflowAdmin(ReadOnlyAdmin):
         ended, refusals = 0, Counter[str]()
         for workflow_id in list(chosen.values_list("id", flat=True)):
             try:
-                workflows.end(workflow_id, ending, request.user.get_username())
+                lifecycle.end(workflow_id, ending, request.user.get_username())
                 ended += 1
             except transitions.IllegalStep as refusal:
                 refusals[str(refusal)] += 1

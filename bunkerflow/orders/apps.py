@@ -5,19 +5,20 @@ from django.core import checks
 
 from bunkerflow.management import demo
 from bunkerflow.messaging import destinations, replays, streams
-from bunkerflow.orders import carrier_settings, topics
+from bunkerflow.orders.carrier import config
+from bunkerflow.orders.workflow import topics
 from bunkerflow.runtime import roles
 from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics
 
 if TYPE_CHECKING:
-    import bunkerflow.orders.demo
-    import bunkerflow.orders.dispatch
-    import bunkerflow.orders.inbox
-    import bunkerflow.orders.kafka
     import bunkerflow.orders.metrics
-    import bunkerflow.orders.queued
-    import bunkerflow.orders.runner
+    import bunkerflow.orders.stock.demo
+    import bunkerflow.orders.workflow.dispatch
+    import bunkerflow.orders.workflow.inbox
+    import bunkerflow.orders.workflow.kafka
+    import bunkerflow.orders.workflow.outgoing
+    import bunkerflow.orders.workflow.runner
 else:
     bunkerflow = Lazy("bunkerflow")
 
@@ -26,19 +27,19 @@ class OrdersConfig(AppConfig):
     name = "bunkerflow.orders"
 
     def ready(self) -> None:
-        checks.register(carrier_settings.check, "bunkerflow")
+        checks.register(config.check, "bunkerflow")
         destinations.register(
             destinations.Destination(
                 topics.DESTINATION,
-                read=bunkerflow.orders.queued.read,
-                subscriber=bunkerflow.orders.inbox.from_loopback,
-                broker=bunkerflow.orders.kafka.transport,
+                read=bunkerflow.orders.workflow.outgoing.read,
+                subscriber=bunkerflow.orders.workflow.inbox.from_loopback,
+                broker=bunkerflow.orders.workflow.kafka.transport,
                 broker_setting="KAFKA_BOOTSTRAP_SERVERS",
             )
         )
-        streams.subscriptions.add(bunkerflow.orders.inbox.subscriptions)
-        replays.handlers["dispatch"] = bunkerflow.orders.dispatch.replay
-        replays.handlers["order_event"] = bunkerflow.orders.inbox.replay
-        roles.jobs.add(bunkerflow.orders.runner.jobs)
+        streams.subscriptions.add(bunkerflow.orders.workflow.inbox.subscriptions)
+        replays.handlers["dispatch"] = bunkerflow.orders.workflow.dispatch.replay
+        replays.handlers["order_event"] = bunkerflow.orders.workflow.inbox.replay
+        roles.jobs.add(bunkerflow.orders.workflow.runner.jobs)
         metrics.collectors.add(bunkerflow.orders.metrics.collect)
-        demo.setups.add(bunkerflow.orders.demo.add_stock)
+        demo.setups.add(bunkerflow.orders.stock.demo.add_stock)

@@ -17,9 +17,10 @@ from django.db.models.functions import Coalesce
 from bunkerflow.contract.problems import quote
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.streams import lag
-from bunkerflow.orders import inbox, states, tonnes, topics, transitions
-from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow
-from bunkerflow.orders.states import Status
+from bunkerflow.orders import tonnes
+from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow, states
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.workflow import inbox, topics, transitions
 
 PAGE = 2000
 # An outbox entry records when its send began. Kafka may have stored it later, and clocks differ a little.
@@ -44,7 +45,7 @@ class Discrepancy(NamedTuple):
 
 
 def discrepancies() -> Iterator[tuple[str, str, str]]:
-    """Each as its kind, the id concerned and a sentence. An event that is still on its way is none."""
+    """Yields what is wrong, as its kind, the id concerned and a sentence. An event still on its way is not."""
     yield from _stock()
     yield from _workflows()
     yield from _projections()
@@ -111,7 +112,7 @@ def _projections() -> Iterator[Discrepancy]:
 
 
 def _foreign_events() -> Iterator[Discrepancy]:
-    """Another system's workflows may share the topics, and are none of this check's business."""
+    """Finds events counted for a workflow that never emitted them. Another system's workflows are passed over."""
     for row in _paged(
         _receipts(),
         *["event_id", "workflow_id"],
@@ -153,7 +154,7 @@ def _read_up_to(lags: list[lag.Lag]) -> datetime | None:
 
 @transaction.atomic
 def _recount(workflow_id: UUID) -> None:
-    """An event that the workflow never emitted keeps its receipt, so that it is not counted if it comes again."""
+    """Counts a projection afresh. A foreign event keeps its receipt, so that it is not counted if it comes again."""
     inbox.lock_projections([workflow_id])
     receipts = _receipts().filter(workflow=workflow_id)
     receipts.exclude(event_id__in=Event.objects.filter(workflow=workflow_id).values("id")).update(workflow=None)

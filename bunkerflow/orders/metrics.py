@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from django.db.models import Count
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from bunkerflow.orders import breaker, states
-from bunkerflow.orders.models import Step, Workflow
+from bunkerflow.orders.carrier import breaker
+from bunkerflow.orders.models import Step, Workflow, states
 
 
 def collect() -> Iterator[Metric]:

@@ -7,7 +7,7 @@ _KILOGRAMS = 1000
 
 
 def to_kg(tonnes: Decimal) -> int:
-    """The caller has refused anything finer than a kilogram."""
+    """Converts exactly. The caller has refused anything finer than a kilogram."""
     return int(tonnes * _KILOGRAMS)
 
 

@@ -8,9 +8,9 @@ from rest_framework.request import Request
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
-from bunkerflow.orders import documents, failed_dispatches, workflows
 from bunkerflow.orders.api import shapes
 from bunkerflow.orders.models import Workflow
+from bunkerflow.orders.workflow import failed_dispatches, json_values, lifecycle
 from bunkerflow.web import bodies, unknown_names
 from bunkerflow.web.envelope import ApiError, invalid_request
 from bunkerflow.web.keys import Caller
@@ -21,8 +21,8 @@ MAX_PAYLOAD_BYTES = 256 * 1024
 
 
 def body(request: Request, shape: type[Shape]) -> dict[str, Any]:
-    """A member that is null counts as left out, since generated clients send every one."""
-    value = documents.read(bodies.json_bytes(request) or b"{}")
+    """Reads the JSON body. A member that is null counts as left out, since generated clients send every one."""
+    value = json_values.read(bodies.json_bytes(request) or b"{}")
     if not isinstance(value, dict):
         raise invalid_request(Problem("", "invalid", "The body must be a JSON object."))
     if problems := unknown_names.unknown(value, shape().fields):
@@ -35,11 +35,11 @@ def checked_body(request: Request, shape: type[Shape]) -> dict[str, Any]:
 
 
 def workflow_id(text: str) -> UUID:
-    """An unknown workflow is a 404, whatever else is wrong with the request."""
+    """Reads the id in the path. An unknown workflow is a 404, whatever else is wrong with the request."""
     with suppress(ValueError):
         if Workflow.objects.filter(id=(given := UUID(text))).exists():
             return given
-    raise workflows.UnknownWorkflow(text)
+    raise lifecycle.UnknownWorkflow(text)
 
 
 def key(request: Request, body: dict[str, Any]) -> str:
@@ -63,16 +63,16 @@ def payload(body: dict[str, Any]) -> Any:
     raw = text.encode(errors="surrogatepass")
     _refuse_oversized(raw)
     try:
-        return documents.read(raw)
+        return json_values.read(raw)
     except jsontext.JsonError as error:
         raise invalid_request(Problem("payloadJson", error.problem.code, f"payloadJson: {error}")) from None
 
 
 def check_payload(payload: Any, caller: Caller) -> None:
     _refuse_oversized(jsontext.dumps(payload))
-    if documents.holds_nul(payload):
+    if json_values.holds_nul(payload):
         raise invalid_request(Problem("payload", "invalid_text", "The payload holds the character U+0000."))
-    if workflows.trade_of(payload) is not None:
+    if lifecycle.trade_of(payload) is not None:
         caller.require_source(failed_dispatches.SOURCE)
 
 

@@ -6,8 +6,8 @@ from uuid import UUID
 import msgspec
 from django.db.models import Prefetch, QuerySet
 
-from bunkerflow.orders import stock
 from bunkerflow.orders.models import Event, Projection, Step, Workflow
+from bunkerflow.orders.stock import inventory
 
 
 def with_details() -> QuerySet[Workflow]:
@@ -35,7 +35,7 @@ def to_json(workflow: Workflow) -> dict[str, Any]:
         "createdAt": workflow.created_at.isoformat(),
         "updatedAt": workflow.updated_at.isoformat(),
         "trackingNumber": bookings[-1] if bookings else None,
-        "reservations": [stock.facts(reservation) | {"status": reservation.state}] if reservation else [],
+        "reservations": [inventory.facts(reservation) | {"status": reservation.state}] if reservation else [],
         "steps": [_step(step) for step in steps],
         "events": [_event(event) for event in events],
         "projection": {"eventCount": projection.event_count, "lastEventType": projection.last_event_type or None},

@@ -3,39 +3,35 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from bunkerflow.contract.problems import Problem
-from bunkerflow.orders import stock
 from bunkerflow.orders.api import reading, shapes
+from bunkerflow.orders.api.base import OrdersView
 from bunkerflow.orders.api.fields import RESOURCE_ID, RESOURCE_ID_RULE
 from bunkerflow.orders.models import Resource
+from bunkerflow.orders.stock import inventory
 from bunkerflow.web.envelope import invalid_request, ok
-from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import page_of, success
 from bunkerflow.web.paging import PageQuery, page
-from bunkerflow.web.views import ApiView
 
 _TAGS = ["orders"]
 
 
-class ResourcesView(ApiView):
-    scope = Scope.ORDERS
+class ResourcesView(OrdersView):
     queries = {"GET": PageQuery}
 
     @extend_schema(operation_id="listResources", tags=_TAGS, responses=page_of(shapes.ResourceSerializer))
     def get(self, request: Request) -> Response:
         """All stock, by id, in tonnes."""
-        return ok(page(Resource.objects.order_by("id"), self.query, stock.to_json))
+        return ok(page(Resource.objects.order_by("id"), self.query, inventory.to_json))
 
 
-class ResourceView(ApiView):
-    scope = Scope.ORDERS
-
+class ResourceView(OrdersView):
     @extend_schema(operation_id="getResource", tags=_TAGS, responses=success(shapes.ResourceSerializer))
     def get(self, request: Request, id: str) -> Response:
         """How many tonnes are available, reserved and consumed."""
         resource = Resource.objects.filter(id=id).first() if RESOURCE_ID.match(id) else None
         if resource is None:
-            raise stock.UnknownResource(id)
-        return ok(stock.to_json(resource))
+            raise inventory.UnknownResource(id)
+        return ok(inventory.to_json(resource))
 
     @extend_schema(
         operation_id="putResource",
@@ -48,4 +44,4 @@ class ResourceView(ApiView):
         if not RESOURCE_ID.match(id):
             raise invalid_request(Problem("id", "invalid", RESOURCE_ID_RULE))
         body = reading.checked_body(request, shapes.SetStockSerializer)
-        return ok(stock.to_json(stock.put(id, body.get("name"), body["available"], self.caller.name)))
+        return ok(inventory.to_json(inventory.put(id, body.get("name"), body["available"], self.caller.name)))

@@ -3,10 +3,10 @@
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 
-from bunkerflow.orders import carrier
 from bunkerflow.orders.api.fields import Amount, Text, quantity
+from bunkerflow.orders.carrier import client
 from bunkerflow.orders.models import Reservation, Step
-from bunkerflow.orders.states import Status
+from bunkerflow.orders.models.states import Status
 from bunkerflow.web.openapi import Shape
 from bunkerflow.web.paging import PageQuery
 
@@ -31,7 +31,7 @@ class ReserveSerializer(Shape):
 class DispatchSerializer(Shape):
     destinationAddress = Text()
     mode = serializers.ChoiceField(
-        carrier.MODES, required=False, allow_null=True, help_text="Steers the simulated carrier."
+        client.MODES, required=False, allow_null=True, help_text="Steers the simulated carrier."
     )
 
 

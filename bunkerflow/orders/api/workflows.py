@@ -4,14 +4,14 @@ from drf_spectacular.utils import OpenApiExample, extend_schema, extend_schema_v
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from bunkerflow.orders import dispatch, saga, workflows
 from bunkerflow.orders.api import reading, replies, shapes
-from bunkerflow.orders.states import Status
+from bunkerflow.orders.api.base import OrdersView
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.workflow import dispatch, lifecycle, saga
 from bunkerflow.web.envelope import ok
-from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import Shape, failure, page_of, success
 from bunkerflow.web.paging import page
-from bunkerflow.web.views import ApiView, validated
+from bunkerflow.web.views import validated
 
 _TAGS = ["orders"]
 _WORKFLOW = success(shapes.WorkflowSerializer)
@@ -25,8 +25,7 @@ def _example(value: dict[str, Any]) -> list[OpenApiExample]:
     return [OpenApiExample("An order", value, request_only=True)]
 
 
-class WorkflowsView(ApiView):
-    scope = Scope.ORDERS
+class WorkflowsView(OrdersView):
     queries = {"GET": shapes.WorkflowQuery}
 
     @extend_schema(
@@ -54,22 +53,18 @@ class WorkflowsView(ApiView):
         body = reading.body(request, shapes.NewWorkflowSerializer)
         key, payload = reading.key(request, body), reading.payload(body)
         reading.check_payload(payload, self.caller)
-        workflow, _ = workflows.create(key, payload)
+        workflow, _ = lifecycle.create(key, payload)
         return ok(replies.current(workflow.id))
 
 
-class WorkflowView(ApiView):
-    scope = Scope.ORDERS
-
+class WorkflowView(OrdersView):
     @extend_schema(operation_id="getWorkflow", tags=_TAGS, responses=_WORKFLOW)
     def get(self, request: Request, id: str) -> Response:
         """One workflow, with its reservation, steps, events and projection."""
         return ok(replies.current(reading.workflow_id(id)))
 
 
-class ReserveView(ApiView):
-    scope = Scope.ORDERS
-
+class ReserveView(OrdersView):
     @extend_schema(
         operation_id="reserveStock",
         tags=_TAGS,
@@ -81,13 +76,11 @@ class ReserveView(ApiView):
         """Sets stock aside until the workflow ends."""
         workflow_id = reading.workflow_id(id)
         body = reading.checked_body(request, shapes.ReserveSerializer)
-        workflows.reserve(workflow_id, body["resourceId"], body["quantity"])
+        lifecycle.reserve(workflow_id, body["resourceId"], body["quantity"])
         return ok(replies.current(workflow_id))
 
 
-class DispatchView(ApiView):
-    scope = Scope.ORDERS
-
+class DispatchView(OrdersView):
     @extend_schema(
         operation_id="dispatchWorkflow",
         tags=_TAGS,
@@ -108,15 +101,14 @@ class DispatchView(ApiView):
         return ok(replies.current(workflow_id) | {"attemptCount": booking.attempts})
 
 
-class _EndView(ApiView):
-    scope = Scope.ORDERS
+class _EndView(OrdersView):
     ending: Status
 
     @extend_schema(tags=_TAGS, request=None, responses={200: _WORKFLOW, 409: _ILLEGAL})
     def post(self, request: Request, id: str) -> Response:
         workflow_id = reading.workflow_id(id)
         reading.body(request, Shape)
-        workflows.end(workflow_id, self.ending, self.caller.name)
+        lifecycle.end(workflow_id, self.ending, self.caller.name)
         return ok(replies.current(workflow_id))
 
 
@@ -141,9 +133,7 @@ class CancelView(_EndView):
     ending = Status.CANCELLED
 
 
-class SagaView(ApiView):
-    scope = Scope.ORDERS
-
+class SagaView(OrdersView):
     @extend_schema(
         operation_id="runSaga",
         tags=_TAGS,
@@ -163,7 +153,7 @@ class SagaView(ApiView):
         given = reading.body(request, shapes.SagaSerializer)
         key = reading.key(request, given)
         body = validated(shapes.SagaSerializer, given | {"correlationId": key})
-        order = saga.Order(
+        order = saga.Request(
             resource_id=body["resourceId"],
             quantity=body["quantity"],
             destination=body["destinationAddress"],

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from bunkerflow.contract import jsontext
 from bunkerflow.database.fields import KeyField
-from bunkerflow.orders.states import Status
+from bunkerflow.orders.models.states import Status
 
 
 class Workflow(models.Model):

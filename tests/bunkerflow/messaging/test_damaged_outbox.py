@@ -10,8 +10,8 @@ from bunkerflow.database import blobs
 from bunkerflow.messaging import destinations, outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
-from bunkerflow.orders import queued, topics
 from bunkerflow.orders.models import Receipt
+from bunkerflow.orders.workflow import outgoing, topics
 from landing.bus import reading
 from tests.bunkerflow.messaging.support import altered, event
 from tests.support.letters import current, letters, replay
@@ -126,4 +126,4 @@ def test_the_same_holds_for_order_events(db):
 
     assert kept() == poison | {b"garbage": "outbox_entry_damaged"}
     assert [receipt.event_id for receipt in Receipt.objects.all()] == ["1"]
-    assert queued.read(order_event()) == order_event()
+    assert outgoing.read(order_event()) == order_event()

@@ -12,8 +12,8 @@ from bunkerflow.messaging import destinations, outbox, relay, routes, unsendable
 from bunkerflow.messaging.destinations import DEAD_LETTERS, EVENTS
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.transports import Message, Refusal
-from bunkerflow.orders import topics
 from bunkerflow.orders.models import Receipt
+from bunkerflow.orders.workflow import topics
 from bunkerflow.runtime import roles
 from tests.bunkerflow.messaging.support import event
 from tests.support.letters import current, replay

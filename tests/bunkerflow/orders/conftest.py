@@ -76,15 +76,15 @@ def carrier(db, settings, monkeypatch):
         url = f"http://127.0.0.1:{listening.server_port}"
         settings.BUNKERFLOW_DEMO_URL = settings.BUNKERFLOW_CARRIER_URL = url
         carrier = Carrier(url, settings, stack)
-        monkeypatch.setattr("bunkerflow.orders.carrier.sleep", carrier.pauses.append)
+        monkeypatch.setattr("bunkerflow.orders.carrier.client.sleep", carrier.pauses.append)
         yield carrier
 
 
 @pytest.fixture
 def sweep(db):
     """A sweep at a time when every pause is over."""
-    from bunkerflow.orders import runner
     from bunkerflow.orders.models import Breaker, Step
+    from bunkerflow.orders.workflow import runner
 
     def later():
         Step.objects.update(due_at=Now())

@@ -9,8 +9,9 @@ from django.utils import timezone
 
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.streams import lag
-from bunkerflow.orders import consistency, inbox, topics
+from bunkerflow.orders import consistency
 from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow
+from bunkerflow.orders.workflow import inbox, topics
 from tests.support.orders import race
 
 

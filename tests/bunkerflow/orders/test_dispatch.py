@@ -5,7 +5,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from django.db.models.functions import Now
 
-from bunkerflow.orders import breaker, carrier_settings
+from bunkerflow.orders.carrier import breaker, config
 from bunkerflow.orders.models import Breaker
 from tests.support.orders import Orders, race
 from tests.support.programs import eventually
@@ -228,4 +228,4 @@ def test_bad_dispatch_requests(orders):
 def test_a_bad_setting_stops_the_start(settings, name, value):
     setattr(settings, name, value)
     with pytest.raises(ImproperlyConfigured, match=name):
-        carrier_settings.check()
+        config.check()

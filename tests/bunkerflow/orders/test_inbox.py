@@ -6,8 +6,8 @@ from uuid import uuid4
 import pytest
 
 from bunkerflow.messaging.streams import StreamMessage
-from bunkerflow.orders import inbox, topics
 from bunkerflow.orders.models import Event, Projection, Receipt
+from bunkerflow.orders.workflow import inbox, topics
 from tests.support.orders import race
 
 OFFSETS = count()

@@ -12,10 +12,13 @@ from hypothesis.stateful import Bundle, RuleBasedStateMachine, initialize, invar
 
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.streams import StreamMessage
-from bunkerflow.orders import carrier, consistency, dispatch, inbox, runner, saga, stock, topics, workflows
+from bunkerflow.orders import consistency
+from bunkerflow.orders.carrier import client
+from bunkerflow.orders.errors import OrderError
 from bunkerflow.orders.models import Event, Projection, Resource, Step, Workflow
-from bunkerflow.orders.states import Status
-from bunkerflow.web.envelope import ApiError
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.stock import inventory
+from bunkerflow.orders.workflow import dispatch, inbox, lifecycle, runner, saga, topics
 from tests.conftest import empty_tables
 
 SUPPLY = Decimal(10)
@@ -40,36 +43,36 @@ class Machine(RuleBasedStateMachine):
         super().__init__()
         self.numbers, self.luck = count(), []
         self.asked, self.at_carrier, self.delivered = {}, {}, {}
-        monkeypatch.setattr(carrier, "call", self.answer)
+        monkeypatch.setattr(client, "call", self.answer)
 
     def answer(self, step):
         luck = self.luck.pop() if self.luck else "works"
         if luck == "refuses" and step.key not in self.at_carrier:
-            return carrier.Outcome(Step.State.REFUSED, error=luck, attempts=1)
+            return client.Outcome(Step.State.REFUSED, error=luck, attempts=1)
         if luck != "is down":
             is_undo = step.name in (Step.Name.CANCEL_BOOKING, Step.Name.REFUND)
             self.at_carrier[step.key] = not is_undo and self.at_carrier.get(step.key, True)
         if luck == "we crash":
             raise Crash
         failed = luck in ("is down", "loses its answer")
-        return carrier.Outcome(Step.State.FAILED if failed else Step.State.DONE, "" if failed else "ref", attempts=1)
+        return client.Outcome(Step.State.FAILED if failed else Step.State.DONE, "" if failed else "ref", attempts=1)
 
     def attempt(self, action, *arguments, luck=()):
         self.luck = list(luck)
         try:
             action(*arguments)
-        except (ApiError, Crash):
+        except (OrderError, Crash):
             return False
         return True
 
     @initialize()
     def supply(self):
         empty_tables()
-        stock.put("fuel", None, SUPPLY, "test")
+        inventory.put("fuel", None, SUPPLY, "test")
 
     @rule(target=orders, quantity=QUANTITIES, luck=st.none() | LUCK, ending=st.none() | ENDINGS)
     def order_step_by_step(self, quantity, luck, ending):
-        workflow, _ = workflows.create(str(next(self.numbers)), {})
+        workflow, _ = lifecycle.create(str(next(self.numbers)), {})
         self.reserve(workflow.id, quantity)
         if luck is not None:
             self.dispatch(workflow.id, "Berth 1", luck)
@@ -80,14 +83,14 @@ class Machine(RuleBasedStateMachine):
     @rule(id=orders, quantity=QUANTITIES)
     def reserve(self, id, quantity):
         expected = Workflow.objects.get(id=id).status == Status.CREATED and quantity <= self.books()[0]
-        assert self.attempt(workflows.reserve, id, "fuel", quantity) == expected
+        assert self.attempt(lifecycle.reserve, id, "fuel", quantity) == expected
         if expected:
             self.asked[id] = quantity
 
     @rule(target=orders, quantity=QUANTITIES, luck=LUCK, declined=st.booleans())
     def run_saga(self, quantity, luck, declined):
         key, fits = str(next(self.numbers)), quantity <= self.books()[0]
-        self.attempt(saga.run, key, saga.Order("fuel", quantity, "Berth 1", Decimal(1), declined), luck=luck)
+        self.attempt(saga.run, key, saga.Request("fuel", quantity, "Berth 1", Decimal(1), declined), luck=luck)
         id = Workflow.objects.get(correlation_id=key).id
         if fits:
             self.asked[id] = quantity
@@ -99,7 +102,7 @@ class Machine(RuleBasedStateMachine):
 
     @rule(id=orders, ending=ENDINGS)
     def end(self, id, ending):
-        self.attempt(workflows.end, id, ending, "test")
+        self.attempt(lifecycle.end, id, ending, "test")
 
     @rule(luck=LUCK)
     def sweep(self, luck):
@@ -127,7 +130,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def stock_is_what_the_books_say(self):
-        shown = stock.to_json(Resource.objects.get())
+        shown = inventory.to_json(Resource.objects.get())
         assert (shown["available"], shown["reserved"], shown["consumed"]) == self.books()
         assert shown["available"] >= 0
 

@@ -6,8 +6,9 @@ from itertools import count
 import pytest
 from django.db import connection
 
-from bunkerflow.orders import breaker, runner, saga
+from bunkerflow.orders.carrier import breaker
 from bunkerflow.orders.models import Step
+from bunkerflow.orders.workflow import runner, saga
 from bunkerflow.runtime import leases
 from tests.support.orders import ADDRESS, STOCK, race
 from tests.support.trades import trade
@@ -203,7 +204,7 @@ def test_a_crash_before_or_after_any_step_is_made_good_by_the_sweep(orders, carr
 
 
 def test_a_saga_that_meets_an_open_breaker_waits_instead_of_failing(orders, carrier, sweep):
-    saga.start("saga", saga.Order(STOCK, Decimal(10), ADDRESS, Decimal(6000)))
+    saga.start("saga", saga.Request(STOCK, Decimal(10), ADDRESS, Decimal(6000)))
     for _ in range(breaker.OPENS_AFTER_FAILURES):
         breaker.note_failure()
     reply = orders.saga()

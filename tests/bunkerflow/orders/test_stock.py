@@ -5,8 +5,8 @@ from functools import partial
 import pytest
 from django.db import IntegrityError
 
-from bunkerflow.orders import demo
 from bunkerflow.orders.models import Resource
+from bunkerflow.orders.stock import demo
 from tests.support.orders import race
 
 

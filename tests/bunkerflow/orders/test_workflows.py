@@ -8,8 +8,7 @@ import pytest
 from bunkerflow.audit.models import AuditEntry
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.models import OutboxEntry
-from bunkerflow.orders import states
-from bunkerflow.orders.models import Event, Workflow
+from bunkerflow.orders.models import Event, Workflow, states
 from bunkerflow.runtime import roles
 from tests.support.orders import race
 from tests.support.trades import lake_rows, trade

@@ -9,7 +9,7 @@ from bunkerflow.messaging import relay, replays
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.transports import Delivery, Refusal
 from bunkerflow.messaging.transports.loopback import Loopback
-from bunkerflow.orders import inbox
+from bunkerflow.orders.workflow import inbox
 from bunkerflow.runtime.loop import Outage
 from landing.bus import undeliverable as bus_letters
 from tests.bunkerflow.orders.conftest import (

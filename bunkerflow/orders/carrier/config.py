@@ -12,7 +12,7 @@ _LONGEST_TIMEOUT_SECONDS = 60
 
 
 def url() -> str:
-    """Blank if there is no carrier."""
+    """The carrier's address, or blank if there is none."""
     simulated = settings.BUNKERFLOW_DEMO_URL and f"{settings.BUNKERFLOW_DEMO_URL}/mock-sources/carrier"
     return str(settings.BUNKERFLOW_CARRIER_URL or simulated)
 

@@ -9,10 +9,10 @@ import tenacity
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import quote
-from bunkerflow.orders import breaker, carrier_settings
+from bunkerflow.orders.carrier import breaker, config
+from bunkerflow.orders.errors import Unavailable
 from bunkerflow.orders.models import Step
 from bunkerflow.web import keys
-from bunkerflow.web.envelope import ApiError
 
 MODES = ["Healthy", "FailTwiceThenSucceed", "AlwaysFail500", "Timeout", "RateLimited429"]
 ATTEMPTS = 3
@@ -41,25 +41,25 @@ class Outcome(NamedTuple):
     retry_after: int = 0
 
 
-class NoCarrier(ApiError):
+class NoCarrier(Unavailable):
     def __init__(self) -> None:
         message = "There is no carrier. Set BUNKERFLOW_CARRIER_URL, or start with --demo for a simulated one."
-        super().__init__(503, "carrier_not_configured", message)
+        super().__init__("carrier_not_configured", message)
 
 
 NOT_CALLED = (NoCarrier, breaker.CircuitOpen)
 
 
 def refuse_unless_callable() -> None:
-    """For turning work away before any of it is stored."""
-    if not carrier_settings.url():
+    """Raises one of `NOT_CALLED` if a call would, so that work is turned away before any of it is stored."""
+    if not config.url():
         raise NoCarrier
     breaker.refuse_while_open()
 
 
 def call(step: Step) -> Outcome:
-    """Tries a few times. Raises one of `NOT_CALLED` if it did not try at all."""
-    if not carrier_settings.url():
+    """Makes the step's call, trying a few times. Raises one of `NOT_CALLED` if it did not try at all."""
+    if not config.url():
         raise NoCarrier
     if step.is_undo:
         # It waits for the breaker but has no say in it: one that fails for good would keep all new orders out.
@@ -95,9 +95,9 @@ def _last(state: Any) -> Outcome:
 
 
 def _attempt(step: Step) -> Outcome:
-    """No error quotes the library's own message, since that names the address with any password in it."""
+    """Calls once. No error quotes the library's message, since that names the address with any password in it."""
     method, path, reference_name = _CALLS[step.name]
-    url, seconds = carrier_settings.url() + path.format(key=step.key), carrier_settings.timeout_seconds()
+    url, seconds = config.url() + path.format(key=step.key), config.timeout_seconds()
     headers = {"Idempotency-Key": step.key} | ({"X-Simulation-Mode": step.mode} if step.mode else {})
     try:
         with requests.Session() as session:

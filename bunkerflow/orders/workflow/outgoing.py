@@ -3,7 +3,7 @@
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.transports import UNKNOWN_SCHEMA_VERSION, Unreadable
-from bunkerflow.orders import documents, topics
+from bunkerflow.orders.workflow import json_values, topics
 
 _VERSION = ".v1"
 
@@ -11,7 +11,7 @@ _VERSION = ".v1"
 def read(body: bytes) -> bytes:
     """Returns the body as it is, or raises `Unreadable`."""
     try:
-        event = documents.read(body)
+        event = json_values.read(body)
     except jsontext.JsonError as error:
         raise Unreadable(error.problem) from None
     try:

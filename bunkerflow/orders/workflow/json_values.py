@@ -10,7 +10,7 @@ from bunkerflow.contract.problems import Problem
 
 
 def read(raw: bytes) -> Any:
-    """Raises `JsonError` also for NaN and broken UTF-8, which `jsontext` leaves to a trade's rules for its fields."""
+    """Parses JSON. Raises `JsonError` also for NaN and broken UTF-8, which `jsontext` leaves to a trade's rules."""
     value = jsontext.loads(raw)
     try:
         json.loads(raw.decode("utf-8-sig"), parse_constant=_refuse_constant, parse_int=str, parse_float=str)
@@ -20,7 +20,7 @@ def read(raw: bytes) -> Any:
 
 
 def digest(value: Any) -> str:
-    """The same for equal values: the order of names, white space, escapes and a number's spelling do not count."""
+    """Hashes a value. The order of names, white space, escapes and a number's spelling do not count."""
     return sha256(_canonical(value).encode()).hexdigest()
 
 
@@ -43,7 +43,7 @@ def _canonical(value: Any) -> str:
 
 
 def _canonical_number(text: str) -> str:
-    """Not `Decimal.normalize`, which rounds to 28 digits."""
+    """Spells a number in one way. `Decimal.normalize` would round it to 28 digits."""
     try:
         mantissa, _, exponent = f"{Decimal(text):e}".partition("e")
     except InvalidOperation:  # an exponent beyond any use

@@ -11,16 +11,16 @@ from django.utils import timezone
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import outbox, relay
-from bunkerflow.orders import documents, states, topics
-from bunkerflow.orders.models import Event, Workflow
-from bunkerflow.orders.states import Status
-from bunkerflow.web.envelope import ApiError
+from bunkerflow.orders.errors import Conflict
+from bunkerflow.orders.models import Event, Workflow, states
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.workflow import json_values, topics
 
 
-class IllegalStep(ApiError):
+class IllegalStep(Conflict):
     def __init__(self, current: str, target: str) -> None:
         message = f"A workflow that is {current} cannot become {target}."
-        super().__init__(409, "illegal_transition", message, [Problem("status", "illegal_transition", message)])
+        super().__init__("illegal_transition", message, [Problem("status", "illegal_transition", message)])
 
 
 def require(workflow: Workflow, target: Status) -> list[Status]:
@@ -35,7 +35,7 @@ def begin(workflow: Workflow) -> None:
 
 
 def move(workflow: Workflow, target: Status, **facts: Any) -> None:
-    """Call this with the workflow locked: its outbox entries are then numbered in the order of its versions.
+    """Moves a workflow to the target. Hold its lock, so that its outbox entries are in the order of its versions.
 
     A state passed through is a version and an event of its own. The facts go into the target's event.
     """
@@ -74,7 +74,7 @@ def _enter(workflow: Workflow, status: Status, facts: dict[str, Any]) -> Event:
         "occurredAtUtc": event.occurred_at.isoformat(),
         **facts,
     }
-    event.body, event.digest = jsontext.dumps(message), documents.digest(message)
+    event.body, event.digest = jsontext.dumps(message), json_values.digest(message)
     return event
 
 

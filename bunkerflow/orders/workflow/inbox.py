@@ -14,8 +14,8 @@ from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.messaging.replays import StillFailing
 from bunkerflow.messaging.streams import StreamMessage, Subscription
-from bunkerflow.orders import documents, failed_dispatches, topics
 from bunkerflow.orders.models import Event, Projection, Receipt
+from bunkerflow.orders.workflow import failed_dispatches, json_values, topics
 
 KIND = "order_event"
 
@@ -40,7 +40,7 @@ def subscriptions() -> list[Subscription]:
 
 
 def from_kafka(messages: list[StreamMessage]) -> None:
-    """A tombstone is read as JSON's null. The timestamp tells apart the offsets of a topic that was made again."""
+    """Consumes messages, a tombstone as null. The timestamp tells apart the offsets of a topic made again."""
     _receive(
         [
             Arrival(
@@ -130,9 +130,9 @@ def _project(receipts: list[Receipt]) -> None:
 
 
 def _receipt(arrival: Arrival) -> Receipt:
-    """Raises `JsonError`. Beyond its id nothing is required of an event, since others may write to these topics."""
-    event = documents.read(arrival.body)
-    receipt = partial(Receipt, consumer=topics.CONSUMER_GROUP, digest=documents.digest(event))
+    """Reads an event, or raises `JsonError`. Only its id is checked, since others may write to these topics."""
+    event = json_values.read(arrival.body)
+    receipt = partial(Receipt, consumer=topics.CONSUMER_GROUP, digest=json_values.digest(event))
     if not isinstance(event, dict) or event.get("eventId") in (None, ""):
         return receipt(position=arrival.position)
     if not (event_id := _text(event["eventId"])):

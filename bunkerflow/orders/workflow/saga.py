@@ -8,14 +8,18 @@ from uuid import UUID
 from django.db import transaction
 
 from bunkerflow.contract.problems import Problem
-from bunkerflow.orders import carrier, runner, states, steps, stock, transitions, workflows
-from bunkerflow.orders.models import Step, Workflow
-from bunkerflow.orders.states import Status
-from bunkerflow.web.envelope import ApiError
+from bunkerflow.orders.carrier import client
+from bunkerflow.orders.errors import Compensated, Conflict, OrderError
+from bunkerflow.orders.models import Step, Workflow, states
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.stock import inventory
+from bunkerflow.orders.workflow import lifecycle, runner, steps, transitions
 
 
 @dataclass(frozen=True)
-class Order:
+class Request:
+    """What a saga is asked to do."""
+
     resource_id: str
     quantity: Decimal
     destination: str
@@ -33,44 +37,44 @@ class Order:
         } | ({} if self.trade is None else {"trade": self.trade})
 
 
-def run(key: str, order: Order, mode: str = "") -> UUID:
-    """Returns only if the workflow is Completed. The answer is read from what is stored, so a repeat gets the same."""
+def run(key: str, order: Request, mode: str = "") -> UUID:
+    """Runs the key's saga to its end, and returns only if it is Completed. A repeat gets the same answer."""
     workflow = start(key, order, mode)
     runner.run(workflow.id)
     workflow.refresh_from_db()
     if workflow.status != Status.COMPLETED:
         error = _why_not(workflow)
-        error.headers["Location"] = f"/api/v1/workflows/{workflow.id}"
+        error.workflow_id = workflow.id
         raise error
     return workflow.id
 
 
 @transaction.atomic
-def start(key: str, order: Order, mode: str = "") -> Workflow:
-    """From this commit on, the saga has ended or has an open step, which the sweep will find."""
-    workflow, is_new = workflows.create(key, order.to_payload(), is_saga=True)
+def start(key: str, order: Request, mode: str = "") -> Workflow:
+    """Creates the saga and reserves its stock. It has then ended, or has an open step that the sweep will find."""
+    workflow, is_new = lifecycle.create(key, order.to_payload(), is_saga=True)
     if not is_new:
         return workflow
     try:
-        workflows.take_stock(workflow, order.resource_id, order.quantity)
-    except stock.InsufficientStock as refusal:
+        lifecycle.take_stock(workflow, order.resource_id, order.quantity)
+    except inventory.InsufficientStock as refusal:
         workflow.steps.create(name=Step.Name.RESERVE, state=Step.State.REFUSED, error=str(refusal))
-        workflows.finish(workflow, Status.FAILED)
+        lifecycle.finish(workflow, Status.FAILED)
     else:
-        carrier.refuse_unless_callable()
+        client.refuse_unless_callable()
         transitions.move(workflow, Status.PROCESSING, destinationAddress=order.destination)
         steps.plan_dispatch(workflow, order.destination, mode)
     return workflow
 
 
-def _why_not(workflow: Workflow) -> ApiError:
+def _why_not(workflow: Workflow) -> OrderError:
     if workflow.status in states.UNFINISHED:
         return runner.Unfinished(workflow)
     failed = workflow.steps.filter(state__in=[Step.State.REFUSED, Step.State.FAILED]).first()
     if failed and failed.name == Step.Name.RESERVE:
-        return stock.InsufficientStock(failed.error)
+        return inventory.InsufficientStock(failed.error)
     if failed and workflow.status == Status.COMPENSATED:
         code = "payment_failed" if failed.name == Step.Name.PAY else "dispatch_failed"
         message = f"{failed.error} Workflow {workflow.id} is Compensated: its finished steps were undone."
-        return ApiError(422, "compensated", message, [Problem("", code, failed.error)])
-    return ApiError(409, "saga_stopped", f"Workflow {workflow.id} was ended from outside, and is {workflow.status}.")
+        return Compensated("compensated", message, [Problem("", code, failed.error)])
+    return Conflict("saga_stopped", f"Workflow {workflow.id} was ended from outside, and is {workflow.status}.")

@@ -9,18 +9,18 @@ from django.utils import timezone
 from bunkerflow.audit import trail
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.orders import tonnes
+from bunkerflow.orders.errors import Conflict, NotFound
 from bunkerflow.orders.models import Reservation, Resource, Workflow
-from bunkerflow.web.envelope import ApiError
 
 
-class InsufficientStock(ApiError):
+class InsufficientStock(Conflict):
     def __init__(self, message: str) -> None:
-        super().__init__(409, "insufficient_stock", message, [Problem("quantity", "insufficient_stock", message)])
+        super().__init__("insufficient_stock", message, [Problem("quantity", "insufficient_stock", message)])
 
 
-class UnknownResource(ApiError):
+class UnknownResource(NotFound):
     def __init__(self, resource_id: str) -> None:
-        super().__init__(404, "not_found", f"There is no resource {quote(resource_id)}.")
+        super().__init__(f"There is no resource {quote(resource_id)}.")
 
 
 @transaction.atomic
@@ -37,7 +37,7 @@ def put(resource_id: str, name: str | None, available: Decimal, by: str) -> Reso
 
 
 def hold(workflow: Workflow, resource_id: str, quantity: Decimal) -> Reservation:
-    """Changes nothing if it raises."""
+    """Sets stock aside for the workflow. Changes nothing if it raises."""
     resource, kilograms = _locked(resource_id), tonnes.to_kg(quantity)
     if kilograms > resource.available_kg:
         left, wanted = tonnes.from_kg(resource.available_kg), tonnes.from_kg(kilograms)

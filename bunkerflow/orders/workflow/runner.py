@@ -15,13 +15,14 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from bunkerflow.database.outages import DATABASE_AWAY
-from bunkerflow.orders import carrier, failed_dispatches, states, steps, transitions, workflows
-from bunkerflow.orders.carrier import Outcome
-from bunkerflow.orders.models import Step, Workflow
-from bunkerflow.orders.states import Status
+from bunkerflow.orders.carrier import client
+from bunkerflow.orders.carrier.client import Outcome
+from bunkerflow.orders.errors import Unavailable
+from bunkerflow.orders.models import Step, Workflow, states
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.workflow import failed_dispatches, lifecycle, steps, transitions
 from bunkerflow.runtime import leases, loop
 from bunkerflow.runtime.roles import Job
-from bunkerflow.web.envelope import ApiError
 
 log = structlog.get_logger(__name__)
 
@@ -35,12 +36,12 @@ _WORKFLOWS_PER_SWEEP = 500
 _PAUSE_SECONDS = 5
 
 
-class Unfinished(ApiError):
+class Unfinished(Unavailable):
     def __init__(self, workflow: Workflow) -> None:
         step = _open_steps().filter(workflow=workflow).first()
         waits_for = f" and waits for the step {step.name}. {step.error}".rstrip() if step else "."
         message = f"Workflow {workflow.id} is {workflow.status}{waits_for} It goes on by itself; ask again to see."
-        super().__init__(503, "unfinished", message, headers={"Retry-After": str(_PAUSE_SECONDS)})
+        super().__init__("unfinished", message, _PAUSE_SECONDS)
 
 
 def jobs() -> list[Job]:
@@ -67,7 +68,7 @@ def sweep() -> None:
 
 
 def run(workflow_id: UUID) -> None:
-    """For a request. If another process is at it, waits a while for that one to finish or to lose its lease.
+    """Takes the steps that a request waits for. If another process is at it, waits a while for that one.
 
     What is left to undo once the workflow has ended cannot change the answer, and is left to the sweep.
     """
@@ -90,11 +91,11 @@ def _take(step: Step) -> bool:
     """Returns whether the step is over, so that the next one may be taken."""
     try:
         outcome = _perform(step)
-    except carrier.NOT_CALLED as reason:
+    except client.NOT_CALLED as reason:
         _open_steps().filter(id=step.pk).update(error=str(reason))
         _put_off(step.workflow_id, _PAUSE_SECONDS)
         return False
-    with workflows.locked(step.workflow_id) as workflow:
+    with lifecycle.locked(step.workflow_id) as workflow:
         step.refresh_from_db()
         if step.state in Step.OPEN:
             _record(workflow, step, outcome)
@@ -111,7 +112,7 @@ def _perform(step: Step) -> Outcome:
     # Decided here, because a real carrier would ignore the wish and take the money.
     if step.name == Name.PAY and step.workflow.payload["simulatePaymentFailure"]:
         return Outcome(State.REFUSED, error="The payment was declined, as simulatePaymentFailure asked.")
-    return carrier.call(step)
+    return client.call(step)
 
 
 def _record(workflow: Workflow, step: Step, outcome: Outcome) -> None:
@@ -137,13 +138,13 @@ def _go_on(workflow: Workflow, done: Step) -> None:
             if workflow.is_saga:
                 steps.plan_payment(workflow, str(workflow.payload["amount"]))
         case Name.PAY:
-            workflows.finish(workflow, Status.COMPLETED)
+            lifecycle.finish(workflow, Status.COMPLETED)
         case Name.RELEASE:
-            workflows.finish(workflow, Status.COMPENSATED)
+            lifecycle.finish(workflow, Status.COMPENSATED)
 
 
 def _compensate(workflow: Workflow, failed: Step) -> None:
-    """A barge that is booked keeps its fuel until the booking is cancelled.
+    """Plans the undoing of a saga. A barge that is booked keeps its fuel until the booking is cancelled.
 
     One that was never confirmed does not, or a carrier that is down would tie up the stock. The ending then plans
     its cancellation, in case the booking went through unseen.
@@ -155,7 +156,7 @@ def _compensate(workflow: Workflow, failed: Step) -> None:
 
 
 def _put_off(workflow_id: UUID, seconds: float) -> None:
-    with workflows.locked(workflow_id):
+    with lifecycle.locked(workflow_id):
         _open_steps().filter(workflow=workflow_id).update(due_at=Now() + timedelta(seconds=seconds))
 
 

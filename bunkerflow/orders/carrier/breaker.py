@@ -6,18 +6,18 @@ from datetime import timedelta
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
+from bunkerflow.orders.errors import Unavailable
 from bunkerflow.orders.models import Breaker
-from bunkerflow.web.envelope import ApiError
 
 OPENS_AFTER_FAILURES = 5
 OPEN_FOR = timedelta(seconds=10)
 _NAME = "carrier"
 
 
-class CircuitOpen(ApiError):
+class CircuitOpen(Unavailable):
     def __init__(self, seconds: int) -> None:
         message = f"The carrier has failed {OPENS_AFTER_FAILURES} times in a row, and is left alone for {seconds} s."
-        super().__init__(503, "circuit_open", message, headers={"Retry-After": str(seconds)})
+        super().__init__("circuit_open", message, seconds)
 
 
 def is_tripped() -> bool:
@@ -32,7 +32,7 @@ def refuse_while_open() -> None:
 
 
 def admit() -> None:
-    """Raises `CircuitOpen`. Once the time is up, one caller is let through as a trial and the others wait again."""
+    """Lets a call through, or raises `CircuitOpen`. Once the time is up, one caller passes as a trial."""
     if is_tripped() and not _tripped().filter(open_until__lte=Now()).update(open_until=Now() + OPEN_FOR):
         refuse_while_open()
 

@@ -16,7 +16,7 @@ def last_dispatch(workflow: Workflow) -> Step | None:
 
 
 def plan_dispatch(workflow: Workflow, destination: str, mode: str) -> Step:
-    """Another try at the same address has the same key, so the carrier books once however often it is asked.
+    """Plans a booking. Another try at the same address has the same key, so the carrier books once.
 
     Another address is another booking, and is made only after the one that may exist has been cancelled.
     """
@@ -41,7 +41,7 @@ def plan_payment(workflow: Workflow, amount: str) -> None:
 
 
 def plan_undos(workflow: Workflow) -> None:
-    """One for each booking or payment that the carrier may have made and that has none yet, the latest first."""
+    """Plans an undo for each booking or payment that the carrier may have made, the latest first."""
     covered = set(workflow.steps.filter(name__in=_UNDO_OF.values()).values_list("key", flat=True))
     for step in _calls(workflow).exclude(state=State.REFUSED).reverse():
         if step.key not in covered:
@@ -54,7 +54,7 @@ def abandon_pending(workflow: Workflow) -> None:
 
 
 def note_release(workflow: Workflow) -> None:
-    """A saga has planned this step. Any other ending takes it unplanned."""
+    """Marks the stock as released. A saga has planned this step; any other ending takes it unplanned."""
     workflow.steps.update_or_create(name=Name.RELEASE, defaults={"state": State.DONE, "updated_at": timezone.now()})
 
 

@@ -11,17 +11,18 @@ from django.db import transaction
 from bunkerflow.audit import trail
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import quote
-from bunkerflow.orders import documents, failed_dispatches, hooks, steps, stock, transitions
+from bunkerflow.orders.errors import Conflict, NotFound
 from bunkerflow.orders.models import Reservation, Step, Workflow
-from bunkerflow.orders.states import Status
-from bunkerflow.web.envelope import ApiError
+from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.stock import inventory
+from bunkerflow.orders.workflow import failed_dispatches, hooks, json_values, steps, transitions
 
 _ACTIONS = {Status.COMPLETED: "complete", Status.FAILED: "fail", Status.CANCELLED: "cancel"}
 
 
-class UnknownWorkflow(ApiError):
+class UnknownWorkflow(NotFound):
     def __init__(self, workflow_id: UUID | str) -> None:
-        super().__init__(404, "not_found", f"There is no workflow {quote(str(workflow_id))}.")
+        super().__init__(f"There is no workflow {quote(str(workflow_id))}.")
 
 
 @contextmanager
@@ -37,7 +38,7 @@ def locked(workflow_id: UUID) -> Iterator[Workflow]:
 @transaction.atomic
 def create(key: str, payload: Any, *, is_saga: bool = False) -> tuple[Workflow, bool]:
     """The key's workflow, and whether this call made it. Racing calls wait at the key's unique index."""
-    digest = documents.digest(payload)
+    digest = json_values.digest(payload)
     workflow, is_new = Workflow.objects.get_or_create(
         correlation_id=key,
         defaults={"payload_json": jsontext.dumps(payload), "payload_digest": digest, "is_saga": is_saga},
@@ -46,7 +47,7 @@ def create(key: str, payload: Any, *, is_saga: bool = False) -> tuple[Workflow, 
         transitions.begin(workflow)
     elif (workflow.payload_digest, workflow.is_saga) != (digest, is_saga):
         message = f"The key {quote(key)} created workflow {workflow.id} from another request. Use a new key."
-        raise ApiError(409, "idempotency_conflict", message)
+        raise Conflict("idempotency_conflict", message)
     return workflow, is_new
 
 
@@ -69,22 +70,22 @@ def end(workflow_id: UUID, ending: Status, by: str) -> None:
 
 
 def take_stock(workflow: Workflow, resource_id: str, quantity: Decimal) -> None:
-    """For a locked workflow. Changes nothing if it raises."""
+    """Reserves stock for a locked workflow. Changes nothing if it raises."""
     transitions.require(workflow, Status.RESERVED)
-    reservation = stock.hold(workflow, resource_id, quantity)
-    transitions.move(workflow, Status.RESERVED, **stock.facts(reservation))
+    reservation = inventory.hold(workflow, resource_id, quantity)
+    transitions.move(workflow, Status.RESERVED, **inventory.facts(reservation))
     workflow.steps.create(name=Step.Name.RESERVE, state=Step.State.DONE)
 
 
 def finish(workflow: Workflow, ending: Status) -> None:
-    """Every ending of a locked workflow comes through here, which is why stock cannot leak."""
+    """Ends a locked workflow and settles its stock. Every ending comes through here, so none can leak."""
     completes = ending == Status.COMPLETED
-    reservation = stock.settle(workflow, Reservation.State.CONSUMED if completes else Reservation.State.RELEASED)
+    reservation = inventory.settle(workflow, Reservation.State.CONSUMED if completes else Reservation.State.RELEASED)
     steps.abandon_pending(workflow)
     if reservation and not completes:
         steps.note_release(workflow)
         steps.plan_undos(workflow)
-    transitions.move(workflow, ending, **stock.facts(reservation))
+    transitions.move(workflow, ending, **inventory.facts(reservation))
     if completes:
         _hand_over_trade(workflow)
     failed_dispatches.resolve(workflow.id, f"The workflow is {ending}.")
@@ -98,7 +99,7 @@ def trade_of(payload: Any) -> dict[str, Any] | None:
 def refuse_saga(workflow: Workflow) -> None:
     if workflow.is_saga:
         message = f"This workflow is a saga, and is {workflow.status}. It can only be failed or cancelled from outside."
-        raise ApiError(409, "saga_running", message)
+        raise Conflict("saga_running", message)
 
 
 def _hand_over_trade(workflow: Workflow) -> None:

@@ -3,8 +3,8 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from bunkerflow.orders import topics
 from bunkerflow.orders.models import Step, Workflow
+from bunkerflow.orders.workflow import topics
 
 
 class Moment(NamedTuple):

@@ -1,0 +1,1 @@
+"""The barge operator: its API, its address and its circuit breaker."""

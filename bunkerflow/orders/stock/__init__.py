@@ -1,0 +1,1 @@
+"""The fuel that this installation can sell."""

@@ -1,0 +1,1 @@
+"""An order from its creation to its end: its states, its steps and its events."""
