@@ -53,7 +53,7 @@ class Hook(Generic[T]):
 
         Adding the same again changes nothing, since Django may call `ready()` twice.
         """
-        self._added[repr(value)] = Lazy(value) if isinstance(value, str) else value  # type: ignore[assignment]
+        self._added[repr(value)] = value
 
     def __iter__(self) -> Iterator[T]:
         return map(loaded, self._added.values())

@@ -7,7 +7,7 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiResponse, inline_serializer
 from rest_framework import serializers
 
-from bunkerflow.web.unknown_names import Shape
+from bunkerflow.web.unknown_names import Shape as Shape
 
 Described = serializers.Serializer[Any]
 

@@ -1,6 +1,6 @@
 """Notices the trades that a source gave once and no longer has."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -29,7 +29,7 @@ class MissingRows:
         self._present = scratch.tables("CREATE TABLE present (id TEXT PRIMARY KEY) WITHOUT ROWID")
         self._has_nameless_row = False
 
-    def note(self, batch: Sequence[Candidate]) -> None:
+    def note(self, batch: Iterable[Candidate]) -> None:
         """Notes which rows are present. A rejected record is present too."""
         self._has_nameless_row |= not all(candidate.record_id for candidate in batch)
         self._present.executemany("INSERT OR IGNORE INTO present VALUES (?)", [[each] for each in _ids(batch)])
