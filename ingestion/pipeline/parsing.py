@@ -1,10 +1,10 @@
 """From JSON to raw records: one at a time, or many as blocks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import groupby, repeat
 from operator import is_
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -16,6 +16,8 @@ from ingestion.values.text import name_key
 
 _MOST_NAMES = 200
 _SHAPES_TRIED = 3
+
+Key = TypeVar("Key")
 
 
 def raw_record(source: str, document: jsontext.Document, origin: str, **known: Any) -> RawRecord:
@@ -53,13 +55,19 @@ def parse_records(
 
     shapes = [_shape_of(single(row).fields) for row in range(0, len(raws), 1 + len(raws) // _SHAPES_TRIED)]
     shape = max(filter(None, shapes), key=shapes.count, default=None)
-    rows, start = list(map(shape.values, raws)) if shape else [None] * len(raws), 0
-    for is_odd, run in groupby(map(is_, rows, repeat(None))):
-        part = slice(start, start := start + len(list(run)))
+    rows = list(map(shape.values, raws)) if shape else [None] * len(raws)
+    for is_odd, part in runs(map(is_, rows, repeat(None))):
         if shape and not is_odd and (columns := shape.columns(rows[part])):
             yield Block(source, columns, raws[part], origins[part], streams[part], places[part], dialect)
         else:
             yield from map(single, range(part.start, part.stop))
+
+
+def runs(keys: Iterable[Key]) -> Iterator[tuple[Key, slice]]:
+    """Yields each run of equal keys, with its place."""
+    start = 0
+    for key, run in groupby(keys):
+        yield key, slice(start, start := start + len(list(run)))
 
 
 class _Shape:

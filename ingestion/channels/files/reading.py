@@ -1,8 +1,8 @@
 """One pass over one file: what every format's reader is given, and what it may say back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -15,6 +15,9 @@ from ingestion.values.dialect import Dialect
 
 MAX_UNPACKED_BYTES = 1024**3
 _MOST_PLACES = 20
+_PORTION_SIZE = 256 * 1024
+
+Item = TypeVar("Item")
 
 
 class FileRefused(Exception):
@@ -80,6 +83,18 @@ def with_remarks(record: RawRecord, remarks: dict[str, Any]) -> RawRecord:
     if record.fields is None or not remarks:
         return record
     return replace(record, fields=record.fields | remarks, raw=jsontext.dumps(record.fields | remarks))
+
+
+def portions(items: Iterable[Item], size_of: Callable[[Item], int]) -> Iterator[list[Item]]:
+    """Gathers as many items as are worth one block, and few enough that long ones do not fill the memory."""
+    portion, size = [], 0
+    for item in items:
+        portion.append(item)
+        if (size := size + size_of(item)) >= _PORTION_SIZE:
+            yield portion
+            portion, size = [], 0
+    if portion:
+        yield portion
 
 
 def batches(pieces: Iterable[RawRecord | Block], most_records: int, most_bytes: int) -> Iterator[Records]:

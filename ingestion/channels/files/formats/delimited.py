@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import deque
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -28,6 +28,7 @@ _INNER_QUOTE = Problem("", "invalid_row", 'A quoted cell holds a lone " or a \\"
 _TOO_LONG = Problem("", "record_too_large", "The row is longer than a record's limit of 256 KiB.")
 
 csv.field_size_limit(2 * MAX_RECORD_BYTES)
+_strict_reader = partial(csv.reader, skipinitialspace=True, strict=True)
 
 
 def sheet(text: Text, source: Source) -> Sheet:
@@ -53,6 +54,7 @@ def _rows(text: Text, separator: str) -> Generator[Row, None, None]:
     """A stray quotation mark spoils its own line. A plain CSV reader would swallow the following trades."""
     with closing(text.lines()) as lines:
         again: deque[str] = deque()
+        alone = _one_line_reader(separator)
         while line := again.popleft() if again else next(lines, ""):
             if len(line) > MAX_RECORD_BYTES + 1:
                 yield BrokenRow(line, _TOO_LONG)
@@ -60,7 +62,7 @@ def _rows(text: Text, separator: str) -> Generator[Row, None, None]:
                 yield line[:-1].split(separator) if line[-1] == "\n" else UnendedRow(line.split(separator))
             else:
                 taken: list[str] = []
-                cells = _quoted(_continued(line, again, lines, taken), separator)
+                cells = alone(line) or _quoted(_continued(line, again, lines, taken), separator)
                 if cells is None or (taken and any(_hides_trade(cell, separator) for cell in cells)):
                     again.extendleft(reversed(taken))
                     cells = _forgiven(line, separator)
@@ -93,9 +95,24 @@ def _continued(first: str, again: deque[str], lines: Iterator[str], taken: list[
 
 def _quoted(lines: Iterator[str], separator: str) -> Row | None:
     try:
-        return next(csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True))
+        return next(_strict_reader(lines, delimiter=separator))
     except csv.Error:
         return None
+
+
+def _one_line_reader(separator: str) -> Callable[[str], Row | None]:
+    """Gives `_quoted` for a row of one line. Making a CSV reader costs more than reading a row, so it keeps one."""
+    waiting: list[str] = []
+    reader = _strict_reader(iter(waiting.pop, None), delimiter=separator)
+
+    def read(line: str) -> Row | None:
+        waiting.append(line)
+        try:
+            return next(reader)
+        except (csv.Error, IndexError):  # the second, if it asks for another line
+            return None
+
+    return read
 
 
 def _loosely(line: str, separator: str) -> Row:

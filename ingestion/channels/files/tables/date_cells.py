@@ -10,7 +10,7 @@ _WHOLE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?:Z|[-+]\d\d:\d\d))?|\d\d?[-
 _SECONDS_A_DAY = 86_400
 
 
-def restored(cell: str, day_zero: datetime) -> str:
+def restored(day_zero: datetime, cell: str) -> str:
     """The cell, or in ISO 8601 if it is a date that has lost its format, such as 46235."""
     if not (days := _DAY_NUMBER.fullmatch(cell)):
         return cell
@@ -21,7 +21,7 @@ def restored(cell: str, day_zero: datetime) -> str:
 def day(cell: str, day_zero: datetime) -> date | None:
     """None for a date that is written in any other way."""
     with suppress(ValueError):
-        return date.fromisoformat(restored(cell, day_zero)[:10])
+        return date.fromisoformat(restored(day_zero, cell)[:10])
     return None
 
 

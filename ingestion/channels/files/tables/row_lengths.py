@@ -19,13 +19,15 @@ class RowLengths:
         named = max(index for index, name in enumerate(header.names) if name) + 1
         # Rows that all stop at one column agree with each other. A single row has only the header to agree with.
         self._least = min(named, max(widths)) if widths.total() > 1 else named
-        self.all_fit = widths.keys() <= {self._titles}
+        self._all_fit = widths.keys() <= {self._titles}
 
         # An unquoted separator moves the last cell along. If that cell is blank, only the row's length tells.
         needed = {index for field in names.REQUIRED for index in header.columns.get(field, ())}
         self._spill = named - 1 if named - 1 not in needed and self._usual <= self._titles else named
 
     def problem(self, row: Row) -> Problem | None:
+        if self._all_fit:
+            return None
         if len(row) > self._titles and not all(map(is_blank, row[self._spill :])):
             cause = f"the header {self._titles:,}. A value that holds the separator must be in quotation marks."
         elif isinstance(row, UnendedRow) and len(row) < self._least:

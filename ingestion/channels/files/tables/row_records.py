@@ -1,6 +1,9 @@
 """Turns a table's rows into records, and undoes or refuses what a spreadsheet has done to their cells."""
 
 import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import repeat
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
@@ -10,7 +13,8 @@ from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.row_lengths import RowLengths
 from ingestion.channels.files.tables.sheet import BrokenRow, Row, UnendedRow
 from ingestion.channels.files.tables.survey import Survey
-from ingestion.pipeline.records import Offset, RawRecord
+from ingestion.pipeline.parsing import runs
+from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
 from ingestion.values.text import is_blank
@@ -27,40 +31,83 @@ class RowRecords:
         self._suffix = reading.origin(sheet.place(0)).removeprefix("row 0")
         self._names = header.names
         self._unnamed = [index for index, name in enumerate(header.names) if not name]
-        self._dates = [header.names[index] for index in header.columns.get("tradedAtUtc", ())]
-        self._vessels = [header.names[index] for index in header.columns.get("vesselImo", ())]
+        restorers: dict[str, Callable[[str], str]] = {
+            "tradedAtUtc": partial(date_cells.restored, sheet.day_zero),
+            "vesselImo": _ungrouped,
+        }
+        self._restorers = [
+            (header.names[index], restore)
+            for target, restore in restorers.items()
+            for index in header.columns.get(target, ())
+        ]
+        """What the cells mean, where a spreadsheet's way of showing them hides it. The raw record keeps the cells."""
         self._lengths = RowLengths(header, survey.widths, reading.source.short_rows == "pad")
         self._remarks = survey.surroundings.fields(survey.last_trade)
         self._doubtful_days = survey.converted_dates.doubtful()
         self._is_plain = not (layout.units or self._doubtful_days or sheet.is_hidden)
 
-    def of(self, row: Row, number: int) -> RawRecord:
-        source, origin, mark = self._reading.source_name, f"row {number}{self._suffix}", Offset(self._stream, number)
+    def of_many(self, numbers: Sequence[int], rows: Sequence[Row]) -> Iterator[RawRecord | Block]:
+        """Yields what `of` gives for each row, in order. Those in which there is nothing to judge come as blocks."""
+        for is_bare, part in runs(map(self._is_bare, rows)):
+            yield from self._blocks(numbers[part], rows[part]) if is_bare else map(self.of, numbers[part], rows[part])
+
+    def of(self, number: int, row: Row) -> RawRecord:
+        source, origin, mark = self._reading.source_name, self._origin(number), Offset(self._stream, number)
         if isinstance(row, BrokenRow):
             raw = row[0].encode("utf-8", "surrogateescape")
             return RawRecord(source, None, raw, origin, problems=[row.problem], mark=mark)
-        if not self._lengths.all_fit:
-            if problem := self._lengths.problem(row):
-                record_id = self._record_id(row, []) if isinstance(row, UnendedRow) else None
-                return RawRecord(source, None, jsontext.dumps(row), origin, record_id, [problem], mark)
-            row += [""] * (len(self._names) - len(row))
+        if problem := self._lengths.problem(row):
+            record_id = self._record_id(row, []) if isinstance(row, UnendedRow) else None
+            return RawRecord(source, None, jsontext.dumps(row), origin, record_id, [problem], mark)
 
+        fields = self._fields(number, row)
+        remarks, problems = self._judge(row)
+        raw = jsontext.dumps(fields := fields | remarks)
+        if problems:
+            return RawRecord(source, None, raw, origin, self._record_id(row, problems), problems, mark, self._dialect)
+        for name, restore in self._restorers:
+            fields[name] = restore(fields[name])
+        return RawRecord(source, fields, raw, origin, mark=mark, dialect=self._dialect)
+
+    def _is_bare(self, row: Row) -> bool:
+        """Whether it has a fitting length, and nothing but the text of its cells can be wrong with it."""
+        return self._is_plain and type(row) is list and not self._lengths.problem(row)
+
+    def _blocks(self, numbers: Sequence[int], rows: Sequence[Row]) -> Iterator[RawRecord | Block]:
+        fields = list(map(self._fields, numbers, rows))
+        raws = list(map(jsontext.dumps, fields))
+        shapes = [tuple(each) if len(raw) <= MAX_RECORD_BYTES else () for each, raw in zip(fields, raws, strict=True)]
+        for place in spoilt_cells.suspects(self._layout, list(zip(*rows, strict=False))):
+            shapes[place] = ()
+        for names, part in runs(shapes):
+            if names:
+                yield self._block(numbers[part], fields[part], raws[part])
+            else:
+                yield from map(self.of, numbers[part], rows[part])
+
+    def _block(self, numbers: Sequence[int], fields: list[dict[str, str]], raws: list[bytes]) -> Block:
+        cells = zip(*map(dict.values, fields), strict=True)
+        columns: dict[str, Sequence[str]] = dict(zip(fields[0], cells, strict=True))
+        for name, restore in self._restorers:
+            columns[name] = list(map(restore, columns[name]))
+        origins, places = list(map(self._origin, numbers)), list(zip(numbers, repeat(0)))
+        streams = [self._stream] * len(raws)
+        return Block(self._reading.source_name, columns, raws, origins, streams, places, self._dialect)
+
+    def _origin(self, number: int) -> str:
+        return f"row {number}{self._suffix}"
+
+    def _fields(self, number: int, row: Row) -> dict[str, str]:
+        """Gives the cells by name, with what the table says of the row. A short row is padded in place."""
+        if len(row) < len(self._names):
+            row += [""] * (len(self._names) - len(row))
         fields = dict(zip(self._names, row, strict=False))
         if self._unnamed:
             del fields[""]
             fields |= {f"(column {index + 1})": row[index] for index in self._unnamed if not is_blank(row[index])}
         if self._remarks:
             fields |= {name: remark for first, name, remark in self._remarks if number > first}
-        raw = jsontext.dumps(fields)
-        if type(row) is not list or not self._is_plain or b"#" in raw or b"+" in raw or b"Err:" in raw:
-            remarks, problems = self._judge(row)
-            if remarks:
-                raw = jsontext.dumps(fields := fields | remarks)
-            if problems:
-                record_id = self._record_id(row, problems)
-                return RawRecord(source, None, raw, origin, record_id, problems, mark, self._dialect)
-        self._restore(fields)
-        return RawRecord(source, fields, raw, origin, mark=mark, dialect=self._dialect)
+        return fields
 
     def _judge(self, row: Row) -> tuple[dict[str, str], list[Problem]]:
         layout = self._layout
@@ -77,14 +124,6 @@ class RowRecords:
             problems = [Problem("", "invalid_row", message)]
         return remarks, problems
 
-    def _restore(self, fields: dict[str, str]) -> None:
-        """What the cells mean, where a spreadsheet's way of showing them hides it. The raw record keeps the cells."""
-        for name in self._dates:
-            fields[name] = date_cells.restored(fields[name], self._layout.sheet.day_zero)
-        for name in self._vessels:
-            if grouped := _GROUPED_IMO.fullmatch(fields[name]):
-                fields[name] = fields[name].replace(grouped[1], "")
-
     def _record_id(self, row: Row, problems: list[Problem]) -> str | None:
         """With its id, a spoilt row's dead letter is closed when a corrected copy comes."""
         source = self._reading.source
@@ -95,3 +134,7 @@ class RowRecords:
             return identity.composite_id(source.id, parts) if source.id else identity.record_id(parts[0] or parts[1])
         except BadValue:
             return None
+
+
+def _ungrouped(imo: str) -> str:
+    return imo.replace(grouped[1], "") if (grouped := _GROUPED_IMO.fullmatch(imo)) else imo

@@ -1,7 +1,7 @@
 """Cells that would pass for a value, although the spreadsheet has lost it, or shows something else."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 
 from bunkerflow.contract.jsontext import Number
@@ -16,6 +16,8 @@ IDS = ("sourceRecordId", "tradeReference")
 _ROUNDED_ID = re.compile(r" *\d(?:[.,]\d+)?[Ee]\+\d\d *", re.ASCII)
 # Each language's Excel has its own: #VALUE!, #WERT!, #¡VALOR!, #N/A, #I/T.
 _ERROR = re.compile(r"#(?:[¡¿]?[^\W\d_][\w./]*[!?]|[A-Z]/[A-Z]|NV|Н/Д|#{2,})|Err:\d{3}")  # noqa: RUF001
+# Every cell that has a flaw by its text alone holds one of these.
+_SIGNS = ("#", "Err:", "E+", "e+")
 _READ_OF_A_CANCELLATION = (*IDS, "status", "sourceVersion")
 
 
@@ -31,13 +33,25 @@ def problems(layout: Layout, row: Row, doubtful_days: set[date]) -> list[Problem
     return found
 
 
+def suspects(layout: Layout, columns: Sequence[Sequence[str]]) -> Iterator[int]:
+    """Yields the place of each row in which the text of a cell that may be read has a flaw."""
+    for target, indexes in layout.header.columns.items():
+        for cells in map(columns.__getitem__, indexes):
+            if any(map(" ".join(cells).__contains__, _SIGNS)):
+                yield from (place for place, cell in enumerate(cells) if _flaw(_field(target), cell, PLAIN))
+
+
+def _field(target: str) -> str:
+    return target if target in names.FIELDS else IDS[0]
+
+
 def _problems(layout: Layout, row: Row, doubtful_days: set[date]) -> Iterator[Problem]:
     looks = row.looks if isinstance(row, StyledRow) else {}
     struck = []
     for target in layout.header.columns:
         if (index := layout.place(row, target)) is None:
             continue
-        field, cell, look = target if target in names.FIELDS else IDS[0], row[index], looks.get(index, PLAIN)
+        field, cell, look = _field(target), row[index], looks.get(index, PLAIN)
         if flaw := _flaw(field, cell, look):
             yield spoilt(field, flaw)
         elif field == "tradedAtUtc" and doubtful_days and date_cells.day(cell, layout.sheet.day_zero) in doubtful_days:

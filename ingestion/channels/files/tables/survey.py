@@ -18,11 +18,13 @@ from ingestion.values import dates
 from ingestion.values.amounts import conversion, currencies, labels, measures, numbers, units
 from ingestion.values.amounts.measures import SCALES
 from ingestion.values.codes import BadValue
+from ingestion.values.text import MAX_LENGTH
 
 # A number's spelling is all in its shape, and a column has few shapes however many rows it has.
 _SHAPE = str.maketrans("23456789", "11111111")
 _EITHER_ORDER = re.compile(r"^[^\S\n]*(\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d))(?!\d)", re.ASCII | re.MULTILINE)
 _ROWS_COMPARED = 100
+_SPELLINGS_KEPT = 1000
 _TIME_FIELDS = ("tradedAtUtc", "sourceVersion")
 
 
@@ -55,9 +57,8 @@ class Survey:
         for field, marks in self._marks.items():
             default = self._source.defaults.get(SCALES[field], "")
             name = self._layout.header.names[self._layout.header.columns[field][0]]
-            cells = zip(self._column(rows, field), self._column(rows, SCALES[field]), strict=True)
-            spellings = {(cell.translate(_SHAPE), unit) for cell, unit in cells if not isinstance(cell, Number)}
-            for shape, unit in spellings:
+            spellings = set(zip(_shapes(self._column(rows, field)), self._column(rows, SCALES[field]), strict=True))
+            for shape, unit in marks.unseen(spellings):
                 number, label = labels.split(shape.replace("m1", "m3").replace("M1", "M3"))
                 with suppress(BadValue):
                     marks.add(numbers.readings(number, None), _is_unscaled(field, label, name, unit.strip() or default))
@@ -87,6 +88,13 @@ class Survey:
         return [self._layout.cell(row, target) for row in rows]
 
 
+def _shapes(cells: list[str]) -> list[str]:
+    """Gives each cell's shape. A workbook's number has no spelling, and gets a blank."""
+    texts = cells if set(map(type, cells)) == {str} else ["" if isinstance(cell, Number) else cell for cell in cells]
+    shapes = "\n".join(texts).translate(_SHAPE).split("\n")
+    return shapes if len(shapes) == len(texts) else [text.translate(_SHAPE) for text in texts]
+
+
 def _is_unscaled(field: str, label: labels.Label, name: str, scale: str) -> bool:
     """Whether an amount is in tonnes or in dollars."""
     stated = None if measures.is_final(field, name) else scale or None
@@ -99,6 +107,14 @@ class _Marks:
     def __init__(self) -> None:
         self._shown: set[str] = set()
         self._is_needed = False
+        self._seen: set[tuple[str, str]] = set()
+
+    def unseen(self, spellings: set[tuple[str, str]]) -> set[tuple[str, str]]:
+        """Leaves out those that an earlier call has given, as far as they are remembered."""
+        new = spellings - self._seen
+        if len(self._seen) < _SPELLINGS_KEPT:
+            self._seen.update(each for each in new if sum(map(len, each)) <= MAX_LENGTH)
+        return new
 
     def add(self, readings: dict[str, Decimal], is_unscaled: bool) -> None:
         """850.500 shows its mark if it is tonnes, since no one buys 850,500 of them. In kg it shows nothing."""

@@ -5,7 +5,7 @@ from contextlib import closing
 from itertools import chain, islice
 
 from bunkerflow.contract.problems import quote
-from ingestion.channels.files.reading import FileRefused, NoTrades, Reading, Skipped
+from ingestion.channels.files.reading import FileRefused, NoTrades, Reading, Skipped, portions
 from ingestion.channels.files.tables import signs
 from ingestion.channels.files.tables.find_header import best_layout
 from ingestion.channels.files.tables.layout import Layout
@@ -13,14 +13,14 @@ from ingestion.channels.files.tables.row_records import RowRecords
 from ingestion.channels.files.tables.sheet import Row, Sheet
 from ingestion.channels.files.tables.survey import Survey
 from ingestion.config.source import Source
-from ingestion.pipeline.records import RawRecord
+from ingestion.pipeline.records import Block, RawRecord
 
 _COLUMNS_OF_TRADES = 5
 _SURVEYED_AT_ONCE = 500
 _SETTINGS = {",": 'decimal = ","', ".": 'decimal = "."', "dmy": 'date_order = "dmy"', "mdy": 'date_order = "mdy"'}
 
 
-def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord]:
+def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord | Block]:
     """Every sheet that has a usable header is read, so that no month of a workbook is missed."""
     tables, left_out = [], []
     for layout in filter(None, (best_layout(sheet, reading.source) for sheet in sheets)):
@@ -80,9 +80,11 @@ def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
     return RowRecords(layout, reading, survey)
 
 
-def _records(layout: Layout, records: RowRecords, skipped: Skipped) -> Iterator[RawRecord]:
-    for number, row in _trade_rows(layout, lambda reason, number, _: skipped.add(reason, layout.sheet.place(number))):
-        yield records.of(row, number)
+def _records(layout: Layout, records: RowRecords, skipped: Skipped) -> Iterator[RawRecord | Block]:
+    numbered = _trade_rows(layout, lambda reason, number, _: skipped.add(reason, layout.sheet.place(number)))
+    titles = len(",".join(layout.header.names))  # each record's raw input repeats them
+    for portion in portions(numbered, lambda each: titles + len(",".join(each[1]))):
+        yield from records.of_many(*zip(*portion, strict=True))
 
 
 def _trade_rows(
