@@ -1,6 +1,6 @@
 """Notices the trades that a source gave once and no longer has."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -15,6 +15,7 @@ from ingestion.channels.pull.feed import BATCH_SIZE, Feed
 from ingestion.models import PulledRow, Revision
 from ingestion.pipeline import rejections
 from ingestion.pipeline.accept import candidates
+from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.records import Candidate, RawRecord
 
 _HOLD = "The source no longer has this trade. Replay this letter to cancel the trade, or discard it to keep the trade."
@@ -29,7 +30,7 @@ class MissingRows:
         self._present = scratch.tables("CREATE TABLE present (id TEXT PRIMARY KEY) WITHOUT ROWID")
         self._has_nameless_row = False
 
-    def note(self, batch: Iterable[Candidate]) -> None:
+    def note(self, batch: Candidates | Sequence[Candidate]) -> None:
         """Notes which rows are present. A rejected record is present too."""
         self._has_nameless_row |= not all(candidate.record_id for candidate in batch)
         self._present.executemany("INSERT OR IGNORE INTO present VALUES (?)", [[each] for each in _ids(batch)])

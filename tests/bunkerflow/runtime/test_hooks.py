@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from bunkerflow.management import demo
 from bunkerflow.messaging import dead_letters, destinations, replays, streams
 from bunkerflow.runtime import follower, roles
 from bunkerflow.runtime.hooks import Hook, Lazy, loaded
@@ -40,7 +41,7 @@ def test_a_hook_yields_each_object_once_in_the_order_added():
 
 def test_all_that_the_apps_register_can_be_loaded():
     hooks = roles.workers, roles.jobs, roles.catch_ups, roles.alongside
-    hooks += streams.subscriptions, dead_letters.witnesses, metrics.collectors
+    hooks += streams.subscriptions, dead_letters.witnesses, metrics.collectors, demo.setups
     named = [each for hook in hooks for each in hook] + list(replays.handlers.values())
     for destination in destinations.registered.values():
         named += filter(None, [destination.broker, destination.read, destination.subscriber])
