@@ -1,6 +1,6 @@
 """Notices the trades that a source gave once and no longer has."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -91,7 +91,7 @@ class MissingRows:
         return sorted(record_id for record_id, digest in current.items() if bytes(digest) != cancelled)
 
 
-def _ids(batch: Sequence[Candidate]) -> set[str]:
+def _ids(batch: Iterable[Candidate]) -> set[str]:
     return {candidate.record_id for candidate in batch if candidate.record_id}
 
 
