@@ -1,9 +1,11 @@
+from typing import TYPE_CHECKING, Any
+
 from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
 from bunkerflow.contract.events import Channel, Event, EventType
-from bunkerflow.contract.fields import Payload
+from bunkerflow.contract.fields import DIGITS, FIELDS, Kind, Payload
 from bunkerflow.database.fields import KeyField
 
 
@@ -33,7 +35,8 @@ class Landing(models.Model):
 class LandedEvent(models.Model):
     """One event, flat. Its primary key is also the receipt that makes a redelivery harmless.
 
-    Rows are never updated, so revisions may land in any order. A cancellation's trade columns are null.
+    Rows are never updated, so revisions may land in any order. It has a column for each field of `Payload`, and a
+    cancellation's are null.
     """
 
     event_id = models.UUIDField(primary_key=True)
@@ -45,15 +48,6 @@ class LandedEvent(models.Model):
     channel = KeyField()
     occurred_at_utc = models.DateTimeField()
     ingested_at_utc = models.DateTimeField()
-    trade_reference = KeyField(null=True)
-    vessel_imo = KeyField(null=True)
-    port = KeyField(null=True)
-    product = KeyField(null=True)
-    quantity_mt = models.DecimalField(max_digits=12, decimal_places=3, null=True)
-    price_usd_per_mt = models.DecimalField(max_digits=12, decimal_places=4, null=True)
-    total_usd = models.DecimalField(max_digits=15, decimal_places=2, null=True)
-    counterparty = KeyField(null=True)
-    traded_at_utc = models.DateTimeField(null=True)
     # A checked foreign key would add a lookup to every row of a bulk insert.
     landing = models.ForeignKey(Landing, models.DO_NOTHING, db_constraint=False, related_name="events")
 
@@ -70,6 +64,10 @@ class LandedEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.source_system}:{self.source_record_id} revision {self.revision}"
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, payload_column: str) -> Any: ...
 
     @staticmethod
     def is_written() -> Q:
@@ -90,6 +88,18 @@ class LandedEvent(models.Model):
             self.ingested_at_utc,
             None if cancelled else Payload(*(getattr(self, name) for name in Payload.__struct_fields__)),
         )
+
+
+def _column(kind: Kind) -> "models.Field[Any, Any]":
+    if kind in DIGITS:
+        return models.DecimalField(max_digits=DIGITS[kind][0], decimal_places=DIGITS[kind][1], null=True)
+    if kind is Kind.TIME:
+        return models.DateTimeField(null=True)
+    return models.DateField(null=True) if kind is Kind.DATE else KeyField(null=True)
+
+
+for _field in FIELDS:
+    _column(_field.kind).contribute_to_class(LandedEvent, _field.column)
 
 
 class LakeDate(models.Model):

@@ -11,6 +11,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from bunkerflow.contract.events import EventType
 from bunkerflow.database.fields import from_units, units
+from landing import documents
 from landing.models import LandedEvent
 
 _HALF_UP = Context(prec=60, rounding=ROUND_HALF_UP)
@@ -83,11 +84,11 @@ def current_trades(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
 
 
 def summary(filters: Mapping[str, Any], *narrowing: Q) -> list[SummaryRow]:
-    """By port and grade, the largest value first. Every sum is exact until its one rounding."""
+    """By port and grade, the largest value first, without deliveries, fees and credits. Each sum is rounded once."""
     quantity, price = units("quantity_mt", 3), units("price_usd_per_mt", 4)
     groups = (
         current_trades(filters)
-        .filter(*narrowing)
+        .filter(*narrowing, documents.counts_in_summary())
         .order_by()
         .values("port", "product")
         .annotate(

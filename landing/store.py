@@ -33,7 +33,8 @@ def land(events: Iterable[Event]) -> int:
 def land_new(events: pa.Table) -> None:
     """Lands events that nobody else has had, in the caller's transaction. Their primary key refuses any other."""
     landing = Landing.objects.create(event_count=len(events))
-    arrow.insert(LandedEvent, events, landing_id=landing.pk)
+    filled = [place for place, column in enumerate(events.columns) if column.null_count < len(events)]
+    arrow.insert(LandedEvent, events.select(filled), landing_id=landing.pk)
     counters.add(LANDED_EVENTS, {(): len(events)})
     transaction.on_commit(partial(recent.keep, landing.pk, events))
 

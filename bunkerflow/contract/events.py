@@ -12,6 +12,8 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.fields import FIELDS, Payload, as_text, iso
 
 SCHEMA_VERSION = 1
+DOCUMENT_SCHEMA_VERSION = 2
+"""That of an event whose payload has `document`. A cancellation has no payload, and every reader must get it."""
 CANCELLED_CONTENT = "cancelled"
 
 TONNE_PLACES = Decimal("0.001")
@@ -65,7 +67,7 @@ class Event(msgspec.Struct, frozen=True, rename="camel", gc=False):
         return cls(
             identity,
             kind,
-            SCHEMA_VERSION,
+            DOCUMENT_SCHEMA_VERSION if payload and payload.document else SCHEMA_VERSION,
             source,
             record_id,
             revision,
@@ -84,6 +86,7 @@ class Event(msgspec.Struct, frozen=True, rename="camel", gc=False):
             "eventId": self.event_id,
             "eventType": self.event_type,
             "schemaVersion": self.schema_version,
+            **({"document": self.payload.document} if self.payload and self.payload.document else {}),
             "sourceSystem": self.source_system,
             "sourceRecordId": self.source_record_id,
             "revision": self.revision,
@@ -117,7 +120,7 @@ def content_digest(payload: Payload | None) -> bytes:
     content = CANCELLED_CONTENT
     if payload:
         values = list(zip(FIELDS, msgspec.structs.astuple(payload), strict=True))
-        required = [as_text(field, value) for field, value in values if field.required]
+        required = ["" if value is None else as_text(field, value) for field, value in values if field.required]
         optional = [
             f"{each.name}={as_text(each, value)}" for each, value in values if not each.required and value is not None
         ]

@@ -13,15 +13,24 @@ from operator import attrgetter
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bunkerflow.contract.events import CANCELLED_CONTENT, SCHEMA_VERSION, Channel, Event, EventType
-from bunkerflow.contract.fields import DIGITS, FIELDS, Field, Kind, Payload
+from bunkerflow.contract.events import (
+    CANCELLED_CONTENT,
+    DOCUMENT_SCHEMA_VERSION,
+    SCHEMA_VERSION,
+    Channel,
+    Event,
+    EventType,
+)
+from bunkerflow.contract.fields import DIGITS, FIELDS, OPTIONAL, REQUIRED, Field, Kind, Payload
 
 # Only types that Spark, Fabric and DuckDB all read alike: no UUID, no unsigned integer, no nanosecond.
 TEXT, WHOLE_NUMBER, TIME = pa.string(), pa.int64(), pa.timestamp("us", "UTC")
 
 
 def type_of(kind: Kind) -> pa.DataType:
-    return pa.decimal128(18, DIGITS[kind][1]) if kind in DIGITS else TIME if kind is Kind.TIME else TEXT
+    if kind in DIGITS:
+        return pa.decimal128(18, DIGITS[kind][1])
+    return {Kind.TIME: TIME, Kind.DATE: pa.date32()}.get(kind, TEXT)
 
 
 PAYLOADS = pa.schema((field.column, type_of(field.kind)) for field in FIELDS)
@@ -83,7 +92,7 @@ def new_events(
     envelope = [
         event_ids(source, record_id, revision),
         pc.if_else(pc.is_null(traded), _constant(EventType.CANCELLED), kind),
-        pa.repeat(_constant(SCHEMA_VERSION), count),
+        schema_versions(payloads),
         source,
         record_id,
         revision,
@@ -92,6 +101,17 @@ def new_events(
         ingested,
     ]
     return pa.table([*envelope, *payloads.columns], EVENTS)
+
+
+def has_documents(rows: pa.Table) -> bool:
+    """Whether any row has a `document`. If none has, every optional column is null, and costs no work."""
+    return "document" in rows.schema.names and bool(rows["document"].null_count < len(rows))
+
+
+def schema_versions(payloads: pa.Table) -> pa.Array:
+    if not has_documents(payloads):
+        return pa.repeat(_constant(SCHEMA_VERSION), len(payloads))
+    return pc.if_else(payloads["document"].is_valid(), _constant(DOCUMENT_SCHEMA_VERSION), _constant(SCHEMA_VERSION))
 
 
 def event_ids(sources: pa.Array, record_ids: pa.Array, revisions: pa.Array) -> pa.Array:
@@ -103,12 +123,15 @@ def event_ids(sources: pa.Array, record_ids: pa.Array, revisions: pa.Array) -> p
 
 
 def content_digests(payloads: pa.Table) -> list[bytes]:
-    """Gives each row's digest. A row that lacks a required value has a cancellation's."""
-    required = [_text(payloads[field.column]) for field in FIELDS if field.required]
-    optional = [_join(f"\n{field.name}=", _text(payloads[field.column])) for field in FIELDS if not field.required]
-    content = pc.binary_join_element_wise(*required, _constant("\n"))
-    if optional:
-        content = _join(content, *(pc.coalesce(each, _constant("")) for each in optional))
+    """Gives each row's digest. A row without a trade time has a cancellation's."""
+    required, blank = [_text(payloads[field.column]) for field in REQUIRED], _constant("")
+    if has_documents(payloads):
+        optional = [_join(f"\n{field.name}=", _text(payloads[field.column])) for field in OPTIONAL]
+        content = pc.binary_join_element_wise(*required, _constant("\n"), null_handling="replace")
+        content = pc.binary_join_element_wise(content, *optional, blank, null_handling="replace")
+        content = pc.if_else(payloads["traded_at_utc"].is_valid(), content, None)
+    else:
+        content = pc.binary_join_element_wise(*required, _constant("\n"))
     return [
         blake2b(each, digest_size=16).digest() for each in _bytes(pc.coalesce(content, _constant(CANCELLED_CONTENT)))
     ]
@@ -118,8 +141,7 @@ def encode(events: pa.Table) -> list[bytes]:
     """Gives each event's JSON. No text may hold a control character."""
     if len(events) < _FEW:
         return [event.encode() for event in to_events(events)]
-    members = [_member(field, events[field.column]) for field in FIELDS]
-    payload = _join("{", *members[0][1:], *(part for member in members[1:] for part in member), "}")
+    payload, document = _payloads(events)
     source, record_id, revision = (
         _told_once(events["source_system"]),
         _escaped(events["source_record_id"]),
@@ -128,7 +150,7 @@ def encode(events: pa.Table) -> list[bytes]:
     return _bytes(
         _join(
             *('{"eventId":"', events["event_id"], '","eventType":"', events["event_type"]),
-            *('","schemaVersion":', _told_once(events["schema_version"]), ',"sourceSystem":"', source),
+            *('","schemaVersion":', _told_once(events["schema_version"]), document, ',"sourceSystem":"', source),
             *(
                 '","sourceRecordId":"',
                 record_id,
@@ -145,13 +167,25 @@ def encode(events: pa.Table) -> list[bytes]:
     )
 
 
-def _member(field: Field, values: pa.Array) -> list[str | pa.Array]:
-    """The parts of a member of the payload's JSON, from the comma before it."""
+def _payloads(events: pa.Table) -> tuple[pa.Array, str | pa.Array]:
+    """Gives the JSON of each payload, and the member `document` that its event has too, if any."""
+    if not has_documents(events):
+        parts = [part for field in REQUIRED for part in (",", f'"{field.name}":', *_value(field, events))]
+        return _join("{", *parts[1:], "}"), ""
+    blank, null = _constant(""), _constant("null")
+    members = [_join(f',"{each.name}":', pc.coalesce(_join(*_value(each, events)), null)) for each in FIELDS]
+    optional = pc.if_else(events["document"].is_valid(), _join(*members[len(REQUIRED) :]), blank)
+    payloads = pc.binary_replace_slice(_join(*members[: len(REQUIRED)], optional, "}"), 0, 1, "{")
+    document = pc.coalesce(_join(',"document":"', events["document"], '"'), blank)
+    return pc.if_else(events["traded_at_utc"].is_valid(), payloads, None), document
+
+
+def _value(field: Field, events: pa.Table) -> list[str | pa.Array]:
+    """The parts of a field's value in JSON."""
+    values = events[field.column]
     if field.step:
-        parts = [",", f'"{field.name}":', pc.ascii_rtrim(pc.ascii_rtrim(_text(values), "0"), ".")]
-    else:
-        parts = [",", f'"{field.name}":"', _escaped(values) if values.type == TEXT else _text(values), '"']
-    return parts if field.required else [pc.coalesce(_join(*parts), _constant(""))]
+        return [pc.ascii_rtrim(pc.ascii_rtrim(_text(values), "0"), ".")]
+    return ['"', _escaped(values) if values.type == TEXT else _text(values), '"']
 
 
 def _keys(sources: str | pa.Array, record_ids: pa.Array, revisions: pa.Array, line_break: str) -> pa.Array:

@@ -12,6 +12,7 @@ from django.core.exceptions import ImproperlyConfigured
 from pydantic import ValidationError, field_validator
 
 from ingestion.config.base import Section
+from ingestion.config.deals import Deals
 from ingestion.config.rules import Rules
 from ingestion.config.source import Source
 from ingestion.values import identity, ports
@@ -22,6 +23,7 @@ _UNCONFIGURED = Source()
 
 class Config(Section):
     rules: Rules = Rules()
+    deals: Deals = Deals()
     sources: dict[str, Source] = {}
 
     @field_validator("sources")
@@ -49,6 +51,11 @@ class Config(Section):
             if source.folder and (first := watchers.setdefault(beside_file(source.folder.path), name)) != name:
                 raise ValueError(f"{first} and {name} both watch the folder {source.folder.path}")
         return sources
+
+    @property
+    def documents(self) -> dict[str, Source]:
+        """The sources that declare a kind of document."""
+        return {name: source for name, source in self.sources.items() if source.document}
 
     def source(self, name: str) -> Source:
         return self.sources.get(name, _UNCONFIGURED)

@@ -2,11 +2,12 @@ import codecs
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
+from bunkerflow.contract.fields import Document
 from bunkerflow.contract.jsontext import Number
 from ingestion.config.base import Section
 from ingestion.config.folder import Folder
@@ -15,6 +16,10 @@ from ingestion.config.pull import Pull
 from ingestion.values import names
 from ingestion.values.amounts import labels
 from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
+from ingestion.values.sides import read_side
+from ingestion.values.text import name_key
+
+_CREDIT_TYPES = ("credit", "credit note", "credit memo")
 
 
 def _as_list(value: Any) -> Any:
@@ -29,7 +34,13 @@ def known_encoding(name: str) -> str:
     return codecs.lookup(name).name
 
 
+Words = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
 class Source(Section):
+    document: Document | None = None
+    credit_types: Words = ()
+    fees: Words = ()
     id: Annotated[tuple[names.Selector, ...], BeforeValidator(_as_list)] = ()
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
@@ -50,9 +61,11 @@ class Source(Section):
 
     @field_validator("fields", "defaults")
     @classmethod
-    def _contract_fields_only(cls, table: dict[str, Any]) -> dict[str, Any]:
-        if unknown := [name for name in table if name not in names.FIELDS]:
-            raise ValueError(f"unknown key {', '.join(unknown)}; the fields are {', '.join(names.FIELDS)}")
+    def _contract_fields_only(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        known = names.fields_of(info.data.get("document"))
+        if unknown := [name for name in table if name not in known]:
+            hint = "; some others need another document setting" if names.ALL_FIELDS.keys() & unknown else ""
+            raise ValueError(f"unknown key {', '.join(unknown)}; the fields are {', '.join(known)}{hint}")
         return table
 
     @field_validator("defaults")
@@ -60,13 +73,44 @@ class Source(Section):
     def _as_a_record_holds_them(cls, defaults: dict[str, Any]) -> dict[str, str]:
         return {name: _record_value(name, value) for name, value in defaults.items()}
 
+    @model_validator(mode="after")
+    def _suits_its_document(self) -> Self:
+        if (self.credit_types or self.fees) and self.document is not Document.INVOICE:
+            raise ValueError('credit_types and fees need document = "invoice"')
+        if "side" in self.defaults:
+            read_side(self.defaults["side"])
+        return self
+
+    @cached_property
+    def default_side(self) -> str | None:
+        return read_side(self.defaults["side"]) if "side" in self.defaults else None
+
+    @cached_property
+    def field_names(self) -> list[str]:
+        """The contract's fields that its records can have."""
+        return [name for name in names.fields_of(self.document) if name != names.CUSTOMER]
+
+    def is_credit_type(self, invoice_type: str | None) -> bool:
+        return name_key(invoice_type or "") in self._credit_keys
+
+    def is_fee_product(self, product: str | None) -> bool:
+        return name_key(product or "") in self._fee_keys
+
+    @cached_property
+    def _credit_keys(self) -> set[str]:
+        return set(map(name_key, (*_CREDIT_TYPES, *self.credit_types))) - {""}
+
+    @cached_property
+    def _fee_keys(self) -> set[str]:
+        return set(map(name_key, self.fees)) - {""}
+
     @cached_property
     def dialect(self) -> Dialect:
         return Dialect(self.decimal, self.date_order, self.timezone.key)
 
     @cached_property
     def field_map(self) -> names.FieldMap:
-        return names.FieldMap(self.fields, self.id, self.ignore)
+        return names.FieldMap(self.fields, self.id, self.ignore, self.document)
 
     @cached_property
     def assumed(self) -> labels.Label:

@@ -16,6 +16,7 @@ INVALID = frozenset(
         "future_timestamp",
         "unknown_port",
         "unknown_status",
+        "unknown_side",
     }
 )
 """The value was read, and is not acceptable. Any other cause means that something could not be read."""

@@ -2,17 +2,18 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator, StringConstraints
 
 from bunkerflow.contract.fields import FIELDS as PAYLOAD_FIELDS
+from bunkerflow.contract.fields import OPTIONAL, Document
 from ingestion.values.text import MAX_LENGTH, is_blank, name_key
 
 REQUIRED = [field.name for field in PAYLOAD_FIELDS if field.required and field.is_read]
 FIELDS: dict[str, Sequence[str]] = {
-    **{field.name: field.other_names.split() for field in PAYLOAD_FIELDS if field.is_read},
+    **{field.name: field.other_names.split() for field in PAYLOAD_FIELDS if field.is_read and field.required},
     # These bear on how the payload is read or judged, and are no part of it.
     "tradeTime": ("dealTime", "time"),
     "unit": ("uom",),
@@ -24,6 +25,21 @@ FIELDS: dict[str, Sequence[str]] = {
     "sourceRecordId": (),
 }
 """Each contract field with its other names, in the order in which they win."""
+
+CUSTOMER = "customer"
+"""The counterparty of a sale. It is a target of its own, since the record's side decides which of the two is read."""
+
+
+@cache
+def fields_of(document: str | None) -> dict[str, Sequence[str]]:
+    """`FIELDS`, with those that a source has for declaring this kind of document."""
+    if not document:
+        return FIELDS
+    own = {each.name: each.other_names.split() for each in OPTIONAL if each.is_read and document in each.documents}
+    return FIELDS | own | ({CUSTOMER: ("buyer",)} if "side" in own else {})
+
+
+ALL_FIELDS = {name: others for kind in Document for name, others in fields_of(kind).items()}
 
 VENDOR_NAMES = {
     "unit": (
@@ -117,7 +133,13 @@ Selector = Annotated[str, StringConstraints(min_length=1), AfterValidator(_check
 class FieldMap:
     """One source's mapping. Its targets are the contract's fields, and the parts of a configured id."""
 
-    def __init__(self, configured: Mapping[str, str], id_parts: Sequence[str], ignored: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        configured: Mapping[str, str],
+        id_parts: Sequence[str],
+        ignored: Sequence[str] = (),
+        document: str | None = None,
+    ) -> None:
         self.id_targets = [f"id {part}" for part in id_parts]
         selectors = {**configured, **dict(zip(self.id_targets, id_parts, strict=True))}
         self.paths = {target: compile_path(path) for target, path in selectors.items() if is_path(path)}
@@ -130,7 +152,7 @@ class FieldMap:
         # Configuring a field retires its usual names, and its name from every other field: an ERP's
         # "Quantity" may be a count of drums. The contract's own names always work.
         self.names: dict[str, list[str]] = {target: [name] for target, name in named.items()}
-        for field, others in FIELDS.items():
+        for field, others in fields_of(document).items():
             usual = [field] if field in configured else [field, *others, *VENDOR_NAMES.get(field, ())]
             self.names.setdefault(field, []).extend(name for name in usual if name_key(name) not in taken)
         self._keys = [(target, name_key(name)) for target, names in self.names.items() for name in names]

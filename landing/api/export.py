@@ -10,23 +10,20 @@ from typing import Any
 from django.db.models import QuerySet
 from django.http import StreamingHttpResponse
 
+from bunkerflow.contract.events import SCHEMA_VERSION
+from bunkerflow.contract.fields import OPTIONAL, REQUIRED
+from ingestion import config
 from landing.models import LandedEvent
 
+# As the first release had them: the total follows the price. A document's fields come after all of these.
+_TRADE = sorted(REQUIRED, key=lambda field: field.name in ("counterparty", "tradedAtUtc"))
 _COLUMNS = {
     "eventId": "event_id",
     "sourceSystem": "source_system",
     "sourceRecordId": "source_record_id",
     "revision": "revision",
     "channel": "channel",
-    "tradeReference": "trade_reference",
-    "vesselImo": "vessel_imo",
-    "port": "port",
-    "product": "product",
-    "quantityMt": "quantity_mt",
-    "priceUsdPerMt": "price_usd_per_mt",
-    "totalUsd": "total_usd",
-    "counterparty": "counterparty",
-    "tradedAtUtc": "traded_at_utc",
+    **{field.name: field.column for field in _TRADE},
     "ingestedAtUtc": "ingested_at_utc",
 }
 _ROWS_PER_CHUNK = 2000
@@ -42,7 +39,10 @@ def csv_response(trades: QuerySet[LandedEvent]) -> StreamingHttpResponse:
 
 
 def _chunks(trades: QuerySet[LandedEvent]) -> Iterator[str]:
-    rows = chain([tuple(_COLUMNS)], trades.values_list(*_COLUMNS.values()).iterator(_ROWS_PER_CHUNK))
+    columns = _COLUMNS
+    if config.current().documents or trades.filter(schema_version__gt=SCHEMA_VERSION).exists():
+        columns = _COLUMNS | {field.name: field.column for field in OPTIONAL}
+    rows = chain([tuple(columns)], trades.values_list(*columns.values()).iterator(_ROWS_PER_CHUNK))
     while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
         text = io.StringIO()
         csv.writer(text).writerows(map(_cell, row) for row in chunk)

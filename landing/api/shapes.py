@@ -1,31 +1,40 @@
 """The replies of the routes that read trades, for the OpenAPI document."""
 
+from typing import Any
+
 from rest_framework import serializers
 
 from bunkerflow.contract.events import Channel, EventType
+from bunkerflow.contract.fields import CHOICES, DIGITS, FIELDS, Field, Kind
 from bunkerflow.web.openapi import Shape
 
 
-def _amount(places: int) -> serializers.DecimalField:
-    return serializers.DecimalField(max_digits=None, decimal_places=places)
+def _amount(places: int, **options: Any) -> serializers.DecimalField:
+    return serializers.DecimalField(max_digits=None, decimal_places=places, **options)
+
+
+def _shape_of(field: Field) -> Any:
+    options: dict[str, Any] = {"required": field.required, "allow_null": field.kind is not Kind.TIME}
+    if field.kind in DIGITS:
+        return _amount(DIGITS[field.kind][1], **options)
+    if field.kind in CHOICES:
+        return serializers.ChoiceField(CHOICES[field.kind], **options)
+    shapes = {Kind.TIME: serializers.DateTimeField, Kind.DATE: serializers.DateField}
+    return shapes.get(field.kind, serializers.CharField)(**options)
 
 
 class PayloadSerializer(Shape):
-    tradeReference = serializers.CharField()
-    vesselImo = serializers.CharField()
-    port = serializers.CharField()
-    product = serializers.CharField()
-    quantityMt = _amount(3)
-    priceUsdPerMt = _amount(4)
-    counterparty = serializers.CharField()
-    tradedAtUtc = serializers.DateTimeField()
-    totalUsd = _amount(2)
+    """Schema version 1 has the required members, none of them null. Version 2 has all, null where absent."""
+
+    def get_fields(self) -> dict[str, Any]:
+        return {field.name: _shape_of(field) for field in FIELDS}
 
 
 class EventSerializer(Shape):
     eventId = serializers.UUIDField()
     eventType = serializers.ChoiceField([kind.value for kind in EventType])
     schemaVersion = serializers.IntegerField()
+    document = serializers.ChoiceField(CHOICES[Kind.DOCUMENT], required=False, help_text="In schema version 2.")
     sourceSystem = serializers.CharField()
     sourceRecordId = serializers.CharField()
     revision = serializers.IntegerField()

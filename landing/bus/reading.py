@@ -6,14 +6,15 @@ look like an outage. The pipeline's rules are not applied again: they may have c
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from decimal import ROUND_HALF_EVEN, Decimal
+from typing import Any
 
 import msgspec
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import CENTS, PRICE_PLACES, SCHEMA_VERSION, TONNE_PLACES, Event, decode_event
-from bunkerflow.contract.fields import Payload
+from bunkerflow.contract.events import CENTS, DOCUMENT_SCHEMA_VERSION, SCHEMA_VERSION, Event, decode_event
+from bunkerflow.contract.fields import CHOICES, DIGITS, FIELDS, NEEDED, REQUIRED, Document, Field, Kind, Payload
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.transports import UNKNOWN_SCHEMA_VERSION, Unreadable
 
@@ -24,7 +25,8 @@ _LAST_REVISION = 2**31 - 1
 # Text is indexed, and PostgreSQL limits an index's row to some 2,700 bytes.
 _LONGEST_TEXT = 200
 # As far as the configuration can widen the ranges.
-_MOST_TONNES, _MOST_USD_PER_TONNE = Decimal(1_000_000), Decimal(100_000)
+_MOST = {Kind.TONNES: Decimal(1_000_000), Kind.PRICE: Decimal(100_000)}
+_VERSIONS = SCHEMA_VERSION, DOCUMENT_SCHEMA_VERSION
 _EARLIEST, _LATEST = datetime(1970, 1, 1, tzinfo=UTC), datetime(2200, 1, 1, tzinfo=UTC)
 _NOT_DECODED = (msgspec.MsgspecError, ValueError, ArithmeticError, RecursionError)
 
@@ -55,7 +57,7 @@ def read_queued(body: bytes) -> Event:
         sent = decode_event(body)
     except _NOT_DECODED:
         return read_event(body)  # which names the cause
-    return _fit(sent) if sent.schema_version == SCHEMA_VERSION else read_event(body)
+    return _fit(sent) if sent.schema_version in _VERSIONS else read_event(body)
 
 
 def events_in(bodies: Iterable[bytes]) -> Iterator[Event]:
@@ -66,8 +68,8 @@ def events_in(bodies: Iterable[bytes]) -> Iterator[Event]:
 
 
 def _check_version(version: str) -> None:
-    if version != str(SCHEMA_VERSION):
-        message = f"The schema version is {quote(version)}; this release reads {SCHEMA_VERSION}."
+    if version not in map(str, _VERSIONS):
+        message = f"The schema version is {quote(version)}; this release reads {' and '.join(map(str, _VERSIONS))}."
         raise Unreadable(Problem("schemaVersion", UNKNOWN_SCHEMA_VERSION, message))
 
 
@@ -86,28 +88,36 @@ def _fit(sent: Event) -> Event:
         raise _invalid("eventId", f"This source, record and revision have {event.event_id}.")
     if sent.event_type != event.event_type:
         raise _invalid("eventType", f"This payload and revision make {event.event_type}.")
+    if sent.payload and sent.schema_version != event.schema_version:
+        raise _invalid("schemaVersion", f"Version {DOCUMENT_SCHEMA_VERSION}, and no other, has document.")
     if sent.occurred_at_utc == event.occurred_at_utc:
         return event
     return msgspec.structs.replace(event, occurred_at_utc=_time("occurredAtUtc", sent.occurred_at_utc))
 
 
 def _payload(sent: Payload) -> Payload:
-    quantity = _amount("quantityMt", sent.quantity_mt, _MOST_TONNES, TONNE_PLACES)
-    price = _amount("priceUsdPerMt", sent.price_usd_per_mt, _MOST_USD_PER_TONNE, PRICE_PLACES)
-    total = (quantity * price).quantize(CENTS, ROUND_HALF_EVEN)
-    if not (sent.total_usd.is_finite() and sent.total_usd == total):
+    """Version 1 has only the required fields: any other member means nothing there."""
+    given = zip(FIELDS if sent.document else REQUIRED, msgspec.structs.astuple(sent), strict=False)
+    payload = Payload(*[_value(field, value, sent.document) for field, value in given])
+    quantity, price = payload.quantity_mt, payload.price_usd_per_mt
+    total = None if quantity is None or price is None else (quantity * price).quantize(CENTS, ROUND_HALF_EVEN)
+    if payload.total_usd != total:
         raise _invalid("totalUsd", f"Quantity times price is {total}.")
-    return Payload(
-        _text("tradeReference", sent.trade_reference),
-        _text("vesselImo", sent.vessel_imo),
-        _text("port", sent.port),
-        _text("product", sent.product),
-        quantity,
-        price,
-        _text("counterparty", sent.counterparty),
-        _time("tradedAtUtc", sent.traded_at_utc),
-        total,
-    )
+    return payload
+
+
+def _value(field: Field, value: Any, document: str | None) -> Any:
+    if value is None:
+        if field.name in NEEDED.get(document or "", ()):
+            raise _invalid(field.name, "It must have a value.")
+        return None
+    if isinstance(value, str):
+        if field.kind in CHOICES and value not in CHOICES[field.kind]:
+            raise _invalid(field.name, f"{quote(value)} must be one of {', '.join(CHOICES[field.kind])}.")
+        return _text(field.name, value)
+    if isinstance(value, Decimal):
+        return _amount(field, value, is_signed=document == Document.INVOICE)
+    return _time(field.name, value) if isinstance(value, datetime) else _date(field.name, value)
 
 
 def _text(field: str, value: str) -> str:
@@ -116,10 +126,20 @@ def _text(field: str, value: str) -> str:
     raise _invalid(field, f"{quote(value)} must have 1 to {_LONGEST_TEXT} characters, none of them U+0000.")
 
 
-def _amount(field: str, value: Decimal, most: Decimal, step: Decimal) -> Decimal:
-    if value.is_finite() and 0 < value <= most and (stored := value.quantize(step)) == value:
-        return stored
-    raise _invalid(field, f"{quote(str(value))} must be above 0 and at most {most:,}, in steps of {step}.")
+def _amount(field: Field, value: Decimal, *, is_signed: bool) -> Decimal:
+    digits, places = DIGITS[field.kind]
+    step = field.step or CENTS
+    most = _MOST.get(field.kind) or 10 ** (digits - places) - step
+    least = -most if is_signed else step if field.kind in _MOST else 0
+    if value.is_finite() and least <= value <= most and (stored := value.quantize(step)) == value:
+        return stored or abs(stored)
+    raise _invalid(field.name, f"{quote(str(value))} must be from {least:,} to {most:,}, in steps of {step}.")
+
+
+def _date(field: str, day: date) -> date:
+    if _EARLIEST.date() <= day < _LATEST.date():
+        return day
+    raise _invalid(field, f"{day} must lie between 1970 and 2200.")
 
 
 def _time(field: str, moment: datetime) -> datetime:

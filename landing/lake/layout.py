@@ -109,7 +109,7 @@ def event_of(row: tuple[Any, ...]) -> Event:
 
 def is_coherent(event: Event) -> bool:
     """Whether no value is absent, and those that follow from the others, such as the id, do follow from them."""
-    if None in astuple(event)[:-1] or (event.payload and None in astuple(event.payload)):
+    if None in astuple(event)[:-1] or (event.payload and not event.payload.is_whole):
         return False
     identity = event.source_system, event.source_record_id, event.revision
     return event == Event.of(*identity, event.payload, event.channel, event.ingested_at_utc)

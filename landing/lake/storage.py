@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.core import checks
@@ -32,11 +33,32 @@ class Storage(Protocol):
 
 
 def configured() -> Storage:
-    if "://" not in settings.BUNKERFLOW_LAKE:
-        return Folder(Path(settings.BUNKERFLOW_LAKE).expanduser())
+    return _open(settings.BUNKERFLOW_LAKE)
+
+
+def beside(dataset: str) -> Storage:
+    """Opens a dataset that has other columns than the lake, where no reader of the whole lake meets it."""
+    return _open(location_beside(dataset))
+
+
+def location_beside(dataset: str) -> str:
+    """Gives the lake's location with `-` and the dataset's name added: `lake-deals` for `lake`.
+
+    A lake that is a whole bucket has nothing beside it. Its datasets are folders that readers skip: `_deals`.
+    """
+    lake = settings.BUNKERFLOW_LAKE
+    if "://" not in lake:
+        return f"{Path(lake).expanduser().resolve()}-{dataset}"
+    lake = lake.rstrip("/")
+    return f"{lake}-{dataset}" if urlsplit(lake).path else f"{lake}/_{dataset}"
+
+
+def _open(location: str) -> Storage:
+    if "://" not in location:
+        return Folder(Path(location).expanduser())
     from landing.lake import bucket  # its library is an extra
 
-    return bucket.open_bucket(settings.BUNKERFLOW_LAKE)
+    return bucket.open_bucket(location)
 
 
 def check(**_: Any) -> list[checks.Error]:

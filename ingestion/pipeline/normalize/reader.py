@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bunkerflow.contract import tables
-from bunkerflow.contract.fields import BY_NAME, FIELDS, Field
+from bunkerflow.contract.fields import BY_NAME, OPTIONAL, REQUIRED, Field
 from bunkerflow.contract.problems import Problem
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.columns import Answers, Column, Failure, attempt, once_each
@@ -44,7 +44,8 @@ def normalize(alike: Alike, records: Records, rulebook: Rulebook) -> Normalized:
 
     # A cancellation needs no other field.
     reader.excused = cancellations = set(compress(count(), cancels))
-    columns = {field.column: reader.column(field, rulebook.rule(field, alike)) for field in FIELDS if field.is_read}
+    columns = {field.column: reader.column(field, rulebook.rule(field, alike)) for field in REQUIRED if field.is_read}
+    columns |= {field.column: pa.nulls(len(alike.rows), tables.type_of(field.kind)) for field in OPTIONAL}
     columns["total_usd"] = _totals(columns["quantity_mt"], columns["price_usd_per_mt"])
     reader.note(_doubts(alike, rulebook))
     for problems in reader.problems.values():
