@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 import bunkerflow.runtime.models  # noqa: F401  (they carry this app's label)
-from bunkerflow.contract import jsontext
+from bunkerflow.contract import jsontext, printable
 from bunkerflow.database.fields import KeyField
 from bunkerflow.messaging import packing
 from bunkerflow.messaging.transports import Unreadable
@@ -93,7 +93,7 @@ class DeadLetter(models.Model):
     @property
     def raw_text(self) -> str:
         """The raw bytes for display. Those that are not UTF-8, and NUL, appear as escapes."""
-        return bytes(self.raw).decode("utf-8", "backslashreplace").replace("\0", "\\x00")
+        return printable.of_bytes(bytes(self.raw))
 
     @property
     def record_fields(self) -> dict[str, Any] | None:

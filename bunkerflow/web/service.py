@@ -12,8 +12,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from bunkerflow import __version__
-from bunkerflow.web import exposition
 from bunkerflow.web.envelope import ok
+from bunkerflow.web.metrics import exposition
 from bunkerflow.web.openapi import Shape, success
 from bunkerflow.web.views import ApiView
 

@@ -7,7 +7,7 @@ from typing import Any
 from django.db import connection
 
 from bunkerflow.contract import jsontext
-from bunkerflow.web import exposition
+from bunkerflow.web.metrics import exposition
 
 
 class _Handler(BaseHTTPRequestHandler):
