@@ -77,6 +77,11 @@ services:
     command: bunkerflow write_lake --metrics-host 0.0.0.0 --metrics-port 8081
     healthcheck: *live
 
+  matcher:
+    <<: *role
+    command: bunkerflow match_deals --metrics-host 0.0.0.0 --metrics-port 8081
+    healthcheck: *live
+
   celery-worker:
     <<: *role
     command: celery -A bunkerflow worker

@@ -7,6 +7,7 @@ admin.autodiscover()
 urlpatterns = [
     path("", include("ingestion.api.urls")),
     path("", include("landing.api.urls")),
+    path("", include("landing.deals.api.urls")),
     path("api/v1/", include("bunkerflow.orders.api.urls")),
     path("", include("bunkerflow.web.urls")),
     path("mock-sources/", include("sources.urls")),

@@ -49,7 +49,7 @@ jobs:
         timeout-minutes: 5
 
       # The tests empty the brokers, and need the emulator's ten connections for themselves.
-      - run: docker compose stop api kafka-consumer relay landing lake-writer celery-worker celery-beat
+      - run: docker compose stop api kafka-consumer relay landing lake-writer matcher celery-worker celery-beat
       # The tests of gaps stay with Apache Kafka, in the other job, since they rely on its timers and topic ids.
       - name: The broker tests, against Redpanda, the emulator and Redis
         run: scripts/test.sh tests/bunkerflow/messaging --numprocesses 0 --ignore tests/bunkerflow/messaging/transports/test_kafka_gaps.py

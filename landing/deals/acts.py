@@ -37,7 +37,7 @@ def deal_after(decision: Decision) -> Deal | None:
 @transaction.atomic
 def withdraw(decision_id: int, actor: str) -> Decision:
     sql.lock("decisions", ["all"])
-    if not (decision := Decision.objects.filter(id__among={decision_id}).first()):
+    if not (decision := Decision.objects.filter(id=decision_id).first()):
         raise NotFound(f"There is no decision {decision_id}.")
     if not decision.withdrawn_at:
         before, decision.withdrawn_at = decision_json(decision), timezone.now()
@@ -78,8 +78,8 @@ def decision_json(decision: Decision) -> dict[str, Any]:
         "others": list(map(_named, decision.other_keys)),
         "reason": decision.reason,
         "decidedBy": decision.actor,
-        "decidedAtUtc": decision.decided_at,
-        "withdrawnAtUtc": decision.withdrawn_at,
+        "decidedAtUtc": decision.decided_at.isoformat(),
+        "withdrawnAtUtc": decision.withdrawn_at and decision.withdrawn_at.isoformat(),
     }
 
 

@@ -14,7 +14,7 @@ DOCUMENTS_AT_A_TIME = 20_000
 _LANES_AT_A_TIME = 10_000
 _FEES = "fees "
 pack = msgspec.msgpack.Encoder().encode
-_unpack = msgspec.msgpack.Decoder(Document).decode
+unpack = msgspec.msgpack.Decoder(Document).decode
 
 
 def lane_of(document: Document) -> str:
@@ -68,4 +68,4 @@ def lanes_with(**column: Collection[str]) -> set[str]:
 
 
 def _read(**conditions: object) -> list[Document]:
-    return list(map(_unpack, FiledDocument.objects.filter(**conditions).values_list("content", flat=True)))
+    return list(map(unpack, FiledDocument.objects.filter(**conditions).values_list("content", flat=True)))

@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from datetime import date, timedelta
+from datetime import date
 from decimal import Decimal
 from itertools import islice
 
 import msgspec
 
 from landing.deals.matching.deal import Deal, DealSide, cents, tonnes_of, usd_of
-from landing.deals.matching.documents import Document, Key, Settings, Side, comparable
+from landing.deals.matching.documents import Document, Key, Settings, Side
 from landing.deals.matching.groups import Calendar, Group
 
 _SULPHUR_LIMITS = {"VLSFO": Decimal("0.50"), "ULSFO": Decimal("0.10"), "LSMGO": Decimal("0.10")}
 _MOST_LIKELY_DEALS = 5
+_LAST_DAY = date.max.toordinal()
 
 
 class Break(msgspec.Struct, frozen=True, gc=False):
@@ -32,26 +33,26 @@ class Break(msgspec.Struct, frozen=True, gc=False):
     """Before this day it is no break yet."""
 
 
-def within(deal: Deal, settings: Settings) -> Iterator[Break]:
-    """Yields the breaks among one deal's own documents."""
-    found = [*_retold(deal), *_misplaced(deal), *_off_specification(deal), *_short_or_over(deal, settings)]
-    found += [
-        Break("invoice_without_order", [each], abs(each.usd), None, each.usd, each.side)
-        for each in deal.invoices_without_order
-    ]
-    due_on = deal.date + timedelta(days=settings.overdue_days)
+def within(deal: Deal, settings: Settings) -> list[Break]:
+    """Finds the breaks among one deal's own documents."""
+    found = [*_retold(deal), *_misplaced(deal)]
+    if deal.deliveries:
+        found += [*_off_specification(deal), *_short_or_over(deal, settings)]
+    for each in deal.invoices_without_order:
+        found.append(Break("invoice_without_order", [each], abs(each.usd), None, each.usd, each.side))
+    due_on = date.fromordinal(min(deal.date.toordinal() + settings.overdue_days, _LAST_DAY))
     if "delivery" in settings.kinds and not deal.deliveries:
         found.append(Break("not_delivered", deal.orders, abs(deal.value_usd), deal.ordered_mt, due_on=due_on))
     for name, side in deal.sides.items():
-        found += _mispriced(name, side)
-        if not side.fuel_invoices:
-            if "invoice" in settings.kinds:
-                stake = side.worth(deal.tonnes)
-                found.append(Break("not_invoiced", side.orders, stake, deal.tonnes, side=name, due_on=due_on))
-        elif deal.delivered_mt is not None and (over := side.invoiced_mt - deal.delivered_mt):
-            told, figures = [*side.fuel_invoices, *deal.deliveries], (deal.delivered_mt, side.invoiced_mt)
-            found.append(Break("invoice_quantity_differs", told, side.worth(abs(over)), *figures, name))
-    return (msgspec.structs.replace(each, deal=deal.key) for each in found)
+        if side.fuel_invoices:
+            found += _mispriced(name, side)
+            if deal.delivered_mt is not None and (over := side.invoiced_mt - deal.delivered_mt):
+                told, figures = [*side.fuel_invoices, *deal.deliveries], (deal.delivered_mt, side.invoiced_mt)
+                found.append(Break("invoice_quantity_differs", told, side.worth(abs(over)), *figures, name))
+        elif "invoice" in settings.kinds:
+            stake = side.worth(deal.tonnes)
+            found.append(Break("not_invoiced", side.orders, stake, deal.tonnes, side=name, due_on=due_on))
+    return [msgspec.structs.replace(each, deal=deal.key) for each in found]
 
 
 def one_sided(deals: Mapping[Group, Deal], window_days: int) -> Iterator[Break]:
@@ -89,23 +90,16 @@ def possible_duplicates(groups: Sequence[Group], deal_of: Mapping[Key, Deal], wi
 
 
 def unmatched(codes: Sequence[tuple[Document, str]], deals: Mapping[Group, Deal], window_days: int) -> Iterator[Break]:
-    """Yields a break for each unmatched document, with the deals that it most likely belongs to.
-
-    Those are the deals with its reference, whatever their ship or grade, and then its ship's by nearness.
-    """
+    """Yields a break for each unmatched document, with the nearest deals for its ship and grade."""
     if not codes:
         return
-    by_reference: dict[str, list[Group]] = defaultdict(list)
-    for group in deals:
-        for reference in {comparable(order.reference) for order in group.orders} - {""}:
-            by_reference[reference].append(group)
     calendars = [
         Calendar(deals, window_days, by_port=True),
         Calendar(deals, window_days),
         Calendar(deals, 10 * window_days + 1),
     ]
     for document, code in codes:
-        lists = [by_reference.get(comparable(document.reference), ()), *(c.near(Group([document])) for c in calendars)]
+        lists = [] if document.is_fee else [calendar.near(Group([document])) for calendar in calendars]
         found = dict.fromkeys(deals[group] for groups in lists for group in islice(groups, _MOST_LIKELY_DEALS))
         likely = list(found)[:_MOST_LIKELY_DEALS]
         # A delivery note has no price of its own.
@@ -148,9 +142,7 @@ def _off_specification(deal: Deal) -> Iterator[Break]:
 
 def _short_or_over(deal: Deal, settings: Settings) -> Iterator[Break]:
     """Where both sides ordered the same, one delivery that is off is one break."""
-    if (delivered := deal.delivered_mt) is None:
-        return
-    judged = set()
+    delivered, judged = deal.tonnes, set()
     for name, side in deal.sides.items():
         least = sum((each.least_tonnes or each.tonnes for each in side.orders), Decimal(0))
         most = sum((each.most_tonnes or each.tonnes for each in side.orders), Decimal(0))

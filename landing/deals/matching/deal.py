@@ -13,14 +13,16 @@ Stage = Literal["ordered", "delivered", "invoiced"]
 
 _EXACT = Context(prec=60, rounding=ROUND_HALF_EVEN)
 _CENTS, _PRICE_PLACES = Decimal("0.01"), Decimal("0.0001")
+_ZERO = Decimal(0)
+_TONNES, _USD, _KEY = attrgetter("tonnes"), attrgetter("usd"), attrgetter("key")
 
 
 def tonnes_of(documents: Iterable[Document]) -> Decimal:
-    return sum((each.tonnes for each in documents), Decimal(0))
+    return sum(map(_TONNES, documents), _ZERO)
 
 
 def usd_of(documents: Iterable[Document]) -> Decimal:
-    return sum((each.usd for each in documents), Decimal(0))
+    return sum(map(_USD, documents), _ZERO)
 
 
 def cents(usd: Decimal) -> Decimal:
@@ -36,21 +38,25 @@ class DealSide:
         self.fuel_invoices = [each for each in invoices if not (each.is_fee or each.is_credit)]
         self.credits = [each for each in invoices if each.is_credit]
         self.ordered_mt = tonnes_of(orders)
-        self._ordered_usd = sum((each.tonnes * each.price.usd for each in orders if each.price), Decimal(0))
+        self._ordered_usd = sum([each.tonnes * each.price.usd for each in orders if each.price], _ZERO)
         self.invoiced_mt = tonnes_of(self.fuel_invoices) - tonnes_of(filter(self._returns_fuel, self.credits))
         self.invoiced_usd = usd_of(invoices)
         uninvoiced = tonnes - self.invoiced_mt
-        accrued = self.worth(uninvoiced) if uninvoiced > settings.tolerance(tonnes) else 0
-        self.value_usd = cents(self.invoiced_usd + accrued)
+        accrued = self._at_mean(uninvoiced) if uninvoiced > settings.tolerance(tonnes) else _ZERO
+        self.value_usd = cents(_EXACT.add(self.invoiced_usd, accrued))
 
     @property
     def price_usd_per_mt(self) -> Decimal:
         """The orders' mean by volume."""
-        return _EXACT.quantize(_EXACT.divide(self._ordered_usd, self.ordered_mt), _PRICE_PLACES)
+        return _EXACT.quantize(self._at_mean(Decimal(1)), _PRICE_PLACES)
 
     def worth(self, tonnes: Decimal) -> Decimal:
         """Prices tonnes at that mean, which is not rounded first."""
-        return cents(_EXACT.divide(_EXACT.multiply(tonnes, self._ordered_usd), self.ordered_mt))
+        return cents(self._at_mean(tonnes))
+
+    def _at_mean(self, tonnes: Decimal) -> Decimal:
+        """A trade that was stored as a fee, and is now declared an order, has no tonnes."""
+        return _EXACT.divide(_EXACT.multiply(tonnes, self._ordered_usd), self.ordered_mt or 1)
 
     def _returns_fuel(self, credit: Document) -> bool:
         """A credit at any other price than the fuel's is a rebate."""
@@ -69,7 +75,7 @@ class Deal:
         settings: Settings,
     ) -> None:
         """`references` has the orders' references as they are compared."""
-        self.documents = sorted(documents, key=attrgetter("key"))
+        self.documents = sorted(documents, key=_KEY)
         self.matched_by = matched_by
         self.tellings = _tellings(self.documents, references, settings)
         """Of each document that several sources tell of, every source's records. The believed ones come first."""
@@ -112,7 +118,7 @@ class Deal:
         spellings: dict[str, str] = {}
         for order in self.orders:
             spellings.setdefault(comparable(order.reference), order.reference)
-        return list(spellings.values())
+        return [spelling for name, spelling in spellings.items() if name]
 
     def worth(self, tonnes: Decimal) -> Decimal:
         """Prices tonnes as the side that gives the deal its value does."""

@@ -11,7 +11,7 @@ from landing.deals.matching.sets import connected
 
 class Decisions:
     def __init__(self, decisions: Sequence[Decision], documents: Iterable[Document]) -> None:
-        """Takes the decisions oldest first. A link ends its document's earlier ones, and an unlink its link."""
+        """Takes the decisions oldest first. A link ends its document's earlier ones; an unlink, contrary links."""
         kinds = {each.key: each.kind for each in documents} if decisions else {}
         self._anchors: dict[Key, Key] = {}
         """By linked document, the order that it follows."""
@@ -20,6 +20,8 @@ class Decisions:
             self._anchors.pop(decision.document, None)
             if not decision.links:
                 self._unlinked.setdefault(decision.document, set()).update(decision.others)
+                for key in [key for key in decision.others if self._anchors.get(key) == decision.document]:
+                    del self._anchors[key]
             elif anchor := next((key for key in decision.others if kinds.get(key) == "order"), None):
                 self._anchors[decision.document] = anchor
                 self._unlinked.pop(decision.document, None)

@@ -90,7 +90,7 @@ class Settings(msgspec.Struct, frozen=True):
         return tonnes * self.tolerance_percent / 100
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=32_768)
 def comparable(text: str) -> str:
     """Drops the case, spaces and punctuation of a reference, a number or a name. A blank result matches nothing."""
     return _PUNCTUATION.sub("", unicodedata.normalize("NFKC", text).casefold())

@@ -142,14 +142,10 @@ def _largest(
 
 def _reasons(documents: list[Document], group_of: dict[Key, Group], decided: Decisions) -> dict[Key, MatchedBy]:
     """Says why each document is in its deal. The deal's first order stands for it, sell side first."""
-    first = min((each for each in documents if each.kind == "order"), key=lambda each: (each.side != "sell", each.key))
-
-    def reason(document: Document) -> MatchedBy:
-        group = group_of[document.key]
-        if decided.has_linked(document):
-            return "operator"
-        if document.is_fee or first in group.documents or (group.orders and document.kind != "order"):
-            return "reference"
-        return "nearness"
-
-    return {each.key: reason(each) for each in documents}
+    _, first = min([(each.side != "sell", each.key) for each in documents if each.kind == "order"])
+    reasons: dict[Key, MatchedBy] = {}
+    for each in documents:
+        group = group_of[each.key]
+        by_reference = group is group_of[first] or each.is_fee or (group.orders and each.kind != "order")
+        reasons[each.key] = "operator" if decided.has_linked(each) else "reference" if by_reference else "nearness"
+    return reasons

@@ -1,0 +1,70 @@
+"""The configuration by which the stored deals were matched.
+
+Processes may have different ones. That of a running matcher stays in force until it stops, so two never take turns
+at matching everything again. The others stand by.
+"""
+
+from contextlib import suppress
+from datetime import timedelta
+from decimal import Decimal
+from time import monotonic
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from bunkerflow.database.outages import DATABASE_AWAY
+from ingestion import config
+from landing.deals import records
+from landing.deals.matching.documents import Settings
+from landing.deals.models import Basis
+
+_RULES_VERSION = 1
+"""Raise it whenever the matcher's results or the stored forms change, and every installation matches again."""
+_TERM = timedelta(seconds=8)
+_RENEW_EVERY_SECONDS = 2
+
+
+def settings() -> Settings:
+    current = config.current()
+    kinds = sorted({source.document.value for source in current.sources.values() if source.document})
+    rules = current.deals
+    return Settings(
+        rules.window_days, Decimal(rules.quantity_tolerance_percent), rules.overdue_days, list(current.sources), kinds
+    )
+
+
+def digest() -> str:
+    """Covers all of this process's configuration that bears on a deal."""
+    sources = [
+        (name, each.document, each.default_side, sorted(each.credit_types), sorted(each.fees))
+        for name, each in config.current().sources.items()
+    ]
+    return records.digest(records.encode([_RULES_VERSION, settings(), sources]))
+
+
+def is_ours() -> bool:
+    return Basis.objects.filter(digest=digest()).exists()
+
+
+def kept_by_another() -> QuerySet[Basis]:
+    """Has the row while a matcher with another configuration is running, or has only just died."""
+    return Basis.objects.filter(kept_until__gt=Now()).exclude(digest=digest())
+
+
+def adopt() -> None:
+    Basis(digest=digest()).save()
+
+
+class Keeper:
+    """Keeps a running matcher's configuration in force."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def renew(self) -> None:
+        if monotonic() >= self._due and Basis.objects.filter(digest=digest()).update(kept_until=Now() + _TERM):
+            self._due = monotonic() + _RENEW_EVERY_SECONDS
+
+    def release(self) -> None:
+        with suppress(*DATABASE_AWAY):  # it then runs out by itself
+            Basis.objects.filter(digest=digest()).update(kept_until=None)

@@ -1,0 +1,100 @@
+"""The current deals as a Parquet dataset beside the lake. A date whose deals have changed is written anew."""
+
+from datetime import date
+from itertools import count
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from django.db import transaction
+from django.db.models import Max
+
+from bunkerflow.database import arrow
+from bunkerflow.runtime import leases
+from bunkerflow.runtime.loop import Outage
+from bunkerflow.runtime.roles import Worker
+from landing.deals.models import Deal, StaleDate
+from landing.lake import layout, storage
+from landing.models import LakeTie
+
+NAME = "deals"
+_LEASE = "deals dataset"
+_ROWS_PER_PART = 20_000
+_SECONDS_BETWEEN_ROUNDS = 3
+_COLUMNS = {
+    "id": ("DealId", pa.string()),
+    "date": ("Date", pa.date32()),
+    "vessel_imo": ("VesselImo", pa.string()),
+    "port": ("Port", pa.string()),
+    "product": ("Product", pa.string()),
+    "stage": ("Stage", pa.string()),
+    "quantity_mt": ("QuantityMt", pa.decimal128(18, 3)),
+    "value_usd": ("ValueUsd", pa.decimal128(18, 2)),
+    "margin_usd": ("MarginUsd", pa.decimal128(18, 2)),
+    "content": ("Json", pa.string()),
+}
+SCHEMA = pa.schema(_COLUMNS.values())
+
+
+def step() -> bool:
+    """Writes one date, unless another process is at it. Returns whether more may be waiting."""
+    if not _is_due():
+        return False
+    with leases.hold(_LEASE) as lease:
+        return lease is not None and _write_next(lease)
+
+
+def catch_up() -> None:
+    """Returns once the dataset has the deals as they were at the call."""
+    if _is_due():
+        waiting = StaleDate.objects.filter(id__lte=StaleDate.objects.aggregate(last=Max("id", default=0))["last"])
+        with leases.wait_for(_LEASE) as lease:
+            while waiting.exists():
+                _write_next(lease)
+
+
+def workers() -> list[Worker]:
+    return [Worker(_LEASE, step, _SECONDS_BETWEEN_ROUNDS)]
+
+
+def _is_due() -> bool:
+    """A lake that is not this database's is left alone, and so is what lies beside it."""
+    return StaleDate.objects.exists() and not LakeTie.get().disputed_file
+
+
+def _write_next(lease: leases.HeldLease) -> bool:
+    if not (first := StaleDate.objects.order_by("id").first()):
+        return False
+    marks = set(StaleDate.objects.filter(date=first.date).values_list("id", flat=True))
+    try:
+        files = storage.beside(NAME)
+        for day in [first.date] if first.date else _every_date(files):
+            _write(files, day)
+    except OSError as error:
+        raise Outage(f"The deals' Parquet files cannot be written: {error}.") from error
+    try:
+        with transaction.atomic():
+            lease.confirm()
+            StaleDate.objects.filter(id__among=marks).delete()
+    except leases.LeaseLost:
+        StaleDate.objects.create(date=first.date)  # this writer may have replaced a newer file of its successor's
+        raise
+    return True
+
+
+def _every_date(files: storage.Storage) -> set[date]:
+    return {*Deal.objects.values_list("date", flat=True).distinct(), *filter(None, layout.folders(files).values())}
+
+
+def _write(files: storage.Storage, day: date) -> None:
+    spent, after = set(files.files(layout.folder(day))), ""
+    for part in count():
+        deals = Deal.objects.filter(date=day, id__gt=after).order_by("id").values_list(*_COLUMNS)
+        if not (rows := arrow.table(deals[:_ROWS_PER_PART], SCHEMA)):
+            break
+        sink = pa.BufferOutputStream()
+        pq.write_table(rows, sink, compression="snappy", write_page_checksum=True)
+        files.replace(name := layout.part_name(day, part), bytes(sink.getvalue()))
+        spent.discard(name)
+        after = rows["DealId"][-1].as_py()
+    for name in spent:
+        files.delete(name)

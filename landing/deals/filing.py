@@ -1,0 +1,110 @@
+"""Turns landed events into filed documents."""
+
+from collections.abc import Iterable
+from datetime import UTC
+from decimal import Decimal
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+from django.db.models import QuerySet
+
+from bunkerflow.contract.events import EventType
+from bunkerflow.database import arrow
+from ingestion import config
+from ingestion.config.source import Source
+from landing import documents
+from landing.deals import lanes
+from landing.deals.matching.documents import Document, Price, comparable
+from landing.deals.models import FiledDocument
+from landing.deals.records import document_id
+from landing.models import LandedEvent
+
+_READ = (
+    *("event_type", "source_system", "source_record_id", "revision", "document", "side", "trade_reference"),
+    *("vessel_imo", "port", "product", "counterparty", "traded_at_utc", "delivery_date", "bdn_number"),
+    *("invoice_number", "invoice_type", "quantity_mt", "quantity_min_mt", "quantity_max_mt", "sulphur_percent"),
+    *("price_usd_per_mt", "price_currency", "price_in_currency", "total_usd", "amount_usd"),
+)
+_SCHEMA = pa.schema(
+    {"id": pa.string(), "revision": pa.int64(), "lane": pa.string(), "reference": pa.string(), "content": pa.binary()}
+)
+
+
+class Filed(NamedTuple):
+    """A row of `FiledDocument`."""
+
+    id: str
+    revision: int
+    lane: str | None = None
+    reference: str | None = None
+    content: bytes | None = None
+
+
+class Filing:
+    """What some events change among the filed documents. Revisions may come in any order, and again."""
+
+    def __init__(self, events: QuerySet[LandedEvent]) -> None:
+        self._new = {each.id: each for each in sorted(read(events), key=lambda each: each.revision)}
+        self._replaced: set[str] = set()
+        self.stale_lanes: set[str] = set()
+        earlier = FiledDocument.objects.filter(id__among=set(self._new))
+        for id, revision, lane, reference in earlier.values_list("id", "revision", "lane", "reference"):
+            if revision > self._new[id].revision:
+                del self._new[id]
+            else:
+                self._replaced.add(id)
+                self.stale_lanes.update(filter(None, [lane, reference and lanes.fee_lane(reference)]))
+        self.stale_lanes.update(each.lane for each in self._new.values() if each.lane)
+
+    def save(self) -> None:
+        if self._replaced:
+            FiledDocument.objects.filter(id__among=self._replaced).delete()
+        if self._new:
+            arrow.insert(FiledDocument, pa.table(list(zip(*self._new.values(), strict=True)), schema=_SCHEMA))
+
+
+def read(events: QuerySet[LandedEvent]) -> Iterable[Filed]:
+    sources = config.current()
+    for trade in events.values_list(*_READ, named=True).iterator():
+        id = document_id((trade.source_system, trade.source_record_id))
+        if trade.event_type == EventType.CANCELLED:
+            yield Filed(id, trade.revision)
+        else:
+            document = _document(trade, sources.source(trade.source_system))
+            reference = comparable(document.reference) if document.kind == "order" else ""
+            yield Filed(id, trade.revision, lanes.lane_of(document), reference or None, lanes.pack(document))
+
+
+def _document(trade: Any, source: Source) -> Document:
+    kind, side = documents.kind(trade, source).value, documents.side(trade, source)
+    is_invoice = kind == "invoice"
+    is_fee = is_invoice and documents.is_fee(trade, source)
+    return Document(
+        key=(trade.source_system, trade.source_record_id),
+        kind=kind,
+        side=side.value if side else None,
+        reference=trade.trade_reference or "",
+        vessel=trade.vessel_imo or "",
+        port=trade.port or "",
+        product=trade.product or "",
+        counterparty=trade.counterparty or "",
+        traded_on=trade.traded_at_utc.astimezone(UTC).date(),
+        delivery_date=trade.delivery_date,
+        bdn_number=trade.bdn_number or "",
+        invoice_number=trade.invoice_number or "",
+        tonnes=documents.tonnes(trade, source),
+        least_tonnes=trade.quantity_min_mt,
+        most_tonnes=trade.quantity_max_mt,
+        price=None if is_fee or kind == "delivery" else _price(trade),
+        usd=documents.dollars(trade, source),
+        sulphur_percent=trade.sulphur_percent,
+        is_fee=is_fee,
+        is_credit=is_invoice and documents.is_credit(trade, source),
+    )
+
+
+def _price(trade: Any) -> Price | None:
+    usd: Decimal | None = trade.price_usd_per_mt
+    if usd is None:
+        return None
+    return Price(abs(usd), trade.price_currency or "USD", abs(trade.price_in_currency or usd))

@@ -1,0 +1,94 @@
+"""Keeps the stored deals equal to a fresh match of the current trades, and says how far behind they are."""
+
+import math
+import time
+
+import structlog
+from django.db.models import Sum
+
+from bunkerflow.messaging import destinations, outbox, relay
+from bunkerflow.runtime.follower import Follower
+from bunkerflow.runtime.roles import Worker
+from landing.deals import basis, lanes, rounds
+from landing.deals.models import Notice, StaleLane
+from landing.models import Landing
+
+log = structlog.get_logger(__name__)
+
+_SECONDS_BETWEEN_ROUNDS = 0.5
+_ASK_EVERY_SECONDS = 0.05
+_SETTLE_WITHIN_SECONDS = 10
+
+
+def _has_chores() -> bool:
+    return Notice.objects.exists() or StaleLane.objects.exists()
+
+
+FOLLOWER = Follower(
+    "deals",
+    Landing,
+    "matched_at",
+    "event_count",
+    lanes.DOCUMENTS_AT_A_TIME,
+    rounds.follow,
+    has_chores=lambda: _has_chores() or not basis.is_ours(),
+)
+
+
+def pending() -> int:
+    """Counts what the deals do not show yet: events, changed lanes, operators' acts, and a change of configuration.
+
+    Work only moves down this list, and it is read in this order, so 0 misses nothing that was there at the start.
+    """
+    queued = outbox.waiting(destinations.EVENTS).aggregate(all=Sum("message_count", default=0))["all"]
+    changes = Notice.objects.count() + (not basis.is_ours() and Landing.objects.exists())
+    landed = FOLLOWER.waiting().aggregate(all=Sum("event_count", default=0))["all"]
+    return int(queued + changes + landed + StaleLane.objects.count())
+
+
+def catch_up(within_seconds: float = math.inf) -> bool:
+    """Matches what has been accepted and decided so far, or waits for whoever is at it. Returns whether that is done.
+
+    If a running matcher has another configuration, this waits for its deals.
+    """
+    deadline = time.monotonic() + within_seconds
+    relay.drain(destinations.EVENTS)
+    waiting, first_seen = FOLLOWER.waiting_so_far(), None
+    while True:
+        # A matcher shows that it is alive by renewing its term. That of a dead one runs out.
+        term = basis.kept_by_another().values_list("kept_until", flat=True).first()
+        first_seen = first_seen or term
+        is_settled = term != first_seen if term else basis.is_ours()
+        if is_settled and not (Notice.objects.exists() or waiting.exists() or StaleLane.objects.exists()):
+            return True
+        if time.monotonic() > deadline:
+            return False
+        if term or not (FOLLOWER.step() or not (waiting.exists() or _has_chores())):
+            time.sleep(_ASK_EVERY_SECONDS)
+
+
+def settle() -> bool:
+    """Catches up for as long as a request can wait. Call it outside any transaction."""
+    return catch_up(_SETTLE_WITHIN_SECONDS)
+
+
+def rematch() -> None:
+    """Has all deals made again. Call it in any transaction that changes or deletes landed events."""
+    Notice.objects.create(about=Notice.About.EVERYTHING)
+
+
+def workers() -> list[Worker]:
+    keeper, stood_by = basis.Keeper(), False
+
+    def step() -> bool:
+        nonlocal stood_by
+        stands_by = basis.kept_by_another().exists()
+        if stands_by and not stood_by:
+            log.warning("matcher_stands_by", detail="A matcher with another configuration is running. Stop it.")
+        stood_by = stands_by
+        if stands_by:
+            return False
+        keeper.renew()
+        return FOLLOWER.step()
+
+    return [Worker(FOLLOWER.name, step, _SECONDS_BETWEEN_ROUNDS, keeper.release)]
