@@ -5,6 +5,7 @@ import sys
 from array import array
 from collections.abc import Sequence
 from datetime import date
+from typing import TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,7 +18,7 @@ _MICROSECONDS_A_DAY = 86_400 * 10**6
 # A numeric is digits in base 10,000. Four before the point and one after it hold any amount of ours.
 _BASE, _DIGITS, _NEGATIVE = 10_000, 5, 0x4000
 
-Part = bytes | pa.Array
+Part: TypeAlias = bytes | pa.Array
 
 
 def encode(table: pa.Table, database_types: Sequence[str]) -> bytes:

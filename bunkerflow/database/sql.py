@@ -75,7 +75,7 @@ def copying_into(model: type[models.Model], names: Sequence[str]) -> Iterator[An
 def insert_prepared(model: type[models.Model], names: Sequence[str], rows: Iterable[Row]) -> None:
     """Inserts rows whose values are already in the form that the database stores."""
     with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {_target(model, names)} VALUES ({_placeholders(names)})", rows)
+        cursor.executemany(f"INSERT INTO {_target(model, names)} VALUES ({_placeholders(names)})", rows)  # type: ignore[arg-type]
 
 
 def database_types(model: type[models.Model], names: Sequence[str]) -> list[str]:

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
 
 import pyarrow as pa
 
@@ -93,7 +92,7 @@ class Candidates:
     def __getitem__(self, row: int) -> Candidate:
         problems = self.problems.get(row, ())
         is_live = not problems and row not in self.cancellations
-        said: tuple[Any, ...] = self.record_ids[row], problems, is_live, self.digests[row], self.versions[row]
+        said = self.record_ids[row], problems, is_live, self.digests[row], self.versions[row]
         return Candidate(self.records[row], *said, self.payloads, row, row in self.repeats)
 
     def __iter__(self) -> Iterator[Candidate]:

@@ -115,4 +115,5 @@ def once_each(rule: Callable[..., Any], *columns: Column) -> Answers:
 def _keys(column: Column) -> Sequence[Hashable]:
     if set(map(type, column.cells)) <= {str, type(None)}:
         return column.cells
-    return [(type(cell), cell if isinstance(cell, str) else repr(cell)) for cell in column.cells]
+    keys: list[Any] = [(type(cell), cell if isinstance(cell, str) else repr(cell)) for cell in column.cells]
+    return keys
