@@ -21,8 +21,10 @@ def judge(layout: Layout, source: Source, row: Row) -> tuple[dict[str, str], lis
             continue
         title = layout.header.names[index]
         scale = layout.cell(row, SCALES[field]) or source.defaults.get(SCALES[field], "")
+        said = label_words.said(f"{place} of {title}", label)
         is_contradicted = is_final(field, title) or (scale and not label_words.is_unusual(scale))
-        if (said := label_words.said(f"{place} of {title}", label)) and not is_contradicted:
+        # A title that says USD or MT outranks a format. A row of units is the title's own second line.
+        if (place == "format" and is_final(field, title)) or (said and not is_contradicted):
             remarks |= said
         elif not layout.cancels(row):
             message = f"The {place} of {quote(title)} says {quote(label)}, which is not how the column would be read."

@@ -79,8 +79,14 @@ def test_a_day_number_counts_from_its_workbooks_own_first_day():
 @pytest.mark.parametrize(
     "number_format", ["#,##0.00 [$€-407]", '"S$"#,##0.00', "[$$-4809]0.00", "[$R$-416] 0.00", "[$ZAR] 0", '0.00"kr"']
 )
-def test_a_price_formatted_in_another_currency_is_not_taken_for_dollars(number_format):
-    assert rejected(tried(first_with("Price (USD/MT)", (600, number_format)))) == {2: "invalid_cell"}
+def test_a_format_in_another_currency_casts_doubt_unless_the_title_says_usd(number_format):
+    assert judged(deal(Price=(600, number_format))) in (["unused_field"], ["invalid_cell"])
+    assert column(tried(first_with("Price (USD/MT)", (600, number_format))), "priceUsdPerMt") == [600]
+
+
+@pytest.mark.parametrize("number_format", ['0 "kg"', '0 "m³"'])
+def test_a_quantity_whose_title_says_mt_is_in_tonnes_whatever_its_format(number_format):
+    assert column(tried(first_with("Quantity (MT)", (600, number_format))), "quantityMt") == [600]
 
 
 def test_an_error_in_an_optional_column_is_not_taken_for_a_blank():
