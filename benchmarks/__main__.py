@@ -9,6 +9,7 @@ from tests.support.postgres import Postgres
 
 BENCHMARKS = {
     "file": files.against_dlt,
+    "variants": files.variants,
     "growth": growth.at_two_million,
     "kafka": brokers.kafka,
     "servicebus": servicebus.across_the_bus,

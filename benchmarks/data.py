@@ -1,5 +1,6 @@
 """The trades that every benchmark uses: in no order over 30 days, 85% new, 10% exact repeats and 5% invalid."""
 
+import csv
 import json
 import random
 from collections import deque
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,17 +33,26 @@ class Trades:
     """Iterating gives the same lines every time. `totals` is right once it has ended."""
 
     count: int
+    amended: float = 0
+    """The share of the records that, in place of a new trade, give a recent one another quantity."""
     totals: Totals | None = None
 
     def __iter__(self) -> Iterator[bytes]:
         dice = random.Random(1)
         fleet = [_imo(serial) for serial in dice.sample(range(900_000, 990_000), _FLEET_SIZE)]
         sound: deque[bytes] = deque(maxlen=20_000)
-        new, tonnes = 0, Decimal(0)
+        amendable: deque[dict[str, str]] = deque(maxlen=20_000)
+        new, amendments, tonnes = 0, 0, Decimal(0)
         for number in range(self.count):
             roll = dice.random()
             if roll < 0.10 and sound:
                 yield dice.choice(sound)
+                continue
+            if roll < 0.10 + self.amended and amendable:
+                record = amendable.popleft()
+                quantity = Decimal(record["quantityMt"]) + 1
+                amendments, tonnes = amendments + 1, tonnes + quantity
+                yield _line(record | {"quantityMt": str(quantity)})
                 continue
             imo, quantity = dice.choice(fleet), Decimal(dice.randrange(500, 30_000)).scaleb(-1)
             traded_at = _START + timedelta(seconds=dice.randrange(_SECONDS))
@@ -56,18 +67,33 @@ class Trades:
                 "counterparty": dice.choice(_SUPPLIERS),
                 "tradedAtUtc": traded_at.isoformat(),
             }
-            line = json.dumps(record, ensure_ascii=False).encode()
+            line = _line(record)
             if roll < 0.95:
                 new, tonnes = new + 1, tonnes + quantity
-                sound.append(line)
+                # A repeat of a trade that has since been amended would be no plain duplicate.
+                if self.amended and number % 2:
+                    amendable.append(record)
+                else:
+                    sound.append(line)
             yield line
-        self.totals = Totals(new, new, tonnes)
+        self.totals = Totals(new + amendments, new, tonnes)
 
     def write(self, folder: Path) -> Path:
-        path = folder / f"trades-{self.count}.jsonl"
+        path = folder / f"trades-{self.count}{'-amended' if self.amended else ''}.jsonl"
         with path.open("wb") as file:
             file.writelines(line + b"\n" for line in self)
         return path
+
+    def write_csv(self, folder: Path) -> Path:
+        path, records = folder / f"trades-{self.count}.csv", map(json.loads, self)
+        with path.open("w", encoding="utf-8", newline="") as file:
+            first = next(records)
+            csv.writer(file).writerows(chain([first, first.values()], map(dict.values, records)))
+        return path
+
+
+def _line(record: dict[str, str]) -> bytes:
+    return json.dumps(record, ensure_ascii=False).encode()
 
 
 def _imo(serial: int) -> str:

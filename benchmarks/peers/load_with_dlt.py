@@ -1,8 +1,7 @@
-"""load_with_dlt.py tuned|defaults FILE DATABASE_URL FOLDER
+"""load_with_dlt.py FILE DATABASE_URL FOLDER
 
 The file job in dlt, given a normalizer that knows this one file's spelling. It keeps no rejects and no history.
-`tuned` hands over Arrow tables, merges through the CSV loader without compression, and then writes Parquet.
-`defaults` hands over dictionaries, and loads PostgreSQL only.
+It is tuned: it hands over Arrow tables, merges through the CSV loader without compression, and then writes Parquet.
 """
 
 import os
@@ -14,11 +13,10 @@ from hashlib import sha256
 from itertools import islice
 from typing import Any
 
-mode, path, database_url, folder = sys.argv[1:]
+path, database_url, folder = sys.argv[1:]
 os.environ |= {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": folder}
-if mode == "tuned":
-    os.environ["DATA_WRITER__BUFFER_MAX_ITEMS"] = "50000"
-    os.environ["DATA_WRITER__DISABLE_COMPRESSION"] = os.environ["NORMALIZE__DATA_WRITER__DISABLE_COMPRESSION"] = "true"
+os.environ["DATA_WRITER__BUFFER_MAX_ITEMS"] = "50000"
+os.environ["DATA_WRITER__DISABLE_COMPRESSION"] = os.environ["NORMALIZE__DATA_WRITER__DISABLE_COMPRESSION"] = "true"
 
 import dlt  # noqa: E402  # it reads its settings on import
 import msgspec  # noqa: E402
@@ -56,13 +54,9 @@ def arrow_tables() -> Iterator[pa.Table]:
 
 
 postgres = dlt.pipeline("postgres", destination=dlt.destinations.postgres(database_url), dataset_name="dlt")
-merge = {"table_name": "trades", "primary_key": "id", "write_disposition": "merge"}
-if mode == "tuned":
-    tables = list(arrow_tables())
-    postgres.run(tables, loader_file_format="csv", **merge)
-    everything = pa.concat_tables(tables)
-    first_of_each = everything.take(pc.index_in(everything["id"].unique(), everything["id"]))
-    lake = dlt.pipeline("lake", destination=dlt.destinations.filesystem(f"file://{folder}/lake"), dataset_name="dlt")
-    lake.run([first_of_each], table_name="trades", loader_file_format="parquet")
-else:
-    postgres.run((dict(zip(COLUMNS, row, strict=True)) for row in sound_rows()), **merge)
+tables = list(arrow_tables())
+postgres.run(tables, table_name="trades", primary_key="id", write_disposition="merge", loader_file_format="csv")
+everything = pa.concat_tables(tables)
+first_of_each = everything.take(pc.index_in(everything["id"].unique(), everything["id"]))
+lake = dlt.pipeline("lake", destination=dlt.destinations.filesystem(f"file://{folder}/lake"), dataset_name="dlt")
+lake.run([first_of_each], table_name="trades", loader_file_format="parquet")
