@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,7 +56,6 @@ def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 # NaN and Infinity become text, so that they spoil the one field that holds them.
 _decoder = json.JSONDecoder(object_pairs_hook=_object, parse_float=Number, parse_int=Number, parse_constant=str)
 _decode_flat = msgspec.json.Decoder(dict[str, str]).decode
-_space = re.compile(r"[ \t\r\n]*")
 
 
 def loads(raw: bytes) -> Any:
@@ -77,30 +77,104 @@ def parse(raw: bytes) -> Document:
             return Document(flat, raw, None)
     except (msgspec.DecodeError, UnicodeDecodeError):
         pass
-    text = _text(raw)
-    value, end = _value_at(text, _skip_space(text, 0))
-    _expect_end(text, end)
+    try:
+        value = _decoder.decode(_text(raw))
+    except json.JSONDecodeError as error:
+        raise _syntax_error(error) from None
+    except RecursionError:
+        raise JsonError(_TOO_DEEP) from None
     return Document(value, raw, _flaw(value, raw))
 
 
 def parse_array(raw: bytes) -> Iterator[Document]:
     """Each item of an array as a document of its own, so that one item's flaw spares the others."""
-    text = _text(raw)
-    at = _skip_space(text, 0)
-    if not text.startswith("[", at):
-        raise _syntax_error("Expecting an array", text, at)
-    at = _skip_space(text, at + 1)
-    more = not text.startswith("]", at)
-    while more:
-        value, end = _value_at(text, at)
-        item = text[at:end].encode("utf-8", "surrogateescape")
-        yield Document(value, item, _flaw(value, item))
-        at = _skip_space(text, end)
-        if more := text.startswith(",", at):
-            at = _skip_space(text, at + 1)
-        elif not text.startswith("]", at):
-            raise _syntax_error("Expecting ',' or ']'", text, at)
-    _expect_end(text, at + 1)
+    scanner = Scanner(_text(raw))
+    if scanner.peek() != "[":
+        raise scanner.error("Expecting an array")
+    yield from map(parse, scanner.items())
+    if scanner.peek():
+        raise scanner.error("Extra data")
+
+
+def raw_items(raw: bytes, route: Sequence[str | int]) -> list[bytes]:
+    """Gives the bytes of each item of the array that some names and indexes lead to. The array must be there."""
+    scanner = Scanner(_text(raw))
+    for step in route:
+        for key in scanner.names() if scanner.peek() == "{" else scanner.indexes():
+            if str(key) == str(step):
+                break
+            scanner.value()
+    return list(scanner.items())
+
+
+class Scanner:
+    """Steps through JSON text, and cuts values out of it as their bytes. The library finds where each ends."""
+
+    _space = re.compile(r"[ \t\r\n]*")
+    _find_end = json.JSONDecoder(parse_int=len, parse_float=len).raw_decode
+
+    def __init__(self, text: str) -> None:
+        self._text, self._at = text, 0
+
+    def peek(self) -> str:
+        """Gives the next character that is not a space, or "" at the end."""
+        self._at = self._space.match(self._text, self._at).end()  # type: ignore[union-attr]  # it matches anywhere
+        return self._text[self._at : self._at + 1]
+
+    def value(self) -> bytes:
+        """Reads the next value."""
+        self.peek()
+        try:
+            end = self._end()
+        except json.JSONDecodeError as error:
+            self._at = error.pos
+            raise self.error(error.msg.removesuffix(" at")) from None
+        except RecursionError:
+            raise self._too_deep() from None
+        raw, self._at = self._bytes(end), end
+        return raw
+
+    def items(self) -> Iterator[bytes]:
+        """Reads an array."""
+        return (self.value() for _ in self.indexes())
+
+    def indexes(self, opening: str = "[", closing: str = "]") -> Iterator[int]:
+        """Stops before each item of an array, which the caller must then read."""
+        self._expect(opening)
+        if self.peek() == closing:
+            self._expect(closing)
+            return
+        for index in count():
+            yield index
+            if self._expect("," + closing) == closing:
+                return
+
+    def names(self) -> Iterator[str]:
+        """Stops before each value of an object, which the caller must then read."""
+        for _ in self.indexes("{", "}"):
+            if self.peek() != '"':
+                raise self.error("Expecting a name in double quotes")
+            name = json.loads(_text(self.value()), strict=False)
+            self._expect(":")
+            yield name
+
+    def error(self, reason: str) -> Exception:
+        return _syntax_error(json.JSONDecodeError(reason, self._text, self._at))
+
+    def _too_deep(self) -> Exception:
+        return JsonError(_TOO_DEEP)
+
+    def _expect(self, marks: str) -> str:
+        if not (mark := self.peek()) or mark not in marks:
+            raise self.error(f"Expecting {' or '.join(map(repr, marks))}")
+        self._at += 1
+        return mark
+
+    def _end(self) -> int:
+        return self._find_end(self._text, self._at)[1]
+
+    def _bytes(self, end: int) -> bytes:
+        return self._text[self._at : end].encode("utf-8", "surrogateescape")
 
 
 def flaw_of(value: Any, depth: int = 1) -> Problem | None:
@@ -126,27 +200,8 @@ def _text(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape").removeprefix("\ufeff")
 
 
-def _skip_space(text: str, at: int) -> int:
-    return _space.match(text, at).end()  # type: ignore[union-attr]  # the pattern matches anywhere
-
-
-def _value_at(text: str, at: int) -> tuple[Any, int]:
-    try:
-        return _decoder.raw_decode(text, at)
-    except json.JSONDecodeError as error:
-        raise _syntax_error(error.msg.removesuffix(" at"), text, error.pos) from None
-    except RecursionError:
-        raise JsonError(_TOO_DEEP) from None
-
-
-def _expect_end(text: str, at: int) -> None:
-    if at < len(text) and (at := _skip_space(text, at)) < len(text):
-        raise _syntax_error("Extra data", text, at)
-
-
-def _syntax_error(reason: str, text: str, at: int) -> JsonError:
-    place = json.JSONDecodeError(reason, text, at)
-    message = f"Not valid JSON: {reason} at line {place.lineno}, column {place.colno}."
+def _syntax_error(error: json.JSONDecodeError) -> JsonError:
+    message = f"Not valid JSON: {error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}."
     return JsonError(Problem("", "invalid_json", message))
 
 

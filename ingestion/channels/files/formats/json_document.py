@@ -8,13 +8,14 @@ from typing import Any
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.jsontext import MAX_NESTING
 from bunkerflow.contract.problems import quote
-from ingestion.channels.files.formats.json_scanner import Scanner
+from ingestion.channels.files.formats.json_scanner import FileScanner
 from ingestion.channels.files.formats.text import Text
-from ingestion.channels.files.reading import Reading, with_remarks
+from ingestion.channels.files.reading import Reading, portions, with_remarks
 from ingestion.channels.files.tables import header, signs
 from ingestion.config.source import Source
-from ingestion.pipeline.parsing import parse_record
-from ingestion.pipeline.records import Offset, RawRecord
+from ingestion.pipeline.batches import Records
+from ingestion.pipeline.parsing import parse_record, parse_records
+from ingestion.pipeline.records import Block, RawRecord
 from ingestion.values.names import leaves
 from ingestion.values.unused.remarks import remarks, wrapper_remarks
 
@@ -25,7 +26,7 @@ Remarks = list[tuple[range, dict[str, Any]]]
 """What a wrapper says, and the numbers of the records that it wraps."""
 
 
-def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
+def read(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
     """The whole file is checked first: past a syntax error nothing can be trusted, and a wrapper may speak last."""
     walk = _Walk(reading.source)
     items = walk.items(text)
@@ -33,21 +34,27 @@ def read(text: Text, reading: Reading) -> Iterator[RawRecord]:
     reading.expected_records = len(sample) + sum(1 for _ in items)
     header.require_known_fields(sample, reading.source)
     reading.notes += [f"The list {quote(name)} was left out: it has no trades." for name in walk.left_out]
-    return _records(text, reading, walk.remarks)
+    pieces = _pieces(text, reading)
+    return _remarked(pieces, walk.remarks) if walk.remarks else pieces
 
 
-def _records(text: Text, reading: Reading, said: Remarks) -> Iterator[RawRecord]:
-    source, dialect = reading.source_name, reading.own_dialect({})
+def _pieces(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
+    source, dialect, last = reading.source_name, reading.own_dialect({}), 0
+    # A record takes memory besides its bytes, and an item may have but one.
+    for raws in portions(_Walk(reading.source).items(text), lambda raw: len(raw) + 100):
+        numbers = range(last + 1, (last := last + len(raws)) + 1)
+        origins, places = [reading.origin(f"item {number}") for number in numbers], [(number, 0) for number in numbers]
+        yield from parse_records(source, raws, origins, [reading.stream] * len(raws), places, dialect)
+
+
+def _remarked(pieces: Iterator[RawRecord | Block], said: Remarks) -> Iterator[RawRecord]:
     coming = sorted(said, key=lambda remark: -remark[0].start)
     holding: Remarks = []
-    for number, raw in enumerate(_Walk(reading.source).items(text), 1):
-        origin, mark = reading.origin(f"item {number}"), Offset(reading.stream, number)
-        record = parse_record(source, raw, origin, mark=mark, dialect=dialect)
+    for number, record in enumerate((record for piece in pieces for record in Records([piece])), 1):
         while coming and coming[-1][0].start <= number:
             holding.append(coming.pop())
-        if holding := [remark for remark in holding if number in remark[0]]:
-            record = with_remarks(record, {name: value for _, fields in holding for name, value in fields.items()})
-        yield record
+        holding = [remark for remark in holding if number in remark[0]]
+        yield with_remarks(record, {name: value for _, fields in holding for name, value in fields.items()})
 
 
 class _Walk:
@@ -60,14 +67,14 @@ class _Walk:
 
     def items(self, text: Text) -> Iterator[bytes]:
         with text.opened() as stream:
-            for item in self._values(Scanner(stream)):
+            for item in self._values(FileScanner(stream)):
                 self._count += 1
                 yield item
 
-    def _values(self, scanner: Scanner) -> Iterator[bytes]:
+    def _values(self, scanner: FileScanner) -> Iterator[bytes]:
         while start := scanner.peek():
             if start == "[":
-                yield from (scanner.value() for _ in scanner.members("[", "]"))
+                yield from scanner.items()
             elif start != "{":
                 raise scanner.error("Expecting an object or an array")
             elif (raw := scanner.short_value()) and not header.is_wrapper(_fields(raw), self._source):
@@ -75,14 +82,11 @@ class _Walk:
             elif not (yield from self._wrapped(scanner, {}, 1)):
                 raise scanner.error("The object that ends here is neither a trade nor holds a list of trades")
 
-    def _wrapped(self, scanner: Scanner, members: dict[str, Any], depth: int) -> Generator[bytes, None, bool]:
+    def _wrapped(self, scanner: FileScanner, members: dict[str, Any], depth: int) -> Generator[bytes, None, bool]:
         """The records in an object, such as OData's `value`. Returns whether it had any, and fills in `members`."""
         found, first = False, self._count + 1
-        for _ in scanner.members("{", "}"):
-            if scanner.peek() != '"':
-                raise scanner.error("Expecting a name in double quotes")
-            name, start = scanner.value().decode(errors="replace").strip('"'), self._count + 1
-            scanner.expect(":")
+        for written in scanner.names():
+            name, start = written.encode(errors="replace").decode(), self._count + 1
             if scanner.peek() == "[":
                 found |= yield from self._listed(scanner, name, members)
             elif scanner.peek() != "{" or depth >= MAX_NESTING:
@@ -100,9 +104,9 @@ class _Walk:
         self._note(first, wrapper_remarks(members))
         return found
 
-    def _listed(self, scanner: Scanner, name: str, members: dict[str, Any]) -> Generator[bytes, None, bool]:
+    def _listed(self, scanner: FileScanner, name: str, members: dict[str, Any]) -> Generator[bytes, None, bool]:
         """A list is taken whole if one of its items could be a trade or cancel one. Otherwise it is links or so."""
-        items = (scanner.value() for _ in scanner.members("[", "]"))
+        items = scanner.items()
         first = list(islice(items, _SAMPLED_RECORDS))
         if signs.says_cancelled(name) or any(map(self._could_be_trade, first)):
             yield from first

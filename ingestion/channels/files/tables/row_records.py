@@ -76,8 +76,9 @@ class RowRecords:
     def _blocks(self, numbers: Sequence[int], rows: Sequence[Row]) -> Iterator[RawRecord | Block]:
         fields = list(map(self._fields, numbers, rows))
         raws = list(map(jsontext.dumps, fields))
-        shapes = [tuple(each) if len(raw) <= MAX_RECORD_BYTES else () for each, raw in zip(fields, raws, strict=True)]
-        for place in spoilt_cells.suspects(self._layout, list(zip(*rows, strict=False))):
+        shapes = list(map(tuple, fields)) if self._unnamed or self._remarks else [tuple(fields[0])] * len(rows)
+        too_large = (place for place, raw in enumerate(raws) if len(raw) > MAX_RECORD_BYTES)
+        for place in (*too_large, *spoilt_cells.suspects(self._layout, list(zip(*rows, strict=False)))):
             shapes[place] = ()
         for names, part in runs(shapes):
             if names:
@@ -101,7 +102,7 @@ class RowRecords:
         """Gives the cells by name, with what the table says of the row. A short row is padded in place."""
         if len(row) < len(self._names):
             row += [""] * (len(self._names) - len(row))
-        fields = dict(zip(self._names, row, strict=False))
+        fields = dict(zip(self._names, row))  # noqa: B905  # the keyword is slow, and a row may be longer
         if self._unnamed:
             del fields[""]
             fields |= {f"(column {index + 1})": row[index] for index in self._unnamed if not is_blank(row[index])}

@@ -16,7 +16,6 @@ from ingestion.channels.pull.errors import PullError
 from ingestion.channels.pull.http import urls
 from ingestion.channels.pull.http.wire import Reply
 from ingestion.channels.pull.replies import members, self_report
-from ingestion.channels.pull.replies.raw_items import raw_items
 from ingestion.channels.pull.replies.self_report import Signs
 from ingestion.config.pull import Pull
 from ingestion.pipeline.preview.causes import printable
@@ -80,8 +79,8 @@ def parse(reply: Reply, settings: Pull, excerpt: Callable[[str], str]) -> Page:
     if not is_found:
         raise PullError(f"The reply of {place} has no list of records at {settings.records}. {_contents(body)}")
     try:
-        raws = raw_items(reply.body, route) if values else []
-    except RecursionError:
+        raws = jsontext.raw_items(reply.body, route) if values else []
+    except jsontext.JsonError:
         raise PullError(f"The reply of {place} cannot be read. It is nested too deeply.") from None
     records = [
         jsontext.Document(value, raw, flaw and jsontext.flaw_of(value)) for value, raw in zip(values, raws, strict=True)

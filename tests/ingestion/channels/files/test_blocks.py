@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import random
 
 import pytest
@@ -12,7 +13,7 @@ from ingestion.channels.files.tables.row_records import RowRecords
 from ingestion.config.source import Source
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.records import Block
-from tests.ingestion.channels.files.making import CLEAN, DEAL, workbook
+from tests.ingestion.channels.files.making import CLEAN, DEAL, OBJECTS, workbook
 
 CELLS = [
     *["", " ", "#N/A", " #WERT! ", "#12", "###", "#UNSAVED!", "Err:502", "1,23E+11", "4e+10", "46235", "46235,5"],
@@ -74,6 +75,11 @@ def test_blocks_hold_what_each_row_gives_by_itself(save, tables, monkeypatch):
             patch.setattr(delimited, "_one_line_reader", lambda separator: lambda line: None)
             assert in_full(pieces, reading) == in_full(*read(content, short_rows=short_rows))
     assert tables < kinds.count(Block) < len(kinds) - tables
+
+
+def test_the_items_of_an_array_come_as_one_block():
+    (block,), _ = read(json.dumps({"value": OBJECTS}, indent=2).encode())
+    assert block.places == [(1, 0), (2, 0), (3, 0)]
 
 
 def test_ordinary_rows_come_as_one_block():
