@@ -52,7 +52,7 @@ class Trades:
                 record = amendable.popleft()
                 quantity = Decimal(record["quantityMt"]) + 1
                 amendments, tonnes = amendments + 1, tonnes + quantity
-                yield _line(record | {"quantityMt": str(quantity)})
+                yield _line(record | {"quantityMt": str(quantity), "sourceVersion": "2"})
                 continue
             imo, quantity = dice.choice(fleet), Decimal(dice.randrange(500, 30_000)).scaleb(-1)
             traded_at = _START + timedelta(seconds=dice.randrange(_SECONDS))
@@ -67,6 +67,8 @@ class Trades:
                 "counterparty": dice.choice(_SUPPLIERS),
                 "tradedAtUtc": traded_at.isoformat(),
             }
+            if self.amended:  # within one file, only a version tells an amendment from a conflict
+                record["sourceVersion"] = "1"
             line = _line(record)
             if roll < 0.95:
                 new, tonnes = new + 1, tonnes + quantity
