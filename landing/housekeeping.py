@@ -32,7 +32,7 @@ def reconcile_if_due() -> None:
     with leases.hold(writer.UPKEEP) as lease:
         if lease:
             with check.judged(EVERY_DATE) as sheet:
-                log.info("reconciled", accepted=sheet.count("accepted"), discrepancies=sheet.count("findings"))
+                log.info("reconciled", accepted=sheet.accepted(), discrepancies=sheet.count("findings"))
 
 
 def prune() -> None:

@@ -1,6 +1,8 @@
 """Arrow tables to and from the database. Apart from `sql`, so that only the processes that need Arrow load it."""
 
-from collections.abc import Iterator
+from binascii import unhexlify
+from collections.abc import Generator
+from contextlib import closing
 from itertools import islice
 from typing import Any
 from uuid import UUID
@@ -20,11 +22,13 @@ _WORTH_COLUMNS = 200
 
 def table(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
     """`rows` is a `values_list` with the schema's columns."""
-    if rows.query.is_empty():
-        return schema.empty_table()
-    if connection.vendor == "postgresql":
-        return _copied(rows, schema)
-    return pa.Table.from_batches(_fetched(rows, schema), schema)
+    with streaming(rows, schema, _ROWS_AT_A_TIME) as portions:
+        return pa.concat_tables([schema.empty_table(), *portions])
+
+
+def streaming(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema, size: int) -> closing[Generator[pa.Table]]:
+    """Gives what `table` does, from one query, `size` rows at a time. Make no other query inside the block."""
+    return closing((_copied if connection.vendor == "postgresql" else _fetched)(rows, schema, size))
 
 
 def insert(model: type[Model], rows: pa.Table, **constants: int) -> None:
@@ -55,30 +59,41 @@ def _as_sqlite_stores(values: pa.ChunkedArray, database_type: str) -> pa.Chunked
     return values
 
 
-def _copied(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
+def _copied(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema, size: int) -> Generator[pa.Table]:
     """No value becomes a Python object, which makes this several times as fast."""
+    if rows.query.is_empty():
+        return
     query, parameters = rows.query.sql_with_params()
-    text = bytearray()
-    statement = f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)"
-    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement, parameters) as lines:
-        for line in lines:
-            text += line
-    return csv.read_csv(
+    statement = f"COPY ({query}) TO STDOUT (FORMAT csv)"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement, parameters) as copy:
+        lines = iter(copy)
+        # The blank line keeps a first value that begins like a byte order mark whole.
+        while len(text := b"".join([b"\n", *islice(lines, size)])) > 1:
+            yield _parsed(text, schema)
+
+
+def _parsed(text: bytes, schema: pa.Schema) -> pa.Table:
+    rows = csv.read_csv(
         pa.BufferReader(text),
-        csv.ReadOptions(use_threads=False, column_names=schema.names, skip_rows=1),
+        csv.ReadOptions(use_threads=False, column_names=schema.names, skip_rows=1, block_size=len(text)),
         csv.ParseOptions(newlines_in_values=True),
         # PostgreSQL writes null as nothing, and quotes the empty string. "NULL" and "N/A" are just text.
         csv.ConvertOptions(
             column_types=schema, null_values=[""], strings_can_be_null=True, quoted_strings_can_be_null=False
         ),
     )
+    for index, field in enumerate(schema):
+        if field.type == pa.binary():  # written as \x and hex digits
+            values = [each and unhexlify(each[2:]) for each in rows[index].to_pylist()]
+            rows = rows.set_column(index, field, pa.array(values, field.type))
+    return rows
 
 
-def _fetched(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
+def _fetched(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema, size: int) -> Generator[pa.Table]:
     remaining = rows.iterator()
-    while portion := list(islice(remaining, _ROWS_AT_A_TIME)):
+    while portion := list(islice(remaining, size)):
         columns = zip(zip(*portion, strict=True), schema.types, strict=True)
-        yield pa.record_batch([_array(*column) for column in columns], schema=schema)
+        yield pa.table([_array(*column) for column in columns], schema=schema)
 
 
 def _array(values: tuple[Any, ...], kind: pa.DataType) -> pa.Array:

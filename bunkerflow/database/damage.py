@@ -31,6 +31,8 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "JSONField": json.loads,
     "BooleanField": ["0", "1", "false", "true"].index,
 }
+_GUARANTEED_KINDS = ("IntegerField", "AutoField", "TextField", "CharField", "UUIDField", "BooleanField")
+_BLOBS_AT_A_TIME, _ROWS_AT_A_TIME = 8, 2_000
 
 
 class Damage(NamedTuple):
@@ -48,22 +50,57 @@ class Damage(NamedTuple):
 def scan(tables: Iterable[Model], readers: Readers | None = None, columns: Collection[str] = ()) -> Iterator[Damage]:
     """Reads every value, or those of the key and `columns`, as bytes, so that nothing is converted on the way."""
     for model in tables:
-        fields = [
+        chosen = [
             field
             for field in model._meta.concrete_fields
             if not columns or field.name in columns or field in model._meta.pk_fields
         ]
-        checks = [_check(field, (readers or {}).get((model, field.name))) for field in fields]
-        keys = [fields.index(field) for field in model._meta.pk_fields]
-        rows = model._base_manager.order_by().values_list(_row(model), *map(_tagged, fields))
-        for row, *values in rows.iterator(100):
-            for field, check, value in zip(fields, checks, values, strict=True):
-                try:
-                    if value is not None:
-                        check(bytes(value))
-                except SYMPTOMS:
-                    key = ", ".join(bytes(values[index])[1:].decode(errors="replace") for index in keys)
-                    yield Damage(model, row, key, field.name, bytes(value)[1:])
+        checks = {
+            field: _check(field, read)
+            for field in chosen
+            if (read := (readers or {}).get((model, field.name))) or not _is_guaranteed(field)
+        }
+        suspects = {field: check for field, check in checks.items() if _is_suspect(field, check)}
+        if suspects:
+            yield from _damaged(model, suspects)
+
+
+def _is_guaranteed(field: Any) -> bool:
+    """Whether the database itself refuses whatever could not be read."""
+    return connection.vendor == "postgresql" and _kind(field).endswith(_GUARANTEED_KINDS)
+
+
+def _is_suspect(field: Any, check: Callable[[bytes], None]) -> bool:
+    """Checks each distinct value once. Blobs are all distinct, so they are left to be read with their rows."""
+    if isinstance(field, models.BinaryField):
+        return True
+    values = field.model._base_manager.order_by().values_list(_tagged(field), flat=True).distinct()
+    return not all(_passes(check, value) for value in values.iterator())
+
+
+def _damaged(model: Model, checks: Mapping[Any, Callable[[bytes], None]]) -> Iterator[Damage]:
+    fields = list(dict.fromkeys([*model._meta.pk_fields, *checks]))
+    has_blobs = any(isinstance(field, models.BinaryField) for field in fields)
+    rows = model._base_manager.order_by().values_list(_row(model), *map(_tagged, fields))
+    for row, *tagged in rows.iterator(_BLOBS_AT_A_TIME if has_blobs else _ROWS_AT_A_TIME):
+        values = dict(zip(fields, tagged, strict=True))
+        for field, check in checks.items():
+            if not _passes(check, values[field]):
+                key = ", ".join(bytes(values[each])[1:].decode(errors="replace") for each in model._meta.pk_fields)
+                yield Damage(model, row, key, field.name, bytes(values[field])[1:])
+
+
+def _passes(check: Callable[[bytes], None], tagged: bytes | memoryview | None) -> bool:
+    try:
+        if tagged is not None:
+            check(bytes(tagged))
+    except SYMPTOMS:
+        return False
+    return True
+
+
+def _kind(field: Any) -> str:
+    return str((field.target_field if field.is_relation else field).get_internal_type())
 
 
 def without(rows: Rows, found: Iterable[Damage]) -> Rows:
@@ -77,7 +114,7 @@ def only(rows: Rows, found: Iterable[Damage]) -> Rows:
 
 
 def _check(field: Any, read: Callable[[bytes], object] | None) -> Callable[[bytes], None]:
-    kind = (field.target_field if field.is_relation else field).get_internal_type()
+    kind = _kind(field)
     parse = _PARSERS.get(kind, int if kind.endswith(("IntegerField", "AutoField")) else str)
 
     def check(tagged: bytes) -> None:

@@ -1,18 +1,19 @@
 """Which rows of the lake the database accounts for. Only those may be overwritten."""
 
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
-from uuid import UUID
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from bunkerflow.contract.events import Event, content_digest, event_id
 from bunkerflow.runtime.loop import Outage
 from ingestion.models import Revision
 from landing.lake import layout
 from landing.models import LandedEvent
+
+_ID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 
 
 class Unaccounted(Outage):
@@ -46,8 +47,12 @@ def is_copy(file: str, table: pa.Table | None) -> bool:
 
     Raises `Unaccounted` if it shows an event of which the query store has no sound copy.
     """
-    rows = list(layout.rows_of(table))
-    stored = {row[0]: row for row in layout.rows_of(layout.table_of(LandedEvent.objects.filter(pk__among=_ids(rows))))}
+    readable = layout.readable_rows(table)
+    is_whole = table is not None and table.schema.equals(layout.SCHEMA) and len(readable) == len(table)
+    landed = layout.table_of(LandedEvent.objects.filter(pk__among=_ids(readable["EventId"])))
+    if landed.take(pc.index_in(readable["EventId"], landed["EventId"])).equals(readable):
+        return is_whole
+    rows, stored = layout.rows_of(readable), {row[0]: row for row in layout.rows_of(landed)}
     differing = [layout.event_of(row) for row in rows if stored.get(row[0]) != row]
     originals = [layout.event_of(stored[event.event_id]) for event in differing if event.event_id in stored]
     ledger = entries(originals)
@@ -60,7 +65,6 @@ def is_copy(file: str, table: pa.Table | None) -> bool:
     if strangers := [event for event in differing if arrivals.get(event.event_id, ...) != event.ingested_at_utc]:
         fault = f"holds events that this database does not account for ({len(strangers):,}, such as"
         raise Unaccounted(file, f"{fault} {strangers[0].event_id!r})")
-    is_whole = table is not None and table.schema.equals(layout.SCHEMA) and len(rows) == table.num_rows
     return is_whole and not differing
 
 
@@ -77,9 +81,6 @@ def entries(events: Collection[Event]) -> dict[str, Entry]:
     }
 
 
-def _ids(rows: Iterable[tuple[str, ...]]) -> set[str]:
-    ids = set()
-    for row in rows:
-        with suppress(ValueError, TypeError):
-            ids.add(str(UUID(row[0])))
-    return ids
+def _ids(texts: pa.ChunkedArray) -> set[str]:
+    """Those that are written as an event's id is. No other can be in the query store."""
+    return set(texts.filter(pc.match_substring_regex(texts, _ID)).to_pylist())

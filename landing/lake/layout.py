@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from django.db.models import QuerySet
 from msgspec.structs import astuple
@@ -18,12 +19,15 @@ from landing.lake.storage import Storage
 from landing.models import LandedEvent
 
 # As the first release wrote them. A field that is added to the payload is no column here.
-_COLUMNS = [
+COLUMNS = [
     *["event_id", "event_type", "schema_version", "source_system", "source_record_id", "revision", "channel"],
     *["occurred_at_utc", "ingested_at_utc", "trade_reference", "vessel_imo", "port", "product", "quantity_mt"],
     *["price_usd_per_mt", "total_usd", "counterparty", "traded_at_utc"],
 ]
-SCHEMA = pa.schema((name.title().replace("_", ""), tables.EVENTS.field(name).type) for name in _COLUMNS)
+SCHEMA = pa.schema((name.title().replace("_", ""), tables.EVENTS.field(name).type) for name in COLUMNS)
+_EARLIEST = pa.scalar(datetime.min.replace(tzinfo=UTC), tables.TIME)
+_LATEST = pa.scalar(datetime.max.replace(tzinfo=UTC), tables.TIME)
+_ROWS_AT_A_TIME = 5_000
 _FEW_VALUED = [
     "EventType",
     "SchemaVersion",
@@ -64,11 +68,11 @@ def part_name(day: date, part: int) -> str:
 
 def lake_table(events: pa.Table) -> pa.Table:
     """Gives a table of events the lake's columns and names."""
-    return events.select(_COLUMNS).rename_columns(SCHEMA.names)
+    return events.select(COLUMNS).rename_columns(SCHEMA.names)
 
 
 def table_of(events: QuerySet[LandedEvent]) -> pa.Table:
-    return arrow.table(events.values_list(*_COLUMNS), SCHEMA)
+    return arrow.table(events.values_list(*COLUMNS), SCHEMA)
 
 
 def tables_of(events: QuerySet[LandedEvent], rows: int) -> Iterator[pa.Table]:
@@ -87,16 +91,26 @@ def tables_of(events: QuerySet[LandedEvent], rows: int) -> Iterator[pa.Table]:
         earlier = events.filter(occurred_at_utc__lt=moment)
 
 
-def rows_of(table: pa.Table | None) -> Iterator[tuple[Any, ...]]:
+def readable_rows(table: pa.Table | None) -> pa.Table:
     """Also of a file that another program has saved, as far as it converts to the lake's columns and types."""
-    with suppress(pa.ArrowException, KeyError, OverflowError, ValueError):
-        for batch in table.select(SCHEMA.names).cast(SCHEMA).to_batches(5_000) if table else ():
-            yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+    batches = []
+    with suppress(pa.ArrowException, KeyError, ValueError):
+        for batch in table.select(SCHEMA.names).cast(SCHEMA).to_batches(_ROWS_AT_A_TIME) if table else ():
+            batch.validate(full=True)
+            times = pa.chunked_array([each for each in batch.columns if each.type == tables.TIME])
+            if pc.any(pc.or_(pc.less(times, _EARLIEST), pc.greater(times, _LATEST))).as_py():
+                break
+            batches.append(batch)
+    return pa.Table.from_batches(batches, SCHEMA)
+
+
+def rows_of(table: pa.Table | None) -> Iterator[tuple[Any, ...]]:
+    for batch in readable_rows(table).to_batches():
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
 
 def is_readable(table: pa.Table) -> bool:
-    """Whether `rows_of` gives all of its rows."""
-    return sum(1 for _ in rows_of(table)) == len(table)
+    return len(readable_rows(table)) == len(table)
 
 
 def event_of(row: tuple[Any, ...]) -> Event:

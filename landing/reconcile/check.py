@@ -14,7 +14,8 @@ from landing.lake import storage, tie, writer
 from landing.lake.accounting import Unaccounted
 from landing.models import Reconciliation
 from landing.reconcile import accepted, stores, stubs, transit, unreadable
-from landing.reconcile.findings import EVERY_DATE, KAFKA, KAFKA_GAP, LAKE, ORDERS, UNACCOUNTED, Dates, Finding
+from landing.reconcile.findings import KAFKA, KAFKA_GAP, LAKE, ORDERS, UNACCOUNTED, Dates, Finding
+from landing.reconcile.sieve import Sieve
 from landing.reconcile.worksheet import Worksheet
 
 log = structlog.get_logger(__name__)
@@ -33,7 +34,7 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
         sheet.note(unreadable.findings(sheet.damage))
         sheet.note(_dispute())
         sheet.note(Finding(KAFKA_GAP, KAFKA, message) for message in gaps.unacknowledged_messages())
-        if dates == EVERY_DATE:
+        if dates.stand_for_all:
             sheet.note(stubs.findings())
             if not has_damaged_orders(sheet.damage):
                 sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
@@ -63,11 +64,13 @@ def _compared(dates: Dates) -> Worksheet:
 def _compare(dates: Dates, found: list[Damage]) -> Worksheet:
     with ExitStack() as on_failure:
         sheet = on_failure.enter_context(closing(Worksheet(found)))
-        stores.read_written_landings(sheet)
-        with writer.as_outage():
-            stores.read_lake(sheet, storage.configured(), dates)
-        stores.read_query_store(sheet, dates)
-        accepted.read(sheet, dates)
+        with closing(Sieve()) as sieve:
+            stores.read_written_landings(sheet)
+            with writer.as_outage():
+                stores.read_lake(sheet, sieve, storage.configured(), dates)
+            stores.read_query_store(sheet, sieve, dates)
+            accepted.read(sheet, sieve, dates)
+            sieve.sift(sheet)
         sheet.index()
         transit.excuse(sheet)
         sheet.judge()
@@ -87,7 +90,7 @@ def _dispute() -> Iterator[Finding]:
 
 def _record(sheet: Worksheet) -> None:
     result = Reconciliation.objects.create(
-        accepted=sheet.count("accepted"),
+        accepted=sheet.accepted(),
         discrepancies=sheet.count("findings"),
         examples=[str(finding) for finding in islice(sheet.findings(), _EXAMPLES)],
     )

@@ -1,5 +1,6 @@
 """What a reconciliation reports."""
 
+from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
@@ -26,13 +27,26 @@ KAFKA = "kafka"
 
 
 class Dates(NamedTuple):
-    """Both ends are included."""
+    """Those from `first` to `last`, both included, and `also` these."""
 
     first: date = date.min
     last: date = date.max
+    also: frozenset[date] = frozenset()
+    is_slice: bool = False
+    """Whether the schedule chose them, as one turn of a round of every date."""
+
+    @property
+    def stand_for_all(self) -> bool:
+        """Whether what has no date is checked too, and the verdict recorded."""
+        return self.is_slice or self == EVERY_DATE
 
     def cover(self, day: date) -> bool:
-        return self.first <= day <= self.last
+        return self.first <= day <= self.last or day in self.also
+
+    def stretches(self) -> Iterator[tuple[date, date]]:
+        """The first and last date of each. No two overlap."""
+        yield self.first, self.last
+        yield from ((day, day) for day in sorted(self.also) if not self.first <= day <= self.last)
 
 
 EVERY_DATE = Dates()

@@ -1,69 +1,125 @@
-"""Reads what the lake and the query store hold onto the worksheet."""
+"""Reads what the lake and the query store hold into the sieve."""
 
-from decimal import Decimal
-from typing import Any
+from datetime import date
+from functools import reduce
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from bunkerflow.contract.events import Event, content_digest
-from bunkerflow.database import portions
+from bunkerflow.contract import tables
+from bunkerflow.contract.events import SCHEMA_VERSION, EventType
+from bunkerflow.contract.fields import FIELDS
+from bunkerflow.database import arrow, portions
 from landing import queries
 from landing.lake import layout
 from landing.lake.storage import Storage
 from landing.models import LandedEvent, Landing
-from landing.reconcile.findings import EVERY_DATE, FOREIGN_FILE, LAKE, QUERY_STORE, Dates, Finding
-from landing.reconcile.worksheet import Copy, Worksheet, fingerprint
+from landing.reconcile.findings import FOREIGN_FILE, LAKE, QUERY_STORE, Dates, Finding
+from landing.reconcile.sieve import COPIES, UNITS, Sieve, fingerprints
+from landing.reconcile.worksheet import Worksheet
 
-_ROWS_AT_A_TIME = 5_000
+_LANDINGS_AT_A_TIME = 5_000
+_EVENTS_AT_A_TIME = 10_000
 
 
 def read_written_landings(sheet: Worksheet) -> None:
-    for ids in portions.all_ids(Landing.objects.exclude(written_at=None), rows=_ROWS_AT_A_TIME):
+    for ids in portions.all_ids(Landing.objects.exclude(written_at=None), rows=_LANDINGS_AT_A_TIME):
         sheet.add("written", zip(ids))
 
 
-def read_lake(sheet: Worksheet, files: Storage, dates: Dates) -> None:
+def read_lake(sheet: Worksheet, sieve: Sieve, files: Storage, dates: Dates) -> None:
+    waiting: list[pa.Table] = []
     for folder, day in layout.folders(files).items():
-        if dates.cover(day) if day else dates == EVERY_DATE:
+        if dates.cover(day) if day else dates.stand_for_all:
             for name in files.files(folder):
                 if (content := files.read(name)) is not None:
-                    _read_file(sheet, name, layout.decode(content), day.isoformat() if day else None)
+                    table = layout.decode(content)
+                    _note_faults(sheet, name, table, day)
+                    waiting.append(_filed(lake_events(table), name, day))
+                # Small files are judged together, since a call into Arrow costs as much as a hundred rows.
+                if sum(max(len(each), 50) for each in waiting) >= _EVENTS_AT_A_TIME:
+                    _add(sieve, LAKE, waiting)
+    _add(sieve, LAKE, waiting)
+    sieve.copies[LAKE].flush()
 
 
-def read_query_store(sheet: Worksheet, dates: Dates) -> None:
-    for table in layout.tables_of(sheet.readable(queries.events_between(*dates)), _ROWS_AT_A_TIME):
-        sheet.add("copies", (_copy(row, QUERY_STORE, "the query store") for row in layout.rows_of(table)))
-    for ids in portions.all_ids(Landing.objects.all(), rows=_ROWS_AT_A_TIME):
+def lake_events(table: pa.Table | None) -> pa.Table:
+    """The rows of a lake file that can be read, as `tables.EVENTS`. What the lake has no column for is null."""
+    rows = layout.readable_rows(table)
+    held = dict(zip(layout.COLUMNS, rows.columns, strict=True))
+    return pa.table([held.get(each.name, pa.nulls(len(rows), each.type)) for each in tables.EVENTS], tables.EVENTS)
+
+
+def read_query_store(sheet: Worksheet, sieve: Sieve, dates: Dates) -> None:
+    for first, last in dates.stretches():
+        stored = sheet.readable(queries.events_between(first, last)).order_by().values_list(*tables.EVENTS.names)
+        with arrow.streaming(stored, tables.EVENTS, _EVENTS_AT_A_TIME) as portions_of_events:
+            for events in portions_of_events:
+                _add(sieve, QUERY_STORE, [_filed(events, "the query store", None)])
+    sieve.copies[QUERY_STORE].flush()
+    for ids in portions.all_ids(Landing.objects.all(), rows=_LANDINGS_AT_A_TIME):
         rows = sheet.readable(LandedEvent.objects.filter(landing__id__among=sheet.unwritten(ids)))
         sheet.add("bound_for_lake", ((str(event_id),) for event_id in rows.values_list("pk", flat=True).iterator()))
 
 
-def fingerprint_of(event: Event) -> bytes:
-    """Blank unless the event is coherent."""
-    if not layout.is_coherent(event):
-        return b""
-    identity = event.source_system, event.source_record_id, event.revision
-    return fingerprint(*identity, event.channel, event.ingested_at_utc, content_digest(event.payload))
-
-
-def _read_file(sheet: Worksheet, name: str, table: pa.Table | None, day: str | None) -> None:
+def _note_faults(sheet: Worksheet, name: str, table: pa.Table | None, day: date | None) -> None:
     faults = {
         "is not in the folder of a date": day is None,
         "is not Parquet": table is None,
         "does not have the lake's columns and types": table is not None and not table.schema.equals(layout.SCHEMA),
     }
-    sheet.note(Finding(FOREIGN_FILE, LAKE, f"{name} {fault}.", None, day, name) for fault in faults if faults[fault])
-    sheet.add("copies", (_copy(row, LAKE, name, day) for row in layout.rows_of(table)))
+    filed = day.isoformat() if day else None
+    sheet.note(Finding(FOREIGN_FILE, LAKE, f"{name} {fault}.", None, filed, name) for fault in faults if faults[fault])
 
 
-def _copy(row: tuple[Any, ...], store: str, place: str, day: str | None = None) -> Copy:
-    """`day` is the date that the row is filed under, if that is not simply its own."""
-    event = layout.event_of(row)
-    mark = fingerprint_of(event)
-    quantity, total = (event.payload.quantity_mt, event.payload.total_usd) if event.payload else (None, None)
-    day = day or (event.occurred_at_utc.date().isoformat() if event.occurred_at_utc else None)
-    return Copy(store, event.event_id or "", mark, day, place, _units(quantity, 3), _units(total, 2))
+def _filed(events: pa.Table, place: str, day: date | None) -> pa.Table:
+    """Adds where the events are, and the date that they are filed under: `day`, or else their own."""
+    if day:
+        days = pa.repeat(pa.scalar(day, pa.date32()), len(events))
+    else:
+        days = events["occurred_at_utc"].cast(pa.timestamp("us")).cast(pa.date32())
+    places = pa.repeat(pa.scalar(place, tables.TEXT), len(events))
+    return events.append_column("filed_on", days).append_column("filed_in", places)
 
 
-def _units(amount: Decimal | None, places: int) -> int | None:
-    return None if amount is None else int(amount.scaleb(places))
+def _add(sieve: Sieve, store: str, filed: list[pa.Table]) -> None:
+    """Empties the list."""
+    if filed:
+        for batch in pa.concat_tables(filed).combine_chunks().to_batches(2 * _EVENTS_AT_A_TIME):
+            sieve.copies[store].add(_copies(batch))
+        filed.clear()
+
+
+def _copies(events: pa.RecordBatch) -> pa.Table:
+    """The fingerprint is blank unless the event is coherent."""
+    digests = pa.array(tables.content_digests(events), pa.binary())
+    marks = fingerprints(
+        events["source_system"], events["revision"], events["channel"], events["ingested_at_utc"], digests
+    )
+    columns = [
+        events["event_id"].fill_null(""),
+        pc.if_else(_are_coherent(events), marks, None).fill_null(b""),
+        events["filed_on"],
+        events["filed_in"],
+        events["quantity_mt"].view(UNITS),
+        events["total_usd"].view(UNITS),
+    ]
+    return pa.table(columns, COPIES)
+
+
+def _are_coherent(events: pa.RecordBatch) -> pa.Array:
+    """`layout.is_coherent` of each event, but null where a value that it compares is absent."""
+    is_trade = reduce(pc.and_, (events[field.column].is_valid() for field in FIELDS if field.required))
+    is_cancellation = reduce(pc.and_, (events[field.column].is_null() for field in FIELDS))
+    source, record_id, revision = events["source_system"], events["source_record_id"], events["revision"]
+    kind = pc.if_else(pc.equal(revision, 1), EventType.RECORDED.value, EventType.AMENDED.value)
+    ids = tables.event_ids(source.fill_null(""), record_id.fill_null(""), revision.fill_null(1))
+    conditions = [
+        pc.or_(is_trade, is_cancellation),
+        record_id.is_valid(),
+        pc.equal(events["event_id"], ids),
+        pc.equal(events["event_type"], pc.if_else(is_trade, kind, EventType.CANCELLED.value)),
+        pc.equal(events["schema_version"], SCHEMA_VERSION),
+        pc.equal(events["occurred_at_utc"], pc.coalesce(events["traded_at_utc"], events["ingested_at_utc"])),
+    ]
+    return reduce(pc.and_, conditions)

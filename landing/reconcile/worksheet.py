@@ -1,8 +1,7 @@
-"""Sets the stores side by side in a temporary file, so that memory does not grow with them."""
+"""Sets side by side the events that the sieve did not settle, in a temporary file, and words the findings."""
 
 from collections.abc import Iterable, Iterator
-from datetime import date, datetime
-from hashlib import blake2b
+from datetime import date
 from typing import Any, NamedTuple
 
 from msgspec.structs import astuple
@@ -46,14 +45,6 @@ class Copy(NamedTuple):
     cents: int | None
 
 
-def fingerprint(
-    source: str, record_id: str, revision: int, channel: str, ingested_at: datetime, content: bytes
-) -> bytes:
-    """Equal for a revision and a row of a store if, and only if, the row is that revision's event."""
-    described = f"{source}\n{record_id}\n{revision}\n{channel}\n{ingested_at.isoformat()}\n"
-    return blake2b(described.encode() + content, digest_size=12).digest()
-
-
 _IDS_AT_A_TIME = 5_000
 
 ON_ITS_WAY = "on its way"
@@ -82,28 +73,31 @@ _FILE = f"iif(store = '{LAKE}', place, NULL)"
 _JUDGEMENTS = f"""
     INSERT INTO findings
     SELECT '{MISSING}', '{QUERY_STORE}', trade || ' is not in the query store, nor on its way.', event_id, day, NULL
-    FROM unexplained;
+    FROM unexplained ORDER BY batch_id, position;
 
     INSERT OR IGNORE INTO excused
     SELECT event_id, '{ON_ITS_WAY}' FROM bound_for_lake JOIN accepted a USING (event_id) WHERE {_NOT_IN_LAKE};
 
     INSERT INTO findings
     SELECT '{MISSING}', '{LAKE}', trade || ' is not in the lake.', event_id, day, NULL
-    FROM accepted a WHERE event_id NOT IN (SELECT event_id FROM excused) AND {_NOT_IN_LAKE};
+    FROM accepted a WHERE event_id NOT IN (SELECT event_id FROM excused) AND {_NOT_IN_LAKE}
+    ORDER BY batch_id, position;
 
     INSERT INTO findings
     SELECT DISTINCT '{DOUBLED}', store, 'It is there more than once: in ' || place || '.', event_id, day, {_FILE}
-    FROM copies WHERE (event_id, store) IN (SELECT event_id, store FROM copies GROUP BY 1, 2 HAVING count(*) > 1);
+    FROM copies WHERE (event_id, store) IN (SELECT event_id, store FROM copies GROUP BY 1, 2 HAVING count(*) > 1)
+    ORDER BY store, place;
 
     INSERT INTO findings
     SELECT '{DIFFERENT}', store, trade || ' differs in ' || place || ' from what was accepted.',
         event_id, c.day, {_FILE}
-    FROM copies c JOIN accepted a USING (event_id) WHERE c.fingerprint != a.fingerprint OR c.day != a.day;
+    FROM copies c JOIN accepted a USING (event_id) WHERE c.fingerprint != a.fingerprint OR c.day != a.day
+    ORDER BY store, place;
 
     INSERT INTO findings
     SELECT '{NEVER_ACCEPTED}', store, 'It is in ' || place || ', but was not accepted for that date.',
         event_id, day, {_FILE}
-    FROM copies WHERE event_id NOT IN (SELECT event_id FROM accepted);
+    FROM copies WHERE event_id NOT IN (SELECT event_id FROM accepted) ORDER BY store, place;
 """
 
 
@@ -112,6 +106,7 @@ class Worksheet:
 
     def __init__(self, unreadable: list[Damage]) -> None:
         self._db = scratch.tables(_TABLES)
+        self._settled = [0, 0, 0, 0]
         self.damage = unreadable
 
     def readable(self, rows: Rows) -> Rows:
@@ -121,6 +116,10 @@ class Worksheet:
     def add(self, table: str, rows: Iterable[tuple[Any, ...]]) -> None:
         width = len(self._db.execute(f"SELECT * FROM {table} LIMIT 0").description)
         self._db.executemany(f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * width)})", rows)
+
+    def settle(self, events: int, trades: int, kilograms: int, cents: int) -> None:
+        """Counts events that both stores hold as they were accepted, and the current trades among them."""
+        self._settled = [sum(pair) for pair in zip(self._settled, (events, trades, kilograms, cents), strict=True)]
 
     def note(self, findings: Iterable[Finding]) -> None:
         self.add("findings", map(astuple, findings))
@@ -176,9 +175,12 @@ class Worksheet:
         return [name for (name,) in self._db.execute(strangers)]
 
     def summary(self) -> Summary:
-        found, accepted = self.count("findings"), self.count("accepted")
+        found, accepted = self.count("findings"), self.accepted()
         excused = self._excused(ON_ITS_WAY), self._excused(DEAD_LETTERED)
         return Summary(not found, found, accepted, *excused, self._totals(QUERY_STORE), self._totals(LAKE))
+
+    def accepted(self) -> int:
+        return self._settled[0] + self.count("accepted")
 
     def count(self, table: str) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])
@@ -188,11 +190,12 @@ class Worksheet:
 
     def _totals(self, store: str) -> Totals:
         current = "FILTER (WHERE event_id NOT IN superseded)"
-        events, trades, kilograms, cents = self._db.execute(
+        rest = self._db.execute(
             f"SELECT count(*), count(cents) {current}, sum(kilograms) {current}, sum(cents) {current}"
             " FROM copies WHERE store = ?",
             [store],
         ).fetchone()
+        events, trades, kilograms, cents = (a + (b or 0) for a, b in zip(self._settled, rest, strict=True))
         return Totals(events, trades, from_units(kilograms, 3), from_units(cents, 2))
 
     def close(self) -> None:
