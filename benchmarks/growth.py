@@ -34,8 +34,8 @@ def at_two_million(bench: Bench) -> Iterator[Figure]:
         for site in (small, large):
             query(site, "VACUUM ANALYZE")
         proof = timed(large, [sys.executable, ROOT / "manage.py", "reconcile"])
-        yield Figure("`reconcile` of them all", proof.seconds, 0, "s")
-        yield Figure("Its peak memory", proof.peak_mb, 0, "MB")
+        yield Figure("`reconcile` of them all, against their import", proof.seconds, long_run.seconds, "s", at_most=0.5)
+        yield Figure("Its peak memory, against the limit", proof.peak_mb, 300, "MB", at_most=1)
 
         for site in (small, large):
             site.serve("--api-only")

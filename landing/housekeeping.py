@@ -12,8 +12,7 @@ from bunkerflow.runtime.roles import Job
 from landing import retention
 from landing.lake import writer
 from landing.models import Reconciliation
-from landing.reconcile import check
-from landing.reconcile.findings import EVERY_DATE
+from landing.reconcile import check, rota
 
 log = structlog.get_logger(__name__)
 
@@ -31,7 +30,7 @@ def reconcile_if_due() -> None:
         return
     with leases.hold(writer.UPKEEP) as lease:
         if lease:
-            with check.judged(EVERY_DATE) as sheet:
+            with check.judged(rota.next_dates()) as sheet:
                 log.info("reconciled", accepted=sheet.accepted(), discrepancies=sheet.count("findings"))
 
 

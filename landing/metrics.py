@@ -29,11 +29,11 @@ def collect() -> Iterator[Metric]:
     last = Reconciliation.last()
     yield GaugeMetricFamily(
         "bunkerflow_reconcile_discrepancies",
-        "What the last full reconciliation found.",
+        "What the last scheduled or full reconciliation found.",
         last.discrepancies if last else None,
     )
     yield GaugeMetricFamily(
         "bunkerflow_reconcile_last_run_timestamp_seconds",
-        "When the last full reconciliation ended.",
+        "When the last scheduled or full reconciliation ended.",
         last.finished_at.timestamp() if last else None,
     )

@@ -146,11 +146,14 @@ class LetterStub(models.Model):
 
 
 class Reconciliation(models.Model):
-    """The result of comparing every date of every store."""
+    """The result of comparing the stores, on every date or on those that the schedule chose."""
 
+    started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(default=timezone.now)
     accepted = models.PositiveBigIntegerField(help_text="The revisions that were checked.")
     discrepancies = models.PositiveBigIntegerField()
+    kafka_gaps = models.PositiveBigIntegerField(default=0, help_text="The discrepancies that are gaps in Kafka.")
+    next_slice_from = models.DateField(null=True, help_text="Blank if the next slice begins a round.")
     examples = models.JSONField(help_text="The first discrepancies, a sentence each.")
 
     def __str__(self) -> str:

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import date, datetime, timedelta
 from itertools import islice
 
 import structlog
+from django.utils import timezone
 
 from bunkerflow.database import damage
 from bunkerflow.database.damage import Damage
@@ -30,6 +32,7 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
     The stores are read against the flow of events. So whatever one of them holds was in the next already, and
     only absence can be a matter of timing.
     """
+    started_at = timezone.now()
     with closing(_compared(dates)) as sheet:
         sheet.note(unreadable.findings(sheet.damage))
         sheet.note(_dispute())
@@ -38,7 +41,7 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
             sheet.note(stubs.findings())
             if not has_damaged_orders(sheet.damage):
                 sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
-            _record(sheet)
+            _record(sheet, dates, started_at)
         yield sheet
 
 
@@ -48,12 +51,16 @@ def has_damaged_orders(found: list[Damage]) -> bool:
 
 def _compared(dates: Dates) -> Worksheet:
     """Compares again, without them, if unreadable values turn out to be what is wrong."""
-    found, sheet = unreadable.scan_the_rest(), None
+    found, sheet = unreadable.scan_the_short(), None
+    is_thorough = not dates.is_slice or dates.first == date.min  # once in each round of slices
+    if is_thorough:
+        found += unreadable.scan_the_long()
     with suppress(*damage.SYMPTOMS):  # any other fault is raised again below
         sheet = _compare(dates, found)
         if not sheet.count("findings"):
             return sheet
-    more = [each for each in unreadable.scan(unreadable.PER_EVENT) if each not in found]
+    late = unreadable.scan(unreadable.PER_EVENT) + ([] if is_thorough else unreadable.scan_the_long())
+    more = [each for each in dict.fromkeys(late) if each not in found]
     if sheet and not more:
         return sheet
     if sheet:
@@ -88,8 +95,11 @@ def _dispute() -> Iterator[Finding]:
             yield Finding(UNACCOUNTED, LAKE, str(error), file=error.file)
 
 
-def _record(sheet: Worksheet) -> None:
+def _record(sheet: Worksheet, dates: Dates, started_at: datetime) -> None:
     result = Reconciliation.objects.create(
+        started_at=started_at,
+        next_slice_from=None if dates.last == date.max else dates.last + timedelta(days=1),
+        kafka_gaps=sheet.kafka_gaps(),
         accepted=sheet.accepted(),
         discrepancies=sheet.count("findings"),
         examples=[str(finding) for finding in islice(sheet.findings(), _EXAMPLES)],

@@ -30,10 +30,13 @@ PER_EVENT: list[Model] = [Revision, LandedEvent]
 """Damage to an event's own rows shows in the comparison, so these long tables are scanned only after that."""
 
 
-def scan_the_rest() -> list[Damage]:
-    others: list[Model] = [Batch, Receipt, OutboxEntry, DeadLetter, Landing, LakeDate, Reconciliation]
-    found = scan([*others, *apps.get_app_config("orders").get_models()])
-    return [*found, *damage.scan([Revision], READERS, UNCOMPARED)]
+def scan_the_short() -> list[Damage]:
+    return scan([DeadLetter, LakeDate, Reconciliation, *apps.get_app_config("orders").get_models()])
+
+
+def scan_the_long() -> list[Damage]:
+    """What grows with the events, as far as no comparison reads it."""
+    return [*scan([Batch, Receipt, OutboxEntry, Landing]), *damage.scan([Revision], READERS, UNCOMPARED)]
 
 
 def scan(tables: Sequence[Model]) -> list[Damage]:

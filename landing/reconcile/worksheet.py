@@ -13,6 +13,7 @@ from landing.reconcile.findings import (
     DIFFERENT,
     DOUBLED,
     FOREIGN_FILE,
+    KAFKA_GAP,
     LAKE,
     MISSING,
     NEVER_ACCEPTED,
@@ -181,6 +182,9 @@ class Worksheet:
 
     def accepted(self) -> int:
         return self._settled[0] + self.count("accepted")
+
+    def kafka_gaps(self) -> int:
+        return self.count(f"findings WHERE code = '{KAFKA_GAP}'")
 
     def count(self, table: str) -> int:
         return int(self._db.execute(f"SELECT count(*) FROM {table}").fetchone()[0])

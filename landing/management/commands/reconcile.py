@@ -12,7 +12,7 @@ from bunkerflow.management import base
 from bunkerflow.runtime import leases
 from landing.lake import writer
 from landing.reconcile import check, repair
-from landing.reconcile.findings import KAFKA_GAP, Dates, Repairs
+from landing.reconcile.findings import Dates, Repairs
 from landing.reconcile.worksheet import Worksheet
 
 
@@ -42,7 +42,7 @@ class Command(base.Command):
             with check.judged(dates) as sheet:
                 (self._print_json if options["json"] else self._print_text)(sheet, repairs)
                 found = sheet.count("findings")
-                are_gaps = all(finding.code == KAFKA_GAP for finding in sheet.findings())
+                are_gaps = found == sheet.kafka_gaps()
         if found and are_gaps:
             raise CommandError(f"Discrepancies: {found:,}. To see and acknowledge them: bunkerflow gaps")
         if found:
