@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bunkerflow.contract import tables
-from bunkerflow.contract.events import SCHEMA_VERSION, EventType
-from bunkerflow.contract.fields import FIELDS
+from bunkerflow.contract.events import EventType
+from bunkerflow.contract.fields import FIELDS, OPTIONAL, REQUIRED
 from bunkerflow.database import arrow, portions
 from landing import queries
 from landing.lake import layout
@@ -109,17 +109,19 @@ def _copies(events: pa.RecordBatch) -> pa.Table:
 
 def _are_coherent(events: pa.RecordBatch) -> pa.Array:
     """`layout.is_coherent` of each event, but null where a value that it compares is absent."""
-    is_trade = reduce(pc.and_, (events[field.column].is_valid() for field in FIELDS if field.required))
+    is_trade = reduce(pc.and_, (events[field.column].is_valid() for field in REQUIRED))
     is_cancellation = reduce(pc.and_, (events[field.column].is_null() for field in FIELDS))
+    is_plain = reduce(pc.and_, (events[field.column].is_null() for field in OPTIONAL))
     source, record_id, revision = events["source_system"], events["source_record_id"], events["revision"]
     kind = pc.if_else(pc.equal(revision, 1), EventType.RECORDED.value, EventType.AMENDED.value)
     ids = tables.event_ids(source.fill_null(""), record_id.fill_null(""), revision.fill_null(1))
     conditions = [
         pc.or_(is_trade, is_cancellation),
+        pc.or_(events["document"].is_valid(), is_plain),  # the digest takes that for granted
         record_id.is_valid(),
         pc.equal(events["event_id"], ids),
         pc.equal(events["event_type"], pc.if_else(is_trade, kind, EventType.CANCELLED.value)),
-        pc.equal(events["schema_version"], SCHEMA_VERSION),
+        pc.equal(events["schema_version"], tables.schema_versions(events)),
         pc.equal(events["occurred_at_utc"], pc.coalesce(events["traded_at_utc"], events["ingested_at_utc"])),
     ]
     return reduce(pc.and_, conditions)

@@ -109,6 +109,10 @@ DAMAGE = {
         lambda lake: LandedEvent.objects.filter(pk=B).update(total_usd=F("total_usd") + Decimal("0.01")),
         {("different", "queryStore", B)},
     ),
+    "a landed row gains a document's value": (
+        lambda lake: LandedEvent.objects.filter(pk=B).update(invoice_number="7"),
+        {("different", "queryStore", B)},
+    ),
     "a landed row is deleted after its outbox entry": (
         lambda lake: [OutboxEntry.objects.all().delete(), LandedEvent.objects.filter(pk=B).delete()],
         {("missing", "queryStore", B)},
