@@ -37,10 +37,11 @@ LEASE = "lake"
 UPKEEP = "lake upkeep"
 """The lease of a reconciliation, a repair or a rebuild, which would each mislead the others."""
 FULL_PART_ROWS = 20_000
-# A round writes each date's last part anew, so fewer and larger rounds write less in all.
+# Adding to a part means writing it anew, so this many rows get a part of their own if the last has as many.
+_WORTH_A_PART_ROWS = 1_000
 _EVENTS_PER_ROUND = 100_000
 _SECONDS_BETWEEN_ROUNDS = 1.0
-_SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT = 3.0
+_SECONDS_BETWEEN_ROUNDS_OF_AN_IMPORT = 4.0
 
 
 class Writer:
@@ -107,7 +108,7 @@ class Writer:
             tie.settle()
 
     def _append(self, state: LakeDate, rows: pa.Table) -> LakeDate:
-        if state.rows >= FULL_PART_ROWS:
+        if state.rows >= FULL_PART_ROWS or min(state.rows, len(rows)) >= _WORTH_A_PART_ROWS:
             state.part, state.rows = state.part + 1, 0
         name = layout.part_name(state.date, state.part)
         if (content := self._files.read(name)) is not None or state.rows:
