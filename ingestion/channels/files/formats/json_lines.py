@@ -65,7 +65,8 @@ def _pieces(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
             is_blank = [len(raw) < MAX_RECORD_BYTES and not raw.decode(errors="replace").strip() for raw in raws]
             for number in compress(numbers, is_blank):
                 reading.skipped.add("blank", f"line {number}")
-            raws, numbers = (list(compress(each, map(not_, is_blank))) for each in (raws, numbers))
+            is_kept = list(map(not_, is_blank))
+            raws, numbers = list(compress(raws, is_kept)), list(compress(numbers, is_kept))
         origins, places = [f"line {number}{suffix}" for number in numbers], list(zip(numbers, repeat(0)))
         for piece in parse_records(source, raws, origins, [stream] * len(raws), places, dialect):
             if isinstance(piece, RawRecord) and len(piece.raw) > MAX_RECORD_BYTES:
