@@ -14,6 +14,7 @@ from django.db import transaction
 
 from bunkerflow.contract.events import event_id
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.runtime import follower
 from landing.lake import layout, tie, writer
 from landing.lake.accounting import Unaccounted
 from landing.lake.folder import Folder
@@ -162,13 +163,13 @@ def test_an_unsound_row_is_set_aside_and_not_taken_back(api, lake, command, chan
 
 def test_a_backup_that_is_behind_only_in_its_bookkeeping_carries_on(api, lake, command, monkeypatch):
     monkeypatch.setattr(writer, "FULL_PART_ROWS", 1)
-    monkeypatch.setattr(writer, "_LANDINGS_PER_ROUND", 1)
+    monkeypatch.setattr(follower, "_ROWS_PER_ROUND", 1)
     for quantity in (1, 2, 3):
         api.push("a", quantityMt=quantity)
     restore = back_up()
     writer.catch_up()
     restore()
-    monkeypatch.setattr(writer, "_LANDINGS_PER_ROUND", 100)
+    monkeypatch.setattr(follower, "_ROWS_PER_ROUND", 100)
     writer.catch_up()
     assert (history(lake), command("reconcile").status) == ([1, 2, 3], 0)
 
