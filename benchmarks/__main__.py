@@ -3,7 +3,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import brokers, console, files, growth, pushes, servicebus
+from benchmarks import brokers, console, deals, files, growth, pushes, servicebus
 from benchmarks.bench import Bench, Figure
 from tests.support.postgres import Postgres
 
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "file": files.against_dlt,
     "variants": files.variants,
     "growth": growth.at_two_million,
+    "deals": deals.matching,
     "kafka": brokers.kafka,
     "servicebus": servicebus.across_the_bus,
     "push": pushes.against_a_plain_view,

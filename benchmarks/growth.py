@@ -40,12 +40,12 @@ def at_two_million(bench: Bench) -> Iterator[Figure]:
         for site in (small, large):
             site.serve("--api-only")
         for page in _PAGES:
-            calls = [(_milliseconds(large, page), _milliseconds(small, page)) for _ in range(_CALLS)]
+            calls = [(milliseconds(large, page), milliseconds(small, page)) for _ in range(_CALLS)]
             with_many, with_few = map(median, zip(*calls, strict=True))
             yield Figure(f"`{page}` at 100 times the events", with_many, with_few, "ms", at_most=3)
 
 
-def _milliseconds(site: Site, page: str) -> float:
+def milliseconds(site: Site, page: str) -> float:
     started = time.perf_counter()
     reply = site.api.get(page)
     elapsed = time.perf_counter() - started

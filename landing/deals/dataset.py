@@ -95,6 +95,8 @@ def _write(files: storage.Storage, day: date) -> None:
         pq.write_table(rows, sink, compression="snappy", write_page_checksum=True)
         files.replace(name := layout.part_name(day, part), bytes(sink.getvalue()))
         spent.discard(name)
+        if len(rows) < _ROWS_PER_PART:
+            break
         after = rows["DealId"][-1].as_py()
     for name in spent:
         files.delete(name)

@@ -1,10 +1,13 @@
 """Turns landed events into filed documents."""
 
 from collections.abc import Iterable
-from datetime import UTC
 from decimal import Decimal
+from functools import cache
+from itertools import starmap
+from operator import attrgetter
 from typing import Any, NamedTuple
 
+import msgspec
 import pyarrow as pa
 from django.db.models import QuerySet
 
@@ -25,6 +28,7 @@ _READ = (
     *("invoice_number", "invoice_type", "quantity_mt", "quantity_min_mt", "quantity_max_mt", "sulphur_percent"),
     *("price_usd_per_mt", "price_currency", "price_in_currency", "total_usd", "amount_usd"),
 )
+_Trade: Any = msgspec.defstruct("Trade", _READ, gc=False)  # quicker to make and to read than a named row
 _SCHEMA = pa.schema(
     {"id": pa.string(), "revision": pa.int64(), "lane": pa.string(), "reference": pa.string(), "content": pa.binary()}
 )
@@ -44,7 +48,7 @@ class Filing:
     """What some events change among the filed documents. Revisions may come in any order, and again."""
 
     def __init__(self, events: QuerySet[LandedEvent]) -> None:
-        self._new = {each.id: each for each in sorted(read(events), key=lambda each: each.revision)}
+        self._new = {each.id: each for each in sorted(read(events), key=attrgetter("revision"))}
         self._replaced: set[str] = set()
         self.stale_lanes: set[str] = set()
         earlier = FiledDocument.objects.filter(id__among=set(self._new))
@@ -64,13 +68,13 @@ class Filing:
 
 
 def read(events: QuerySet[LandedEvent]) -> Iterable[Filed]:
-    sources = config.current()
-    for trade in events.values_list(*_READ, named=True).iterator():
+    source = cache(config.current().source)
+    for trade in starmap(_Trade, events.values_list(*_READ)):
         id = document_id((trade.source_system, trade.source_record_id))
         if trade.event_type == EventType.CANCELLED:
             yield Filed(id, trade.revision)
         else:
-            document = _document(trade, sources.source(trade.source_system))
+            document = _document(trade, source(trade.source_system))
             reference = comparable(document.reference) if document.kind == "order" else ""
             yield Filed(id, trade.revision, lanes.lane_of(document), reference or None, lanes.pack(document))
 
@@ -88,7 +92,7 @@ def _document(trade: Any, source: Source) -> Document:
         port=trade.port or "",
         product=trade.product or "",
         counterparty=trade.counterparty or "",
-        traded_on=trade.traded_at_utc.astimezone(UTC).date(),
+        traded_on=trade.traded_at_utc.date(),
         delivery_date=trade.delivery_date,
         bdn_number=trade.bdn_number or "",
         invoice_number=trade.invoice_number or "",

@@ -10,8 +10,8 @@ from landing.deals.matching.documents import Decision, Document, Key, comparable
 from landing.deals.models import FiledDocument
 from landing.deals.records import document_id
 
-DOCUMENTS_AT_A_TIME = 20_000
-_LANES_AT_A_TIME = 10_000
+DOCUMENTS_AT_A_TIME = 5_000
+_LANES_AT_A_TIME = 2_500
 _FEES = "fees "
 pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder(Document).decode

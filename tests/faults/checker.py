@@ -3,9 +3,12 @@
 import threading
 import time
 from collections import Counter, defaultdict
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
+from landing.deals.matching.documents import Document, Price, Settings
+from landing.deals.matching.matcher import match
 from tests.support.programs import eventually
 from tests.support.trades import lake_rows, trade
 
@@ -17,8 +20,9 @@ PROMISES = {
     5: "The query store and the lake agree, and a reader never meets half a file or a doubled row.",
     6: "The backlog drains by itself.",
     7: "Stock is never negative and its sum is constant, and a projection counts each event once.",
+    8: "The deals are those of one fresh match of the current trades.",
 }
-_BACKLOGS = ("bunkerflow_outbox_depth", "bunkerflow_lake_backlog_events")
+_BACKLOGS = ("bunkerflow_outbox_depth", "bunkerflow_lake_backlog_events", "bunkerflow_deals_pending")
 
 
 class Change(NamedTuple):
@@ -107,7 +111,7 @@ class Checker:
         """While there is a backlog, nothing can be called missing, so only that is reported."""
         broken = defaultdict(list)
         waiting = [(6, each) for each in self._backlog()]
-        for number, case in [*self._witnessed, *(waiting or [*self._trades(), *self._orders()])]:
+        for number, case in [*self._witnessed, *(waiting or [*self._trades(), *self._deals(), *self._orders()])]:
             broken[number].append(case)
         return dict(sorted(broken.items()))
 
@@ -147,6 +151,15 @@ class Checker:
         for row in (in_store - in_lake) + (in_lake - in_store):
             yield 5, f"{row}: {in_store[row]} in the query store, {in_lake[row]} in the lake"
 
+    def _deals(self):
+        api = self._site.api
+        fresh = match(map(_as_order, api.all("/trades")), Settings()).deals
+        surplus = Counter((*map(_key, deal["documents"]), deal["valueUsd"]) for deal in api.all("/deals"))
+        surplus.subtract((*(each.key for each in deal.documents), deal.value_usd) for deal in fresh)
+        for deal, times in surplus.items():
+            if times:
+                yield 8, f"{deal} is {'surplus' if times > 0 else 'missing'}"
+
     def _history(self, key, revisions, acknowledged, shown):
         versions_by_quantity = {change.quantity: change.version for change in self._sent.get(key, ())}
         versions = [versions_by_quantity.get(_quantity(event)) for event in revisions]
@@ -179,6 +192,21 @@ class Checker:
 
 def _key(event):
     return event["sourceSystem"], event["sourceRecordId"]
+
+
+def _as_order(event):
+    fields = event["payload"]
+    return Document(
+        key=_key(event),
+        kind="order",
+        side="buy",
+        reference=fields["tradeReference"],
+        vessel=fields["vesselImo"],
+        product=fields["product"],
+        traded_on=date.fromisoformat(fields["tradedAtUtc"][:10]),
+        tonnes=fields["quantityMt"],
+        price=Price(fields["priceUsdPerMt"], "USD", fields["priceUsdPerMt"]),
+    )
 
 
 def _quantity(event):

@@ -35,6 +35,7 @@ def test_the_lake_writer_is_killed_in_mid_write_and_before_its_bookkeeping(site)
                 assert site.spawn([sys.executable, "-c", DIES_AT, *moment]).wait(timeout=60) == -9
             load.flows()
         site.start("write_lake")
+        site.start("match_deals")
         checker.verify()
     assert site.run_json("reconcile")["ok"]
     assert not list(site.lake.rglob("*.draft"))

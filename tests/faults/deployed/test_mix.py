@@ -96,4 +96,4 @@ def test_a_seeded_mix_of_faults(deployment):
     assert report["findings"] == []
     changes, events, orders = deployment.checker.acknowledgements, deployment.landed(), deployment.buyer.orders
     print(f"Staged: {dict(saboteur.staged)}.")
-    print(f"All seven promises held for {changes:,} acknowledged changes, {events:,} events and {orders:,} orders.")
+    print(f"All eight promises held for {changes:,} acknowledged changes, {events:,} events and {orders:,} orders.")
