@@ -15,6 +15,8 @@ VARIABLES = {
     "BUNKERFLOW_LAKE": Variable("A folder, or an `abfs://` or `s3://` URI; else `lake` in the home"),
     "BUNKERFLOW_API_KEYS": Variable("Comma-separated keys with every right; a list, so that they can be rotated"),
     "BUNKERFLOW_ADMIN_PASSWORD": Variable("The password of `admin`, who is made at the first start; else generated"),
+    "BUNKERFLOW_AUDIT_FOLDER": Variable("For the audit log's keys and last checkpoint; else `audit_keys` in the home"),
+    "BUNKERFLOW_AUDIT_KEYS": Variable("Comma-separated signing keys, of which the first signs; else generated there"),
     "BUNKERFLOW_PORTS": Variable("Replaces the port list: a UTF-8 CSV file of country, location and name"),
     "BUNKERFLOW_RETENTION_DAYS": Variable("How old something must be for `prune` to drop it", "30"),
     "BUNKERFLOW_CARRIER_URL": Variable("Where orders are dispatched; with `--demo`, the simulated carrier"),

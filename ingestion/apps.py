@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import ingestion.channels.kafka
     import ingestion.channels.orders
     import ingestion.channels.pull
+    import ingestion.monitoring.configuration
     import ingestion.monitoring.metrics
 else:
     ingestion = Lazy("ingestion")
@@ -25,6 +26,7 @@ class IngestionConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register(config.check, "bunkerflow")
+        roles.starts.add(ingestion.monitoring.configuration.record_if_changed)
         roles.jobs.add(ingestion.channels.pull.jobs)
         roles.jobs.add(ingestion.channels.files.folder.jobs)
         streams.subscriptions.add(ingestion.channels.kafka.subscriptions)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import landing.lookup
     import landing.metrics
     import landing.reconcile.stubs
+    import landing.sealing
     import landing.store
 else:
     bunkerflow = Lazy("bunkerflow")
@@ -30,6 +31,7 @@ class LandingConfig(AppConfig):
     name = "landing"
 
     def ready(self) -> None:
+        from bunkerflow.audit import kinds
         from bunkerflow.messaging import dead_letters
         from bunkerflow.runtime import follower
 
@@ -52,6 +54,7 @@ class LandingConfig(AppConfig):
         roles.catch_ups.add(landing.lake.writer.catch_up)
         roles.alongside.add(landing.lake.writer.alongside)
         follower.followers.add(landing.lake.writer.FOLLOWER)
+        kinds.registered.add(landing.sealing.EVENTS)
         roles.jobs.add(landing.housekeeping.jobs)
         checks.register(storage.check, "bunkerflow")
         metrics.collectors.add(landing.metrics.collect)

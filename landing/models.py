@@ -10,17 +10,19 @@ from bunkerflow.database.fields import KeyField
 
 
 class Landing(models.Model):
-    """The events that landed in one transaction, and whether the lake and the matcher have them yet."""
+    """The events that landed in one transaction, and whether the lake, the matcher and the audit log have them yet."""
 
     landed_at = models.DateTimeField(default=timezone.now)
     event_count = models.PositiveIntegerField()
     written_at = models.DateTimeField(null=True)
     matched_at = models.DateTimeField(null=True)
+    sealed_at = models.DateTimeField(null=True)
 
     class Meta:
         indexes = [
             models.Index(fields=["id"], condition=Q(written_at=None), name="landing_unwritten"),
             models.Index(fields=["id"], condition=Q(matched_at=None), name="landing_unmatched"),
+            models.Index(fields=["id"], condition=Q(sealed_at=None), name="landing_unsealed"),
         ]
 
     def __str__(self) -> str:

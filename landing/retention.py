@@ -12,6 +12,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from bunkerflow.audit import trail
 from bunkerflow.database import damage, portions, sql
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
@@ -33,7 +34,7 @@ class Pruned(msgspec.Struct, rename="camel"):
     runs: int
 
 
-def prune(days: int) -> Pruned:
+def prune(days: int, by: str = trail.SYSTEM) -> Pruned:
     """Touches only what is older than `days`. Each transaction is short, so ingestion goes on meanwhile."""
     before = timezone.now() - timedelta(days=days)
     published = damage.without(OutboxEntry.objects.filter(published_at__lt=before), unreadable.scan([OutboxEntry]))
@@ -42,12 +43,15 @@ def prune(days: int) -> Pruned:
     # While the stores are known to be wrong, the outbox may hold the only sound copy of an event.
     events = published.none() if discrepancies else published.filter(destination=EVENTS)
     empty = Batch.objects.filter(~Exists(Revision.objects.filter(batch=OuterRef("pk"))), accepted=0)
-    return Pruned(
+    pruned = Pruned(
         outbox_entries=_drop_landed(events) + _drop(published.exclude(destination=EVENTS)),
         empty_batches=_drop(empty.filter(received_at__lt=before)),
         dead_letters=_drop_letters(before),
         runs=_drop(reconciliations.filter(finished_at__lt=before)) + prune_runs(before),
     )
+    if by != trail.SYSTEM or any(msgspec.structs.astuple(pruned)):
+        trail.record(by, "prune", "the database", after=pruned, reason=f"Older than {days} days.")
+    return pruned
 
 
 def _drop_letters(before: datetime) -> int:

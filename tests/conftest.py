@@ -104,6 +104,7 @@ def _refuse_skip(config, report):
 def db(django_db_setup, django_db_blocker, settings, tmp_path):
     """The database and an empty lake, in this process. Unlike pytest-django's fixture, commits are real."""
     settings.BUNKERFLOW_LAKE = str(tmp_path / "lake")
+    settings.BUNKERFLOW_AUDIT_FOLDER = tmp_path / "audit_keys"
     with django_db_blocker.unblock():
         if connection.vendor == "sqlite":
             connection.cursor().execute("PRAGMA journal_mode=WAL")

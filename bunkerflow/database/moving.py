@@ -1,6 +1,6 @@
 """Moves the whole SQLite database into an empty PostgreSQL one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -22,8 +22,10 @@ class Refused(Exception):
     """The move cannot be made. Neither database was changed."""
 
 
-def move(target: dict[str, Any]) -> dict[str, int]:
+def move(target: dict[str, Any], finish: Callable[[str, dict[str, int]], object]) -> dict[str, int]:
     """Returns each table's rows. `target` is an entry of `DATABASES`.
+
+    `finish` is given the target's alias and those counts, and what it writes there commits with the move.
 
     Writers wait meanwhile, and are refused from then on. The source is retired before the target commits, so at no
     moment do both take writes. A move that is interrupted leaves the target as it was, and can be run again.
@@ -38,6 +40,7 @@ def move(target: dict[str, Any]) -> dict[str, int]:
             if found := next(damage.scan(tables), None):
                 raise Refused(f"{found} Run `bunkerflow reconcile --repair` first.")
             rows = {model._meta.db_table: _copy(model) for model in tables}
+            finish(_TARGET, rows)
             connections[_TARGET].check_constraints()
             connections[_TARGET].cursor().execute(f"ANALYZE {_quoted(set(rows))}")
             retirement.retire()

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from django.db.models import QuerySet, Value
+from django.db.models import Expression, QuerySet, Value
 
 
 class Portion(NamedTuple):
@@ -12,7 +12,7 @@ class Portion(NamedTuple):
     more_may_wait: bool
 
 
-def first(backlog: QuerySet[Any], size_field: str | Value, *, total: int, rows: int) -> Portion:
+def first(backlog: QuerySet[Any], size_field: str | Expression, *, total: int, rows: int) -> Portion:
     """Takes at most `rows` rows from the front, up to and including the one whose size reaches `total`."""
     sizes = dict(backlog.values_list("id", size_field)[:rows])
     ahead = accumulate(sizes.values(), initial=0)

@@ -13,7 +13,7 @@ from rich.console import Console
 from bunkerflow.contract import jsontext
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import routes
-from bunkerflow.runtime import loop
+from bunkerflow.runtime import loop, roles
 from bunkerflow.runtime.roles import Worker
 
 CHECK_TAG = "bunkerflow"
@@ -29,6 +29,7 @@ class Command(BaseCommand):
     """Subclasses implement `run`, and raise `CommandError` for a user's mistake."""
 
     requires_system_checks = [CHECK_TAG]
+    applies_configuration = True
     suppressed_base_arguments = {
         *["--version", "--verbosity", "--settings", "--pythonpath", "--traceback"],
         *["--no-color", "--force-color", "--skip-checks"],
@@ -40,6 +41,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         try:
             routes.join()
+            if self.applies_configuration and not options.get("dry_run"):
+                _announce_start()
             self.run(**options)
         except DATABASE_AWAY as error:
             raise CommandError(f"The database is unavailable: {describe(error)}") from error
@@ -83,11 +86,17 @@ class WorkerCommand(Command):
         threads.stop()
 
 
+def _announce_start() -> None:
+    for start in roles.starts:
+        start()
+
+
 def _migrate_when_reachable(threads: loop.WorkerThreads) -> bool:
     failures = 0
     while not threads.stopping.is_set():
         try:
             routes.join()
+            _announce_start()
         except DATABASE_AWAY as error:
             failures += 1
             loop.log.error("database_unavailable", error=describe(error))

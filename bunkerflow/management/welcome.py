@@ -5,8 +5,9 @@ import secrets
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import IntegrityError
+from django.db import IntegrityError, transaction
 
+from bunkerflow.audit import people, trail
 from bunkerflow.contract.example import EXAMPLE_SUBMISSION
 from bunkerflow.web import keys
 
@@ -17,7 +18,9 @@ def create_first_admin() -> str | None:
         return None
     password = settings.BUNKERFLOW_ADMIN_PASSWORD or secrets.token_hex(10)
     try:
-        User.objects.create_superuser("admin", password=password)
+        with transaction.atomic():
+            admin = User.objects.create_superuser("admin", password=password)
+            people.record_added(trail.SYSTEM, admin, "The first start.")
     except IntegrityError:  # another process, started at the same moment, was first
         return None
     return None if settings.BUNKERFLOW_ADMIN_PASSWORD else password

@@ -13,6 +13,7 @@ from bunkerflow.web import metrics
 
 if TYPE_CHECKING:
     import bunkerflow.orders.metrics
+    import bunkerflow.orders.sealing
     import bunkerflow.orders.stock.demo
     import bunkerflow.orders.workflow.dispatch
     import bunkerflow.orders.workflow.inbox
@@ -27,6 +28,9 @@ class OrdersConfig(AppConfig):
     name = "bunkerflow.orders"
 
     def ready(self) -> None:
+        from bunkerflow.audit import kinds
+
+        kinds.registered.add(bunkerflow.orders.sealing.STEPS)
         checks.register(config.check, "bunkerflow")
         destinations.register(
             destinations.Destination(

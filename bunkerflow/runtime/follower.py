@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, Model, QuerySet
+from django.db.models import Expression, Max, Model, QuerySet
 from django.utils import timezone
 
 from bunkerflow.database import portions
@@ -32,7 +32,7 @@ class Follower:
     model: type[Model]
     done_at: str
     """The column that it sets on each row that it has followed."""
-    size: str
+    size: str | Expression
     """The column that says how much work a row is."""
     size_per_round: int
     follow: Callable[["Round"], object]
@@ -46,7 +46,8 @@ class Follower:
 
     def waiting_so_far(self) -> QuerySet[Any]:
         """Leaves out whatever comes from now on."""
-        return self.waiting().filter(id__lte=self.model._default_manager.aggregate(last=Max("id", default=0))["last"])
+        last = self.model._default_manager.aggregate(last=Max("id"))["last"]
+        return self.waiting().none() if last is None else self.waiting().filter(id__lte=last)
 
     def next_round(self, lease: HeldLease) -> "Round":
         return Round(

@@ -42,6 +42,8 @@ jobs: Hook[Callable[[], Iterable[Job]]] = Hook()
 catch_ups: Hook[Callable[[], None]] = Hook()
 # The workers that do the same while the command is still at work.
 alongside: Hook[Callable[[], Iterable[Worker]]] = Hook()
+# Each runs once as a process starts, after migrating, unless the process changes nothing.
+starts: Hook[Callable[[], None]] = Hook()
 
 
 def all_workers() -> list[Worker]:

@@ -7,6 +7,7 @@ from bunkerflow.runtime.hooks import Lazy
 from bunkerflow.web import metrics
 
 if TYPE_CHECKING:
+    import bunkerflow.audit.metrics
     import bunkerflow.messaging.metrics
     import bunkerflow.messaging.streams.gaps
     import bunkerflow.messaging.streams.lag
@@ -21,6 +22,7 @@ class WebConfig(AppConfig):
         from bunkerflow.web.sign_in import sessions  # it imports models, which cannot be loaded any earlier
 
         pre_save.connect(sessions.end_if_barred, sender="auth.User")
+        metrics.collectors.add(bunkerflow.audit.metrics.collect)
         metrics.collectors.add(bunkerflow.messaging.metrics.collect)
         metrics.collectors.add(bunkerflow.messaging.streams.lag.collect)
         metrics.collectors.add(bunkerflow.messaging.streams.gaps.collect)

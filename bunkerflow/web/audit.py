@@ -15,10 +15,13 @@ from bunkerflow.web.openapi import Shape, page_of
 from bunkerflow.web.paging import PageQuery, page
 from bunkerflow.web.views import ApiView
 
+_FILTERS = [("subject", "subject"), ("actor", "actor"), ("recordId", "record_id")]
+
 
 class AuditQuery(PageQuery):
     subject = serializers.CharField(max_length=200, required=False, help_text="For example, dead letter 7.")
     actor = serializers.CharField(max_length=200, required=False)
+    recordId = serializers.CharField(max_length=200, required=False, help_text="The source's id of a record.")
 
 
 class AuditEntrySerializer(Shape):
@@ -27,6 +30,8 @@ class AuditEntrySerializer(Shape):
     actor = serializers.CharField()
     action = serializers.CharField()
     subject = serializers.CharField()
+    recordId = serializers.CharField(allow_null=True)
+    reason = serializers.CharField(allow_null=True)
     before = serializers.JSONField(allow_null=True)
     after = serializers.JSONField(allow_null=True)
 
@@ -44,7 +49,7 @@ class AuditView(ApiView):
         """Who did what, in the admin or over the API, newest first."""
         self.caller.require_source("")  # the log covers every source
         query = self.query
-        entries = AuditEntry.objects.filter(**{name: query[name] for name in ("subject", "actor") if name in query})
+        entries = AuditEntry.objects.filter(**{column: query[name] for name, column in _FILTERS if name in query})
         return ok(page(entries.order_by("-id"), query, _entry_json))
 
 
@@ -55,6 +60,8 @@ def _entry_json(entry: AuditEntry) -> dict[str, Any]:
         "actor": entry.actor,
         "action": entry.action,
         "subject": entry.subject,
+        "recordId": entry.record_id or None,
+        "reason": entry.reason or None,
         "before": msgspec.Raw(entry.before),
         "after": msgspec.Raw(entry.after),
     }

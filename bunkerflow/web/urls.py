@@ -1,11 +1,15 @@
 from django.urls import path
 
-from bunkerflow.web import audit, dead_letters, service
+from bunkerflow.web import audit, dead_letters, proofs, service
 
 urlpatterns = [
     path("dead-letters", dead_letters.DeadLettersView.as_view()),
     path("dead-letters/<int:id>", dead_letters.DeadLetterView.as_view()),
     path("audit", audit.AuditView.as_view()),
+    path("audit/checkpoint", proofs.CheckpointView.as_view()),
+    path("audit/keys", proofs.KeysView.as_view()),
+    path("audit/proof", proofs.ProofView.as_view()),
+    path("audit/consistency", proofs.ConsistencyView.as_view()),
     path("", service.IndexView.as_view()),
     path("health", service.HealthView.as_view()),
     path("health/live", service.LivenessView.as_view()),

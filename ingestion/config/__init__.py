@@ -66,9 +66,13 @@ def current() -> Config:
     return _load(str(settings.BUNKERFLOW_CONFIG), settings.BUNKERFLOW_DEMO_URL)
 
 
+def file_path() -> Path:
+    return Path(settings.BUNKERFLOW_CONFIG or _DEFAULT_PATH)
+
+
 def beside_file(path: Path) -> Path:
     """A path from the configuration file means the same wherever a process was started."""
-    return (Path(settings.BUNKERFLOW_CONFIG or _DEFAULT_PATH).parent / path).resolve()
+    return (file_path().parent / path).resolve()
 
 
 def port_list() -> ports.PortList:

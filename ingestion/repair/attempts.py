@@ -59,7 +59,8 @@ def subject_of(letter_id: int) -> str:
 
 
 def change_of(letter: DeadLetter, after: dict[str, Any]) -> Change:
-    return Change(subject_of(letter.pk), {"state": letter.state, "code": letter.code, "details": letter.details}, after)
+    before = {"state": letter.state, "code": letter.code, "details": letter.details}
+    return Change(subject_of(letter.pk), before, after, letter.record_id)
 
 
 @dataclass

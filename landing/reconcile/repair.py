@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from django.db import transaction
 
+from bunkerflow.audit import sealer, trail
 from bunkerflow.database import damage
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import EVENTS
@@ -27,7 +28,8 @@ def mend(dates: Dates) -> Repairs:
     with leases.wait_for(writer.LEASE), writer.as_outage():
         # In a lake that has been this database's all along, a row that it never accepted is no event.
         if not tie.holds(files := storage.configured()):
-            dates, restored = EVERY_DATE, restore.take_back()
+            with leases.wait_for(sealer.LEASE):
+                dates, restored = EVERY_DATE, restore.take_back()
             left = list(strangers.files_in_doubt(files))
     with check.judged(dates) as sheet, leases.wait_for(writer.LEASE) as lease, writer.as_outage():
         published, irreplaceable = _publish_again(sheet)
@@ -42,7 +44,10 @@ def mend(dates: Dates) -> Repairs:
     stubs.replace_letters()
     if not check.has_damaged_orders(sheet.damage):
         consistency.repair()
-    return Repairs(published, wrong_dates, [*lake.set_aside, *cleared], restored.taken_back, restored.renumbered, left)
+    set_aside = [*lake.set_aside, *cleared]
+    repairs = Repairs(published, wrong_dates, set_aside, restored.taken_back, restored.renumbered, left)
+    trail.record(trail.COMMAND_LINE, "repair", "the stores", after=repairs)
+    return repairs
 
 
 def rebuild() -> int:
@@ -54,7 +59,9 @@ def rebuild() -> int:
                     f"The lake was left as it is, because the query store is not sound. {fault} "
                     "Run `bunkerflow reconcile --repair`, which can mend the store from the lake."
                 )
-        return writer.rebuild()
+        dates = writer.rebuild()
+    trail.record(trail.COMMAND_LINE, "rebuild", "the lake", after={"dates": dates})
+    return dates
 
 
 def _publish_again(sheet: Worksheet) -> tuple[int, int]:

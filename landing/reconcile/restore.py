@@ -12,11 +12,13 @@ import msgspec
 from django.db import transaction
 from django.db.models import F
 
+from bunkerflow.audit import trail, withdrawals
 from bunkerflow.contract.events import Channel, Event, content_digest
 from bunkerflow.database import blobs, sql
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import EVENTS
 from ingestion.models import Batch, Revision
+from landing import sealing
 from landing.lake import storage
 from landing.reconcile import relanding, strangers
 from landing.reconcile.originals import Originals
@@ -41,7 +43,7 @@ class _Merge(msgspec.Struct):
 
 
 def take_back() -> Restored:
-    """Hold the writer's lease. Ingestion may go on, and an interrupted run is finished by the next."""
+    """Hold the writer's and the sealer's leases. Ingestion may go on, and the next run finishes an interrupted one."""
     restored, originals = Restored(), Originals()
     for trades in strangers.portions(storage.configured()):
         with transaction.atomic():
@@ -118,6 +120,9 @@ def _store(merges: list[_Merge]) -> None:
     for (channel, moment), together in arrivals.items():
         _store_batch(channel, moment, together)
     moved = [event for merge in merges for _, event in merge.moved]
+    withdrawals.withdraw(
+        sealing.EVENTS, vacated, trail.COMMAND_LINE, "After a restore, the lake's events had these ids."
+    )
     relanding.replace([*(event for merge in merges for event in merge.taken), *moved], also_drop=vacated)
 
 

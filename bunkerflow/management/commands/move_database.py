@@ -7,6 +7,7 @@ from django.core.management.base import CommandError, CommandParser
 from django.db import Error, connection
 
 from bunkerflow import environment
+from bunkerflow.audit import trail
 from bunkerflow.database import moving, retirement
 from bunkerflow.database.outages import describe
 from bunkerflow.management import base
@@ -16,6 +17,7 @@ _BAD_URL = "Give the target as postgres://USER:PASSWORD@HOST/DATABASE, with spec
 
 class Command(base.Command):
     help = "Moves the SQLite database, whole and checked, into an empty PostgreSQL database."
+    applies_configuration = False
 
     def add_arguments(self, parser: CommandParser) -> None:
         which = parser.add_mutually_exclusive_group(required=True)
@@ -33,6 +35,7 @@ class Command(base.Command):
     def run(self, **options: Any) -> None:
         if options["reopen"]:
             retirement.reopen()
+            trail.record(trail.COMMAND_LINE, "reopen", "the database", after="sqlite")
             rows, text = {}, "The SQLite database takes writes again."
         else:
             rows = _move(_target(options["url"]))
@@ -58,8 +61,12 @@ def _target(url: str) -> dict[str, Any]:
 
 
 def _move(target: dict[str, Any]) -> dict[str, int]:
+    def record(alias: str, rows: dict[str, int]) -> None:
+        after = {"host": target.get("HOST"), "database": target["NAME"], "rows": sum(rows.values())}
+        trail.record(trail.COMMAND_LINE, "move", "the database", before="sqlite", after=after, using=alias)
+
     try:
-        return moving.move(target)
+        return moving.move(target, record)
     except moving.Refused as refusal:
         raise CommandError(f"Nothing was moved. {refusal}") from None
     except Error as error:

@@ -50,10 +50,12 @@ class Event(models.Model):
     body = models.BinaryField()
     digest = models.TextField()
     outbox_entry_id = models.BigIntegerField(help_text="The entry that last carried it, which may have been pruned.")
+    sealed_at = models.DateTimeField(null=True)
 
     class Meta:
         default_permissions = []
         ordering = ["version"]
+        indexes = [models.Index(fields=["id"], condition=models.Q(sealed_at=None), name="order_event_unsealed")]
         constraints = [models.UniqueConstraint(fields=["workflow", "version"], name="one_event_per_version")]
 
     def __str__(self) -> str:

@@ -20,20 +20,20 @@ _LETTER = re.compile(r"dead letter ([0-9]+)")
 
 @admin.register(AuditEntry)
 class AuditEntryAdmin(ReadOnlyAdmin):
-    list_display = ["when", "actor", "action", "about", "result"]
+    list_display = ["when", "actor", "action", "about", "record_id", "result"]
     list_filter = ["action", "actor"]
     ordering = ["-id"]
     list_per_page = 50
     sortable_by = ()
     search_fields = ["subject"]
-    search_help_text = "A user, or a subject such as: dead letter 7"
-    fields = ["when", "actor", "action", "about", "state_before", "state_after"]
+    search_help_text = "A user, a record id, or a subject such as: dead letter 7"
+    fields = ["when", "actor", "action", "about", "record_id", "reason", "state_before", "state_after", "sealed_at"]
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[AuditEntry], search_term: str
     ) -> tuple[QuerySet[AuditEntry], bool]:
         text = search_term.strip()
-        return queryset.filter(Q(subject=text) | Q(actor=text)) if text else queryset, False
+        return queryset.filter(Q(subject=text) | Q(actor=text) | Q(record_id=text)) if text else queryset, False
 
     @admin.display(description="When (UTC)")
     def when(self, entry: AuditEntry) -> str:

@@ -1,5 +1,7 @@
 """Django's pages for users and groups, in the console's look. Who may do what is audited like any other change."""
 
+from collections.abc import Callable
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -7,14 +9,14 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group, User
-from django.db import connection
+from django.db import connection, transaction
 from django.http import HttpRequest
 from django.utils.html import format_html
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
-from bunkerflow.audit import trail
+from bunkerflow.audit import people, trail
 from landing.console.pages.base import actor
 
 admin.site.unregister([User, Group])
@@ -60,16 +62,18 @@ class _Audited(ModelAdmin):
         return [(title, {**first, "fields": names}), *others]
 
     def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
-        form.rights_before = _rights(type(obj).objects.get(pk=obj.pk)) if change else None
+        form.rights_before = people.to_json(type(obj).objects.get(pk=obj.pk)) if change else None
         super().save_model(request, obj, form, change)
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
         saved, action = form.instance, "change" if change else "add"
-        trail.record(actor(request), action, _subject(saved), before=form.rights_before, after=_rights(saved))
+        trail.record(
+            actor(request), action, people.subject(saved), before=form.rights_before, after=people.to_json(saved)
+        )
 
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
-        changes = [trail.Change(_subject(each), _rights(each), None) for each in queryset]
+        changes = [trail.Change(people.subject(each), people.to_json(each), None) for each in queryset]
         trail.record_many(actor(request), "delete", changes)
         return super().log_deletions(request, queryset)
 
@@ -98,14 +102,11 @@ class UserAdmin(auth_admin.UserAdmin, _Audited):  # type: ignore[type-arg]
         super().save_model(request, obj, form, change)
 
     def user_change_password(self, request: HttpRequest, id: str, form_url: str = "") -> Any:
-        response = super().user_change_password(request, id, form_url)
-        if request.method == "POST" and response.status_code == 302:
-            trail.record(actor(request), "set password", _subject(User.objects.get(pk=id)))
-        return response
+        return _recording_password(request, id, partial(super().user_change_password, request, id, form_url))
 
     @admin.display(description="Groups")
     def roles(self, user: User) -> str:
-        return ", ".join(_rights(user)["groups"])
+        return ", ".join(people.to_json(user)["groups"])
 
 
 @admin.register(Group)
@@ -113,23 +114,23 @@ class GroupAdmin(auth_admin.GroupAdmin, _Audited):
     form = _Unchanged
 
 
-def _subject(who: User | Group) -> str:
-    return f"{who._meta.model_name} {who}"
-
-
 def _fingerprint(who: User | Group) -> str:
-    details = [who.first_name, who.last_name, who.email] if isinstance(who, User) else []
-    return sha256(repr([_rights(who), details]).encode()).hexdigest()
+    return sha256(repr(people.to_json(who)).encode()).hexdigest()
 
 
-def _rights(who: User | Group) -> dict[str, Any]:
-    if isinstance(who, Group):
-        return {"name": who.name, "permissions": sorted(each.codename for each in who.permissions.all())}
-    return {
-        "name": who.username,
-        "isActive": who.is_active,
-        "isStaff": who.is_staff,
-        "isSuperuser": who.is_superuser,
-        "groups": sorted(group.name for group in who.groups.all()),
-        "permissions": sorted(each.codename for each in who.user_permissions.all()),
-    }
+def _change_own_password(request: HttpRequest, extra_context: Any = None) -> Any:
+    return _recording_password(request, request.user.pk, partial(_unrecorded_password_page, request, extra_context))
+
+
+def _recording_password(request: HttpRequest, user_id: Any, page: Callable[[], Any]) -> Any:
+    if request.method != "POST":
+        return page()
+    with transaction.atomic():
+        response = page()
+        if response.status_code == 302:
+            people.record_password(actor(request), User.objects.get(pk=user_id))
+    return response
+
+
+_unrecorded_password_page = admin.site.password_change
+admin.site.password_change = _change_own_password  # type: ignore[method-assign]

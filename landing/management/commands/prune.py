@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from bunkerflow import environment
+from bunkerflow.audit import trail
 from bunkerflow.management import base
 from landing import retention
 
@@ -19,7 +20,7 @@ class Command(base.Command):
         days = settings.BUNKERFLOW_RETENTION_DAYS if options["days"] is None else options["days"]
         if not 0 <= days <= environment.MOST_DAYS:
             raise CommandError(f"--days must be from 0 to {environment.MOST_DAYS}.")
-        pruned = retention.prune(days)
+        pruned = retention.prune(days, trail.COMMAND_LINE)
         if options["json"]:
             self.print_json(pruned)
             return

@@ -1,0 +1,59 @@
+"""Follows every kind of record into the log. One process at a time does, and no writer waits for it."""
+
+from functools import partial
+
+import structlog
+
+from bunkerflow.audit import kinds, signing, tree
+from bunkerflow.audit.kinds import Kind
+from bunkerflow.audit.models import Position
+from bunkerflow.runtime.follower import Follower, Round
+from bunkerflow.runtime.roles import Worker
+
+logger = structlog.get_logger(__name__)
+
+LEASE = "seal"
+
+
+def follower(kind: Kind) -> Follower:
+    return Follower(
+        LEASE,
+        kind.backlog,
+        done_at="sealed_at",
+        size=kind.size,
+        size_per_round=kind.size_per_round,
+        follow=partial(_seal, kind),
+        has_chores=signing.is_due,
+    )
+
+
+def step() -> bool:
+    """Does a round of each kind, and returns whether more may be waiting."""
+    return any([follower(kind).step() for kind in kinds.registered])  # noqa: C419 (each must have its turn)
+
+
+def workers() -> list[Worker]:
+    return [Worker(LEASE, step, idle_seconds=1)]
+
+
+def catch_up() -> None:
+    """Returns once all that was committed is under a checkpoint. Call it outside a transaction.
+
+    Raises `signing.Stopped`.
+    """
+    for kind in kinds.registered:
+        follower(kind).catch_up()
+
+
+def _seal(kind: Kind, this_round: Round) -> None:
+    log = signing.open_log()
+    records = kind.records(**{f"{kind.backlog_id}__in": this_round.ids})
+    leaves = kind.read(records)
+    # What was landed again keeps its first leaf. A row that comes round again is also how one might slip a record in.
+    if passed_over := set(Position.objects.filter(name__among=set(leaves)).values_list("name", flat=True)):
+        passed_over |= set(map(kind.leaf_name, kind.unaccounted(records)))
+    if unreadable := [name for name, leaf in leaves.items() if not leaf]:
+        logger.error("not_sealed", records=unreadable[:10], detail="They cannot be read. Run `bunkerflow reconcile`.")
+    with this_round.recording():
+        tree.append(log, {name: leaf for name, leaf in leaves.items() if leaf and name not in passed_over})
+    signing.sign()

@@ -1,0 +1,15 @@
+from functools import partial
+from typing import Any
+
+from django.contrib.auth.management.commands import createsuperuser
+
+from bunkerflow.audit import people, trail
+from bunkerflow.management import users
+
+
+class Command(createsuperuser.Command):
+    requires_migrations_checks = False
+
+    def handle(self, *args: Any, **options: Any) -> Any:
+        with users.when_saved(partial(people.record_added, trail.COMMAND_LINE)):
+            return super().handle(*args, **options)
