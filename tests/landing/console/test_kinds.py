@@ -42,6 +42,7 @@ def refuse_all(self, messages):
 def test_a_message_that_the_relay_could_not_send(api, operator, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Loopback, "send", refuse_all)
+        patch.setattr(relay, "Handover", lambda *_: None)  # so that the event goes by the relay
         api.push()
         assert "It still fails. It is too large." in operator.submit(open_letter(api)).text
 
