@@ -21,7 +21,7 @@ _WORTH_COLUMNS = 200
 
 
 def table(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema) -> pa.Table:
-    """`rows` is a `values_list` with the schema's columns."""
+    """Reads a query's rows as an Arrow table. `rows` is a `values_list` with the schema's columns."""
     with streaming(rows, schema, _ROWS_AT_A_TIME) as portions:
         return pa.concat_tables([schema.empty_table(), *portions])
 
@@ -60,7 +60,10 @@ def _as_sqlite_stores(values: pa.ChunkedArray, database_type: str) -> pa.Chunked
 
 
 def _copied(rows: QuerySet[Any, tuple[Any, ...]], schema: pa.Schema, size: int) -> Generator[pa.Table]:
-    """No value becomes a Python object, which makes this several times as fast."""
+    """Reads the rows through PostgreSQL's COPY.
+
+    No value becomes a Python object, which makes this several times as fast.
+    """
     if rows.query.is_empty():
         return
     query, parameters = rows.query.sql_with_params()

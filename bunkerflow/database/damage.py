@@ -132,7 +132,7 @@ def _check(field: Any, read: Callable[[bytes], object] | None) -> Callable[[byte
 
 
 def _tagged(field: Any) -> RawSQL:
-    """A value's bytes, behind a letter that is "b" if it is stored as a blob."""
+    """Selects a value's bytes, behind a letter that is "b" if it is stored as a blob."""
     column = f'"{field.model._meta.db_table}"."{field.column}"'
     if connection.vendor == "sqlite":
         tagged = f"CAST(substr(typeof({column}), 1, 1) || {column} AS BLOB)"
