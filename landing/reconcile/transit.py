@@ -7,7 +7,6 @@ from contextlib import suppress
 import msgspec
 import structlog
 from django.conf import settings
-from django.utils.module_loading import import_string
 
 from bunkerflow.contract.events import decode_event
 from bunkerflow.database import portions
@@ -60,7 +59,8 @@ def _after_settling(sheet: Worksheet) -> None:
 
 
 def _on_the_bus(sheet: Worksheet) -> None:
-    waiting_bodies = import_string("bunkerflow.messaging.transports.servicebus.peek.waiting_bodies")
+    from bunkerflow.messaging.transports.servicebus.peek import waiting_bodies  # it loads the SDK
+
     try:
         sheet.excuse(_ids(waiting_bodies()), ON_ITS_WAY)
     except Outage as error:
