@@ -64,7 +64,7 @@ class Source(Section):
     def _contract_fields_only(cls, table: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
         known = names.fields_of(info.data.get("document"))
         if unknown := [name for name in table if name not in known]:
-            hint = "; some others need another document setting" if names.ALL_FIELDS.keys() & unknown else ""
+            hint = "; some others need another document setting" if set(unknown) & set(names.ALL_FIELDS) else ""
             raise ValueError(f"unknown key {', '.join(unknown)}; the fields are {', '.join(known)}{hint}")
         return table
 
@@ -89,6 +89,14 @@ class Source(Section):
     def field_names(self) -> list[str]:
         """The contract's fields that its records can have."""
         return [name for name in names.fields_of(self.document) if name != names.CUSTOMER]
+
+    @cached_property
+    def undeclared(self) -> "Source":
+        """The same source as it was read before it declared `document`."""
+        own = {name: getattr(self, name) for name in Source.model_fields}
+        for table in ("fields", "defaults"):
+            own[table] = {name: value for name, value in own[table].items() if name in names.FIELDS}
+        return Source.model_construct(**own | {"document": None, "id": ()})
 
     def is_credit_type(self, invoice_type: str | None) -> bool:
         return name_key(invoice_type or "") in self._credit_keys

@@ -3,13 +3,14 @@ from ingestion.models.drift import Drift, KnownFields
 from ingestion.models.edits import Correction, KeptEdit
 from ingestion.models.files import TakenFile
 from ingestion.models.pulls import PullCursor, PulledRow, PullRun
-from ingestion.models.trades import Batch, Receipt, Revision
+from ingestion.models.trades import Batch, FormerId, Receipt, Revision
 
 __all__ = [
     "Alias",
     "Batch",
     "Correction",
     "Drift",
+    "FormerId",
     "KeptEdit",
     "KnownFields",
     "PullCursor",

@@ -58,6 +58,21 @@ class Revision(models.Model):
         return events.event_id(self.source, self.record_id, self.number)
 
 
+class FormerId(models.Model):
+    """Says that the records with an id of their own belong to a trade that was stored under its reference."""
+
+    pk = models.CompositePrimaryKey("source", "own_id")
+    source = KeyField()
+    own_id = KeyField()
+    record_id = KeyField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["source", "record_id"], name="former_id_once")]
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.own_id} is {self.record_id}"
+
+
 class Receipt(models.Model):
     """The rows of a file, or messages of a partition, that one batch accepted or found to be duplicates."""
 

@@ -15,7 +15,7 @@ from bunkerflow.messaging.destinations import EVENTS
 from ingestion import config
 from ingestion.models import Alias
 from ingestion.monitoring import totals
-from ingestion.pipeline import arrivals, storing
+from ingestion.pipeline import arrivals, declared, storing
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.judge import Judge
 from ingestion.pipeline.normalize.rules import Rulebook
@@ -56,7 +56,9 @@ def counting_failures(channel: Channel, records: int) -> Iterator[None]:
 
 def candidates(records: Records | Iterable[RawRecord], repeats: RepeatedIds | None = None) -> Candidates:
     """Normalizes the records by the rules now in force. It stores nothing."""
-    batch = prepare(records if isinstance(records, Records) else Records(records), config.current(), rulebook())
+    settings, rules = config.current(), rulebook()
+    batch = prepare(records if isinstance(records, Records) else Records(records), settings, rules)
+    declared.identify(batch, settings, rules)
     if repeats:
         repeats.flag(batch)
     return batch
@@ -79,11 +81,12 @@ def accept(chosen: Candidates | Sequence[Candidate], channel: Channel, origin: s
     with transaction.atomic():
         sql.lock("trades", map("{}:{}".format, batch.records.sources, batch.record_ids))
         now = clock.now()
-        judge = Judge(batch, channel, config.current(), reread)
+        judge = Judge(batch, channel, config.current(), rulebook, reread)
         ticks = arrivals.allot(len(batch), now)
         results = judge.enter_all(ticks)
 
         handover = storing.revisions(results, judge, ticks, channel, origin, now)
+        declared.remember(batch)
         storing.new_receipts(results, judge)
         storing.letters(results, judge, ticks, channel)
         storing.counts(results, channel)

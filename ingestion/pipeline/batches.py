@@ -1,8 +1,8 @@
 """Records and candidates by the batch. They are kept as columns, and one is made only when it is asked for."""
 
 from bisect import bisect_right
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from itertools import repeat
 
 import pyarrow as pa
@@ -63,11 +63,15 @@ class Candidates:
     digests: list[bytes]
     versions: list[Version | None]
     payloads: Payloads
-    problems: Mapping[int, Sequence[Problem]]
+    problems: dict[int, Sequence[Problem]]
     """By row, of the rejected ones."""
     cancellations: Collection[int]
     repeats: Collection[int] = ()
     """The rows that are `Candidate.repeats_id`."""
+    unnamed: Collection[int] = ()
+    """The documents that have only their reference for an id."""
+    own_ids: dict[int, str] = field(default_factory=dict)
+    """By row, each `Candidate.own_id` that there is."""
 
     @classmethod
     def of(cls, chosen: "Candidates | Sequence[Candidate]") -> "Candidates":
@@ -84,6 +88,7 @@ class Candidates:
             {row: each.problems for row, each in enumerate(chosen) if each.problems},
             {row for row, each in enumerate(chosen) if not (each.is_live or each.problems)},
             {row for row, each in enumerate(chosen) if each.repeats_id},
+            own_ids={row: each.own_id for row, each in enumerate(chosen) if each.own_id},
         )
 
     def __len__(self) -> int:
@@ -93,7 +98,7 @@ class Candidates:
         problems = self.problems.get(row, ())
         is_live = not problems and row not in self.cancellations
         said = self.record_ids[row], problems, is_live, self.digests[row], self.versions[row]
-        return Candidate(self.records[row], *said, self.payloads, row, row in self.repeats)
+        return Candidate(self.records[row], *said, self.payloads, row, row in self.repeats, self.own_ids.get(row, ""))
 
     def __iter__(self) -> Iterator[Candidate]:
         return map(self.__getitem__, range(len(self)))

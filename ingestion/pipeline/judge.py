@@ -1,12 +1,13 @@
 """One batch's view of the trades that it touches, and of what it does to them."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import datetime
 from itertools import compress, count, repeat
 from operator import lt
 from typing import Any, NamedTuple
 
+import msgspec
 from django.db.models import QuerySet
 
 from bunkerflow.contract.events import Channel
@@ -14,9 +15,10 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.database import prepared
 from ingestion.config import Config
 from ingestion.models import Revision
-from ingestion.pipeline import arrivals, receipts, rejections, revise, stored
+from ingestion.pipeline import arrivals, declared, receipts, rejections, revise, stored
 from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.discards import Discards
+from ingestion.pipeline.normalize.rules import Rulebook
 from ingestion.pipeline.records import Candidate, Outcome, Result, TradeKey
 from ingestion.pipeline.results import Results
 from ingestion.pipeline.revise import Trade
@@ -28,6 +30,11 @@ _READ_DIFFERENTLY = Problem(
     "",
     "read_differently",
     "This row was read another way when the file was first imported, and that stands. To change it, reread the file.",
+)
+_AS_BEFORE = Problem(
+    "",
+    "read_differently",
+    "This record was stored before its source declared document, and that stands. It lacks what a document needs.",
 )
 _MENDED = Problem("", "mended", "An operator has mended this record, and the correction stands.")
 
@@ -50,6 +57,7 @@ class Judge:
         batch: Candidates,
         channel: Channel,
         config: Config,
+        rulebook: Callable[[], Rulebook],
         reread: bool,
         unstored: Mapping[TradeKey, Trade] | None = None,
     ) -> None:
@@ -72,6 +80,7 @@ class Judge:
         """The candidates that may be anything but the first word on a new trade."""
 
         _load_parties(self.trades, self._doubtful)
+        self._plain_digests = _plain_digests(self.trades, self._doubtful, config, rulebook)
         lettered = (each for each in self._doubtful if each.record_id in self.lettered)
         self._repairs = rejections.Repairs({each.key for each in lettered if each.problems or each.key in self.trades})
         self._trusts_receipts = not reread
@@ -95,7 +104,9 @@ class Judge:
         trade = self.trades.get((record.source, candidate.record_id))
         current = trade.revision if trade else 0
         has_receipt = candidate.row in self.receipted
-        if not record.replay and self._repairs.cover(candidate, current):
+        if trade and (known := self._as_stored_before(trade, candidate)):
+            result = known
+        elif not record.replay and self._repairs.cover(candidate, current):
             result = _repeat(candidate, trade, _MENDED)
         elif not record.replay and has_receipt and self._trusts_receipts:
             was_stored = trade and candidate.digest in trade.all_digests
@@ -109,6 +120,31 @@ class Judge:
                 return result
         self.is_rereading |= has_receipt
         return result
+
+    def _as_stored_before(self, trade: Trade, candidate: Candidate) -> Result | None:
+        """Decides a document that says what its trade says, but for the fields that only documents have."""
+        plain = self._plain_digests.get(candidate.row, set())
+        was_stored = not plain.isdisjoint(trade.all_digests)
+        if candidate.problems:
+            is_excused = was_stored and trade.plain_digest in (None, trade.digest) and not candidate.record.replay
+            return _repeat(candidate, trade, _AS_BEFORE) if is_excused else None
+        if not plain or candidate.digest == trade.digest:
+            return None
+        if trade.digest not in plain:
+            if trade.plain_digest not in plain:
+                if was_stored:
+                    trade.all_digests.add(candidate.digest)  # it is an earlier revision, read anew
+                return None
+            # Versions that differed only in these fields were once duplicates, and left the trade at the highest.
+            is_due = was_stored and candidate.digest not in trade.all_digests
+            if self._trusts_receipts and not (is_due and versions.compare(candidate.version, trade.version) == 0):
+                return None
+            if versions.compare(candidate.version, trade.version) == -1:
+                return None
+        if versions.compare(candidate.version, trade.version) != 1 and trade.version is not None:
+            candidate = msgspec.structs.replace(candidate, version=trade.version)
+        # It is no news of the trade, so it overtakes no letter.
+        return Result(candidate, Outcome.AMENDED, self._revise(trade, candidate, trade.arrived_at))
 
     def _judge(self, trade: Trade | None, candidate: Candidate, arrived_at: datetime) -> Result:
         record, current = candidate.record, trade.revision if trade else 0
@@ -139,6 +175,9 @@ class Judge:
             trade.all_digests.add(change.digest)
             if change.version is not None:
                 trade.version = change.version
+        trade.plain_digest = (
+            declared.plain_digest(change) if change.is_live and change.row in self._plain_digests else None
+        )
         if change.is_live:
             trade.last_live, trade.parties = None, (change.value("vessel_imo"), change.value("counterparty"))
         self.revised[key] = trade
@@ -157,6 +196,27 @@ def _repeat(candidate: Candidate, trade: Trade | None, difference: Problem) -> R
     if trade and trade.digest == candidate.digest:
         return Result(candidate, Outcome.DUPLICATE, trade.revision)
     return Result(candidate, Outcome.DUPLICATE, trade.revision if trade else 0, difference=difference)
+
+
+def _plain_digests(
+    trades: Mapping[TradeKey, Trade], candidates: Sequence[Candidate], config: Config, rulebook: Callable[[], Rulebook]
+) -> dict[int, set[bytes]]:
+    """Only for the documents that differ from their trades, whose own plain digests it loads too."""
+    sources = config.documents
+    changes = [
+        each
+        for each in (candidates if sources else ())
+        if each.record.source in sources and (trade := trades.get(each.key)) and each.digest != trade.digest
+    ]
+    if not changes:
+        return {}
+    changed = {each.key: trades[each.key] for each in changes}
+    live = {
+        key: trade.last_live for key, trade in changed.items() if trade.last_live and trade.digest != revise.CANCELLED
+    }
+    for key, digest in declared.stored_plain_digests(live).items():
+        trades[key].plain_digest = digest
+    return declared.plain_digests(changes, config, rulebook())
 
 
 def _load_parties(trades: Mapping[TradeKey, Trade], candidates: Sequence[Candidate]) -> None:

@@ -1,7 +1,7 @@
 """The part of the pipeline that needs no transaction: from raw records to candidates."""
 
 from hashlib import blake2b
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 import pyarrow as pa
@@ -11,7 +11,8 @@ from ingestion.config import Config
 from ingestion.config.source import Source
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.normalize.alike import lay_out, mapped
-from ingestion.pipeline.normalize.reader import normalize
+from ingestion.pipeline.normalize.lines import divide
+from ingestion.pipeline.normalize.reader import normalize, takes_reference_for_id
 from ingestion.pipeline.normalize.rules import Rulebook
 from ingestion.pipeline.records import Payloads, RawRecord, size_problem
 from ingestion.values.versions import Version
@@ -26,7 +27,10 @@ def prepare(records: Records, config: Config, rulebook: Rulebook) -> Candidates:
     versions: list[Version | None] = []
     cancellations: set[int] = set()
     parts = []
-    for alike in lay_out(records, config):
+    unnamed: set[int] = set()
+    for alike in chain.from_iterable(map(divide, lay_out(records, config))):
+        if alike.source.document and takes_reference_for_id(alike, records):
+            unnamed.update(alike.rows)
         read = normalize(alike, records, rulebook)
         rows += alike.rows
         record_ids += read.record_ids
@@ -53,7 +57,9 @@ def prepare(records: Records, config: Config, rulebook: Rulebook) -> Candidates:
     digests = tables.content_digests(payloads.table)
     for row in problems:
         digests[row] = blake2b(records.raws[row], digest_size=16).digest()
-    return Candidates(records, record_ids, digests, versions, payloads, problems, cancellations - problems.keys())
+    return Candidates(
+        records, record_ids, digests, versions, payloads, problems, cancellations - problems.keys(), unnamed=unnamed
+    )
 
 
 def contract_values(record: RawRecord, source: Source) -> dict[str, Any]:

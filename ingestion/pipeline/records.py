@@ -110,6 +110,8 @@ class Candidate(msgspec.Struct, gc=False):
     """Its place in `payloads`, where it has null throughout unless it is live."""
     repeats_id: bool = False
     """An earlier record of the same file or pull run had this id, with other content."""
+    own_id: str = ""
+    """The id that it gives itself, if it has just been found to be a trade that is stored under another."""
 
     @property
     def key(self) -> TradeKey:

@@ -33,8 +33,10 @@ class Trade(msgspec.Struct, gc=False):
     all_digests: set[bytes]
     last_live: Place | None = None
     """Its latest revision with a payload, if that was stored before this batch."""
-    parties: tuple[str, str] | None = None
+    parties: tuple[str | None, str | None] | None = None
     """The ship and the counterparty of its latest revision with a payload. Known only where they may decide."""
+    plain_digest: bytes | None = None
+    """The digest of its current revision without the fields of documents. Known only where it may decide."""
 
 
 def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pulled: bool) -> Outcome | Problem:
@@ -84,7 +86,10 @@ def _different_trade(trade: Trade, change: Candidate) -> Problem | None:
     if not (trade.parties and change.is_live):
         return None
     ship, counterparty = trade.parties
-    if change.value("vessel_imo") == ship or spelling_key(change.value("counterparty")) == spelling_key(counterparty):
+    new_ship, new_party = change.value("vessel_imo"), change.value("counterparty")
+    if not (ship and counterparty and new_ship and new_party):  # a document may lack either
+        return None
+    if new_ship == ship or spelling_key(new_party) == spelling_key(counterparty):
         return None
     message = (
         f"This id is that of a trade for IMO {ship} with {quote(counterparty)}, and this record has another ship and "

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from functools import lru_cache
 
 from bunkerflow.contract.problems import quote
 from ingestion.values.codes import BadValue
-from ingestion.values.sulphur import described_grade
+from ingestion.values.sulphur import described_grade, settled_grade
 
 # Spellings that mean a grade by custom alone. Those that state the sulphur content are read by `sulphur`.
 USUAL_SPELLINGS = {
@@ -42,9 +43,13 @@ class GradeList:
         usual = {spelling: grade for grade in self.grades for spelling in USUAL_SPELLINGS.get(grade, grade).split(", ")}
         spellings = {**usual, **{grade: grade for grade in self.grades}, **further_spellings}
         self._by_key = {_grade_key(spelling): grade for spelling, grade in spellings.items()}
+        self._configured = set(map(_grade_key, [*self.grades, *further_spellings]))
 
-    def grade(self, text: str) -> str:
-        grade = self._by_key.get(_grade_key(text)) or described_grade(text)
+    def grade(self, text: str, sulphur: Decimal | None = None) -> str:
+        """A stated sulphur content settles what only custom would, as that IFO 380 is HSFO."""
+        is_open = _grade_key(text) not in self._configured
+        grade = settled_grade(text, sulphur) if sulphur is not None and is_open else None
+        grade = grade or self._by_key.get(_grade_key(text)) or described_grade(text)
         if grade in self.grades:
             return grade
         raise BadValue("unknown_product", f"{quote(text)} is not a known grade: {', '.join(self.grades)}.")

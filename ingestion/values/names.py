@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import AfterValidator, StringConstraints
 
 from bunkerflow.contract.fields import FIELDS as PAYLOAD_FIELDS
-from bunkerflow.contract.fields import OPTIONAL, Document
+from bunkerflow.contract.fields import NEEDED, OPTIONAL, Document
 from ingestion.values.text import MAX_LENGTH, is_blank, name_key
 
 REQUIRED = [field.name for field in PAYLOAD_FIELDS if field.required and field.is_read]
@@ -39,7 +39,14 @@ def fields_of(document: str | None) -> dict[str, Sequence[str]]:
     return FIELDS | own | ({CUSTOMER: ("buyer",)} if "side" in own else {})
 
 
-ALL_FIELDS = {name: others for kind in Document for name, others in fields_of(kind).items()}
+def needed(document: str | None) -> list[str]:
+    """Gives the fields that a source's usual record must have. A fee, or a field that stands in, may excuse it."""
+    usual = NEEDED[Document.ORDER if document == Document.INVOICE else document or ""]
+    return [name for name in fields_of(document) if name in usual]
+
+
+ALL_FIELDS = [name for name in {**fields_of(Document.ORDER), **fields_of(Document.INVOICE)} if name != CUSTOMER]
+"""Those of any source."""
 
 VENDOR_NAMES = {
     "unit": (

@@ -84,6 +84,14 @@ def read_trade_time(value: Any, time_of_day: Any, dialect: Dialect) -> datetime:
     return read_time(written if written.startswith(str(day.date())) else value, field, dialect)
 
 
+def read_day(value: Any, field: str, dialect: Dialect) -> date:
+    """Gives the calendar date as it is written. A count since the epoch has none, and is taken in the source's zone."""
+    moment = read_time(value, field, dialect, or_earlier=True)
+    if _since_epoch(text := read_text(value)):
+        return (moment if moment.time() == time() else moment.astimezone(ZoneInfo(dialect.timezone))).date()
+    return read_date(split(text)[0], dialect.date_order, dialect.settled.get(field)) or moment.date()
+
+
 def read_version(value: Any, field: str, dialect: Dialect, *, or_earlier: bool = False) -> Version:
     if whole := _WHOLE_NUMBER.fullmatch(read_text(value, "invalid_timestamp")):
         return int(whole[1])

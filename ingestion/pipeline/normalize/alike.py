@@ -19,6 +19,21 @@ from ingestion.values.unused.contradictions import contradiction
 Unused = list[tuple[Place, Any]]
 
 
+class Line(NamedTuple):
+    """What sets some records of a source of documents apart from its others."""
+
+    is_sale: bool = False
+    is_range: bool = False
+    has_amount: bool = False
+    is_fee: bool = False
+    is_credit: bool = False
+    is_return: bool = False
+    """Its quantity is negative."""
+
+
+_PLAIN = Line()
+
+
 @dataclass
 class Alike:
     """Records of one source that are read in one way. No cell of theirs is blank."""
@@ -36,6 +51,7 @@ class Alike:
     """By target."""
     unused: dict[int, Unused]
     """By place in `rows`, the unused fields of the records that have one which may contradict a default."""
+    line: Line = _PLAIN
 
 
 class _Sorted(NamedTuple):

@@ -1,9 +1,10 @@
 """The rules for a quantity and a price, which a label, the field's name and other fields may each convert."""
 
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, ClassVar
 
-from bunkerflow.contract.fields import Field
+from bunkerflow.contract.fields import BY_NAME, Field
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.config.rules import Rules
 from ingestion.pipeline.columns import Failure, attempt
@@ -12,6 +13,9 @@ from ingestion.values.amounts import conversion, labels, measures, numbers, unit
 from ingestion.values.amounts.currencies import USD
 from ingestion.values.amounts.labels import NO_LABEL, Label
 from ingestion.values.codes import BadValue
+
+_MOST_OF_A_FEE = Decimal(1_000_000)
+_MOST_MONEY = Decimal(10**11 - 1)
 
 
 class AmountRule:
@@ -26,6 +30,7 @@ class AmountRule:
     """The field that names its measure, and the one that converts from that."""
     least: Decimal
     most: Decimal
+    believable_below = conversion.BELIEVABLE_BELOW
 
     def __init__(self, field: Field, alike: Alike) -> None:
         name = alike.names.get(field.name, "")
@@ -45,7 +50,9 @@ class AmountRule:
             # Its range is unknown without the factor, but whether it is a number can still be reported.
             readings = attempt(self._field.name, numbers.readings, number, declared)
             return Failure(factor + readings) if isinstance(readings, Failure) else factor
-        amount = conversion.read_amount(number, factor, self._field.step or conversion.ONE, declared, settled)
+        amount = conversion.read_amount(
+            number, factor, self._field.step or conversion.ONE, declared, settled, self.believable_below
+        )
         if not self.least <= amount <= self.most:
             raise BadValue("out_of_range", self._outside(amount))
         return amount
@@ -77,6 +84,8 @@ class QuantityRule(AmountRule):
     def __init__(self, field: Field, alike: Alike, limits: Rules) -> None:
         super().__init__(field, alike)
         self.least, self.most = field.step or conversion.ONE, limits.max_quantity_mt
+        if alike.line.is_fee:
+            self.most = _MOST_OF_A_FEE
 
     def _measure(self, label: Label, stated: Any) -> str:
         return measures.unit(label, self._name, stated)
@@ -98,6 +107,24 @@ class PriceRule(AmountRule):
     def __init__(self, field: Field, alike: Alike, limits: Rules) -> None:
         super().__init__(field, alike)
         self.least, self.most = limits.min_price_usd_per_mt, limits.max_price_usd_per_mt
+        if alike.line.is_fee or alike.line.is_credit:  # a rebate or a barge's rate is a few dollars a tonne
+            self.least = Decimal(0) if alike.line.is_fee else field.step or conversion.ONE
+        if alike.line.is_fee:
+            self.most = _MOST_OF_A_FEE
+
+    def as_agreed(self, value: Any, measure: Any, rate: Any) -> tuple[str, Decimal] | None:
+        """Gives the currency and the price in it. None if that is USD, or the price cannot be read."""
+        with suppress(BadValue):
+            (number, label), dollars = labels.split(value), self.read(value, measure, rate)
+            factor, currency = (
+                self.factor(measure, rate, label),
+                self._measure(label, measure if self.is_scaled else None),
+            )
+            if currency != USD and isinstance(dollars, Decimal) and isinstance(factor, Decimal):
+                readings = numbers.readings(number, self._dialect.decimal).values()
+                agreed = min(readings, key=lambda reading: abs(reading * factor - dollars))
+                return (currency, round(agreed, 4)) if agreed < _MOST_MONEY else None
+        return None
 
     def _measure(self, label: Label, stated: Any) -> str:
         return measures.currency(label, self._name, stated)
@@ -112,3 +139,26 @@ class PriceRule(AmountRule):
 
     def _outside(self, amount: Decimal) -> str:
         return f"{amount:,f} USD a tonne is outside the range: at least {self.least:,f}, at most {self.most:,f}."
+
+
+class LineAmountRule(PriceRule):
+    """Reads the amount of an invoice's line. It is in the price's currency, unless something says otherwise."""
+
+    believable_below = _MOST_MONEY
+
+    def __init__(self, field: Field, alike: Alike, limits: Rules) -> None:
+        super().__init__(field, alike, limits)
+        self.least, self.most = Decimal(0), _MOST_MONEY
+        self._price = PriceRule(BY_NAME["priceUsdPerMt"], alike, limits)
+        self._implied: str | None = None
+
+    def read_beside(self, value: Any, measure: Any, rate: Any, price: Any) -> Decimal | Failure:
+        is_open = price is not None and not self.is_scaled and not self.says(value).currency
+        self._implied = self._price.says(price).currency if is_open else None
+        return self.read(value, measure, rate)
+
+    def _measure(self, label: Label, stated: Any) -> str:
+        return self._implied or super()._measure(label, stated)
+
+    def _outside(self, amount: Decimal) -> str:
+        return f"{amount:,f} USD is outside the range of an invoice's line: at most {self.most:,f}."

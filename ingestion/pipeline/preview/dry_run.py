@@ -10,11 +10,11 @@ from rich.console import Group, RenderableType
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
-from bunkerflow.contract.fields import Payload
+from bunkerflow.contract.fields import OPTIONAL, Payload
 from bunkerflow.database import scratch
 from ingestion import config
 from ingestion.pipeline import revise, stored
-from ingestion.pipeline.accept import candidates
+from ingestion.pipeline.accept import candidates, rulebook
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.judge import Judge
 from ingestion.pipeline.preview.causes import Causes, plain, titled_table
@@ -53,7 +53,7 @@ class Preview:
 
     def add(self, records: Records | Sequence[RawRecord]) -> Results:
         batch = candidates(records, self._repeats)
-        judge = Judge(batch, self._channel, config.current(), self._reread, self._unstored.of(batch))
+        judge = Judge(batch, self._channel, config.current(), rulebook, self._reread, self._unstored.of(batch))
         now = timezone.now()
         results = Results(batch, {candidate.row: judge.enter(candidate, now) for candidate in batch})
         self._unstored.keep(judge.trades)
@@ -82,10 +82,12 @@ class Preview:
         mapping = titled_table("Fields", "Contract field", "Read from")
         for field, feeders in self._fields.mapping().items():
             mapping.add_row(field, plain(", ".join(feeders) or "(nothing)"))
-        trades = titled_table("First trades", "Record id", "Outcome", *_TRADE_COLUMNS.values())
+        filled = {name for trade in self._trades for name, value in (trade["payload"] or {}).items() if value}
+        columns = _TRADE_COLUMNS | {field.name: field.name for field in OPTIONAL if field.name in filled - {"document"}}
+        trades = titled_table("First trades", "Record id", "Outcome", *columns.values())
         for trade in self._trades:
             payload = jsontext.loads(jsontext.dumps(trade["payload"] or {}))
-            values = (payload.get(field, "") for field in _TRADE_COLUMNS)
+            values = (payload.get(field) or "" for field in columns)
             trades.add_row(*map(plain, [trade["sourceRecordId"], trade["outcome"], *values]))
         return Group(
             mapping,

@@ -48,8 +48,13 @@ class FieldUse:
                 name for part in self._source.field_map.id_targets for name in feeders.get(part, [])
             ]
         elif "sourceRecordId" not in feeders:
-            feeders["sourceRecordId"] = feeders.get("tradeReference", [])
-        return {field: feeders.get(field, []) for field in names.FIELDS if field in feeders or field in names.REQUIRED}
+            feeders["sourceRecordId"] = [] if self._source.document else feeders.get("tradeReference", [])
+        if customers := feeders.pop(names.CUSTOMER, []):
+            feeders["counterparty"] = feeders.get("counterparty", []) + customers
+        needed = names.needed(self._source.document)
+        return {
+            field: feeders.get(field, []) for field in self._source.field_names if field in feeders or field in needed
+        }
 
     def unused(self) -> list[str]:
         return [_shown(".".join(map(str, place))) for place in self._seen if place not in self._used][:_MOST_NAMES]

@@ -9,22 +9,29 @@ from ingestion.values.amounts import numbers, units
 from ingestion.values.codes import BadValue
 
 ONE = Decimal(1)
+BELIEVABLE_BELOW = Decimal(100_000)
 TONNES_PER_UNIT = {units.TONNES: ONE, units.KILOGRAMS: TONNE_PLACES}
 
 # Wide enough that no product of two values is rounded before the one rounding that the rules name.
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_EVEN)
-_BELIEVABLE_BELOW = 100_000
 _AIR_BUOYANCY = Decimal("0.0011")
 _MAX_DENSITY = 2
 
 
-def read_amount(value: Any, factor: Decimal, places: Decimal, declared: str | None, settled: str | None) -> Decimal:
+def read_amount(
+    value: Any,
+    factor: Decimal,
+    places: Decimal,
+    declared: str | None,
+    settled: str | None,
+    believable_below: Decimal = BELIEVABLE_BELOW,
+) -> Decimal:
     """The value times `factor`, rounded. `declared` and `settled` are decimal marks, as in `Dialect`."""
     if factor is ONE and (plain := numbers.plain(value, declared)) is not None:
         return _EXACT.quantize(plain, places)
     readings = numbers.readings(value, declared)
     amount, *as_thousands = readings.values()
-    if as_thousands and is_believable(_EXACT.multiply(as_thousands[0], factor)):
+    if as_thousands and is_believable(_EXACT.multiply(as_thousands[0], factor), believable_below):
         if settled not in readings:
             meanings = " or ".join(f'{number.normalize():f} (decimal = "{mark}")' for mark, number in readings.items())
             message = f"{quote(value)} could be {meanings}. Declare the source's decimal mark."
@@ -33,8 +40,8 @@ def read_amount(value: Any, factor: Decimal, places: Decimal, declared: str | No
     return _EXACT.quantize(_EXACT.multiply(amount, factor), places)
 
 
-def is_believable(amount: Decimal) -> bool:
-    return amount.copy_abs() < _BELIEVABLE_BELOW
+def is_believable(amount: Decimal, below: Decimal = BELIEVABLE_BELOW) -> bool:
+    return amount.copy_abs() < below
 
 
 def total_usd(quantity: Decimal, price: Decimal) -> Decimal:

@@ -20,7 +20,9 @@ _SUPPORTED_UNITS = (units.TONNES, units.KILOGRAMS, units.CUBIC_METRES)
 def is_final(field: str, name: str) -> bool:
     """Whether an amount's name says that it is in tonnes or in dollars already."""
     label = labels.of_name(name)
-    return label.unit == units.TONNES if field == "quantityMt" else label.currency == USD and labels.says_usd(name)
+    return (
+        label.unit == units.TONNES if field.startswith("quantity") else label.currency == USD and labels.says_usd(name)
+    )
 
 
 def unit(label: Label, name: str, stated: Any) -> str:

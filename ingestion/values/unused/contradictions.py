@@ -60,6 +60,7 @@ _OF_CANCELLING = re.compile(
     r"|loekz|loevm|lvorm|fksto|stokz|\bis (?:credit|return)|credit (?:note|memo)$"
     r"|^(?:is )?(?:draft|rejected|lost)$"
 )
+_OF_A_CREDIT = re.compile(r"credit|gutschrift|reversal|\bis return")
 _OF_TERMS = re.compile(
     r"\b(?:not|non|can|may|allow\w*|fees?|charges?|cost|policy|terms?|deadline|until|before|latest|days|hours|notice"
     r"|count|qty|quantity|amount|window|period)\b|able\b|cancell?ing"
@@ -86,6 +87,11 @@ def contradiction(name: str, value: Any) -> frozenset[Default]:
     if _BARE_NUMBER.fullmatch(value) and not _gives_numbers_meaning(name[:MAX_LENGTH]):
         return _NONE
     return _contradiction(name_words(name), str(value))
+
+
+def says_credit(name: str, value: Any) -> bool:
+    """Whether a field says no more than that a line is a credit, or reverses another."""
+    return bool(_OF_A_CREDIT.search(f"{name_words(name)} {name_words(value) if isinstance(value, str) else ''}"))
 
 
 @lru_cache(maxsize=1024)

@@ -64,7 +64,10 @@ def _problem(place: Place, value: Any, default: Default) -> Problem:
         elif not statuses.cancels(text, (), ()):
             remedy += f" and cancelled_statuses = [{_toml(text)}]"
     elif default is Default.PURCHASE:
-        remedy = "A credit is no trade: discard it, and amend or cancel the trade that it corrects"
+        remedy = (
+            "A credit is no trade: discard it, and amend or cancel the trade that it corrects. "
+            'A source with document = "invoice" reads credits, from a negative quantityMt or amountUsd'
+        )
     elif default is Default.PER_TONNE:
         remedy = 'Name the field that has the price per tonne, as in fields = { priceUsdPerMt = "USD per MT" }'
     else:

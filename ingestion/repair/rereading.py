@@ -1,0 +1,139 @@
+"""Reads the stored input of a source's current trades again, for the fields that only documents have."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import datetime
+from itertools import product
+from typing import Any, get_args
+
+import msgspec
+from django.db.models import Exists, OuterRef, QuerySet
+
+from bunkerflow.contract import jsontext
+from bunkerflow.contract.events import Channel
+from bunkerflow.contract.fields import REQUIRED, Payload, as_text
+from bunkerflow.database import blobs
+from ingestion import config
+from ingestion.channels.files.tables import date_cells
+from ingestion.config.source import Source
+from ingestion.models import Batch, Revision
+from ingestion.pipeline import accept, declared, revise, stored
+from ingestion.pipeline.records import Candidate, Outcome, RawRecord
+from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
+
+_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
+_PRUNED = "its input is no longer kept"
+_DIFFERENT = "its input now reads as another trade, or in several ways"
+_MOST_NAMED = 20
+
+
+@dataclass
+class Report:
+    amended: int = 0
+    unchanged: int = 0
+    left: Counter[str] = field(default_factory=Counter)
+    """The trades that could not be read again, by the reason. They stay as they are."""
+    examples: list[str] = field(default_factory=list)
+
+    def leave(self, record_id: str, reason: str, detail: str = "") -> None:
+        self.left[reason] += 1
+        if len(self.examples) < _MOST_NAMED:
+            self.examples.append(f"{record_id}: {detail or reason}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {"amended": self.amended, "unchanged": self.unchanged, "left": self.left.total(), "examples": self.examples}
+
+
+def reread(source_name: str) -> Report:
+    """Amends a trade only if its input still says what the trade says. It may be stopped and run again."""
+    report, current = Report(), _current(source_name)
+    for batch_id in sorted(set(current.values_list("batch_id", flat=True))):
+        batch = Batch.objects.get(pk=batch_id)
+        chosen = _readings(batch, list(current.filter(batch_id=batch_id)), config.current().source(source_name), report)
+        for same_reading in chosen:
+            for result in accept.accept(same_reading, Channel(batch.channel), "reread", reread=True):
+                if result.outcome is Outcome.AMENDED:
+                    report.amended += 1
+                else:
+                    report.leave(result.candidate.record_id, "it was changed meanwhile")
+    return report
+
+
+def _current(source: str) -> QuerySet[Revision]:
+    later = Revision.objects.filter(source=source, record_id=OuterRef("record_id"), number__gt=OuterRef("number"))
+    return Revision.objects.filter(~Exists(later), source=source).exclude(digest=revise.CANCELLED)
+
+
+def _readings(batch: Batch, revisions: list[Revision], source: Source, report: Report) -> list[list[Candidate]]:
+    """Gives the candidates that change their trades, in lists that were each read together."""
+    raws = blobs.unpack(batch.raw_records) if batch.raw_records else []
+    places = {(each.source, each.record_id): revise.Place(each.number, batch.pk, each.position) for each in revisions}
+    payloads = {id: Payload(*row) for (_, id), row in stored.values(places, Payload.__struct_fields__).items()}
+    plain = {id: digest for (_, id), digest in declared.stored_plain_digests(places).items()}
+    waiting: dict[str, RawRecord] = {}
+    for each in revisions:
+        if each.record_id in payloads and raws and (fields := _fields(raws[each.position][1], batch, source)):
+            origin, raw = raws[each.position]
+            waiting[each.record_id] = RawRecord(each.source, fields, raw, origin, each.record_id)
+        else:
+            report.leave(each.record_id, _PRUNED)
+
+    digests, chosen = {each.record_id: bytes(each.digest) for each in revisions}, defaultdict(list)
+    problems: dict[str, str] = {}
+    # Neither an operator's corrections nor an import's options were kept, so each is tried, and judged by its result.
+    for is_mended, dialects in product((False, True), ([source.dialect], list(_other_dialects(source.dialect)))):
+        records = [_as_mended(each, payloads[id], source) if is_mended else each for id, each in waiting.items()]
+        fitting: dict[str, dict[bytes, Candidate]] = defaultdict(dict)
+        for dialect in dialects if records else ():
+            read = list(accept.candidates(msgspec.structs.replace(each, dialect=dialect) for each in records))
+            as_plain = declared.plain_digests(read, config.current(), accept.rulebook())
+            for each in read:
+                if each.problems:
+                    problems.setdefault(each.record_id, each.problems[0].message)
+                elif each.is_live and (each.digest == digests[each.record_id] or plain[each.record_id] in as_plain[each.row]):
+                    fitting[each.record_id].setdefault(each.digest, each)
+        for id, readings in fitting.items():
+            if digests[id] in readings:
+                report.unchanged += 1
+            elif len(readings) == 1:
+                (only,) = readings.values()
+                chosen[only.payloads].append(msgspec.structs.replace(only, version=None))
+            else:
+                continue
+            del waiting[id]
+    for id in waiting:
+        report.leave(id, "it is not a valid document" if id in problems else _DIFFERENT, problems.get(id, ""))
+    return list(chosen.values())
+
+
+def _fields(raw: bytes, batch: Batch, source: Source) -> dict[str, Any] | None:
+    with suppress(jsontext.JsonError):
+        if isinstance(record := jsontext.parse(raw).value, dict):
+            # The envelope of a push, or an event that was taken back from the lake.
+            inner = next(filter(None, map(record.get, ("fields", "payload"))), None) if "sourceSystem" in record else None
+            fields: dict[str, Any] = dict(inner) if isinstance(inner, dict) else record
+            for target, name in source.field_map.plan(tuple(fields)) if batch.channel == Channel.FILE else ():
+                if target in ("tradedAtUtc", "deliveryDate") and isinstance(fields[name], str):
+                    fields[name] = date_cells.restored(_DAY_ZERO, fields[name])
+            return fields
+    return None
+
+
+def _other_dialects(own: Dialect) -> Iterator[Dialect]:
+    for mark, order in product(get_args(DecimalMark), get_args(DateOrder)):
+        yield msgspec.structs.replace(own, decimal=own.decimal or mark, date_order=own.date_order or order)
+
+
+def _as_mended(record: RawRecord, payload: Payload, source: Source) -> RawRecord:
+    """Puts the trade's own values in place of the record's. Amounts stay, if anything in the record converts them."""
+    fields = record.fields or {}
+    converts = {"unit", "currency"} & (source.field_map.values(fields).keys() | source.defaults.keys())
+    kept = {
+        each.name: jsontext.Number(value) if each.step else as_text(each, value)
+        for each in REQUIRED
+        if each.is_read and (value := getattr(payload, each.column)) is not None and not (each.step and converts)
+    }
+    replaced = {name for target, name in source.field_map.plan(tuple(fields)) if target in kept}
+    return msgspec.structs.replace(record, fields={k: v for k, v in fields.items() if k not in replaced} | kept)
