@@ -39,8 +39,8 @@ class SelectionSerializer(Shape):
     value = _text(required=False, help_text="What the record has in that field. Case and spaces do not count.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if "value" in attrs and attrs.get("field") not in names.FIELDS:
-            raise serializers.ValidationError(f"value needs a field, one of {', '.join(names.FIELDS)}.", "required")
+        if "value" in attrs and attrs.get("field") not in names.ALL_FIELDS:
+            raise serializers.ValidationError(f"value needs a field, one of {', '.join(names.ALL_FIELDS)}.", "required")
         return attrs
 
 

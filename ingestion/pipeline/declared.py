@@ -1,6 +1,6 @@
 """Recognizes, in the records of a source that declares `document`, the trades that it sent before it did."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -15,7 +15,7 @@ from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.columns import attempt
 from ingestion.pipeline.normalize.rules import Rulebook
 from ingestion.pipeline.prepare import contract_values, prepare
-from ingestion.pipeline.records import Candidate, TradeKey
+from ingestion.pipeline.records import Candidate, RawRecord, TradeKey
 from ingestion.pipeline.revise import Place
 from ingestion.values.text import is_blank
 
@@ -28,12 +28,18 @@ _NEEDS_ID = Problem(
 )
 
 
+def read_as_plain(records: Iterable[RawRecord], config: Config, rulebook: Rulebook) -> Candidates:
+    """Reads records as if their sources declared no document. Their ids play no part."""
+    plain = Config.model_construct(sources={name: source.undeclared for name, source in config.documents.items()})
+    return prepare(Records(msgspec.structs.replace(each, record_id="1") for each in records), plain, rulebook)
+
+
 def plain_digests(candidates: Sequence[Candidate], config: Config, rulebook: Rulebook) -> dict[int, set[bytes]]:
     """By row, the digests under which each record may have been stored before its source declared `document`."""
-    plain = Config.model_construct(sources={name: source.undeclared for name, source in config.documents.items()})
-    records = Records(msgspec.structs.replace(each.record, record_id="1") for each in candidates)
     found = {}
-    for candidate, as_plain in zip(candidates, prepare(records, plain, rulebook), strict=True):
+    for candidate, as_plain in zip(
+        candidates, read_as_plain((each.record for each in candidates), config, rulebook), strict=True
+    ):
         found[candidate.row] = {as_plain.digest} if as_plain.is_live else set()
         if candidate.is_live:
             found[candidate.row].add(plain_digest(candidate))

@@ -43,6 +43,7 @@ _FOREIGN = Advice(Fix.REVIEW, "Something else wrote this to the topic. Have it s
 FOR_RECORDS = {
     "invalid_locode": Advice(Fix.ALIAS, "Add an alias from this spelling to the port's UN/LOCODE."),
     "unknown_port": Advice(Fix.ALIAS, "Add an alias to the right code, or to this same code if it is a real port's."),
+    "unknown_side": Advice(Fix.SET, "Set the side to buy or sell."),
     "unknown_status": Advice(Fix.SET, "Set the status, or list the word for the source. Discard what is no trade."),
     "unused_field": Advice(Fix.REVIEW, "Set the unit, currency or status that it gives, or have the source ignore it."),
     "unknown_product": Advice(Fix.ALIAS, "Add an alias from this spelling to the grade."),

@@ -151,5 +151,6 @@ def _unread(patch: dict[str, Any], field_map: names.FieldMap) -> Problem | None:
     """
     if field_map.plan(tuple(patch)) or field_map.values(patch):
         return None
-    message = f"{quote(next(iter(patch)))} is not a field that is read. The fields are {', '.join(names.FIELDS)}."
+    fields = ", ".join(name for name in field_map.names if name in names.ALL_FIELDS)
+    message = f"{quote(next(iter(patch)))} is not a field that is read. The fields are {fields}."
     return Problem("patch", "unknown_field", message)

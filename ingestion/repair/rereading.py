@@ -43,7 +43,12 @@ class Report:
             self.examples.append(f"{record_id}: {detail or reason}")
 
     def to_json(self) -> dict[str, Any]:
-        return {"amended": self.amended, "unchanged": self.unchanged, "left": self.left.total(), "examples": self.examples}
+        return {
+            "amended": self.amended,
+            "unchanged": self.unchanged,
+            "left": self.left.total(),
+            "examples": self.examples,
+        }
 
 
 def reread(source_name: str) -> Report:
@@ -84,6 +89,9 @@ def _readings(batch: Batch, revisions: list[Revision], source: Source, report: R
     problems: dict[str, str] = {}
     # Neither an operator's corrections nor an import's options were kept, so each is tried, and judged by its result.
     for is_mended, dialects in product((False, True), ([source.dialect], list(_other_dialects(source.dialect)))):
+        if is_mended:  # whoever mended a document may have set its own fields too, and that stands
+            documents = [waiting.pop(id) for id in list(waiting) if payloads[id].document]
+            report.unchanged += len(documents)
         records = [_as_mended(each, payloads[id], source) if is_mended else each for id, each in waiting.items()]
         fitting: dict[str, dict[bytes, Candidate]] = defaultdict(dict)
         for dialect in dialects if records else ():
@@ -92,7 +100,9 @@ def _readings(batch: Batch, revisions: list[Revision], source: Source, report: R
             for each in read:
                 if each.problems:
                     problems.setdefault(each.record_id, each.problems[0].message)
-                elif each.is_live and (each.digest == digests[each.record_id] or plain[each.record_id] in as_plain[each.row]):
+                elif each.is_live and (
+                    each.digest == digests[each.record_id] or plain[each.record_id] in as_plain[each.row]
+                ):
                     fitting[each.record_id].setdefault(each.digest, each)
         for id, readings in fitting.items():
             if digests[id] in readings:
@@ -112,7 +122,9 @@ def _fields(raw: bytes, batch: Batch, source: Source) -> dict[str, Any] | None:
     with suppress(jsontext.JsonError):
         if isinstance(record := jsontext.parse(raw).value, dict):
             # The envelope of a push, or an event that was taken back from the lake.
-            inner = next(filter(None, map(record.get, ("fields", "payload"))), None) if "sourceSystem" in record else None
+            inner = (
+                next(filter(None, map(record.get, ("fields", "payload"))), None) if "sourceSystem" in record else None
+            )
             fields: dict[str, Any] = dict(inner) if isinstance(inner, dict) else record
             for target, name in source.field_map.plan(tuple(fields)) if batch.channel == Channel.FILE else ():
                 if target in ("tradedAtUtc", "deliveryDate") and isinstance(fields[name], str):

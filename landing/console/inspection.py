@@ -14,7 +14,7 @@ from ingestion.pipeline.prepare import contract_values
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair import edits
 from ingestion.repair.edits import RECORD_ID, Kept
-from ingestion.values import codes, names
+from ingestion.values import codes
 from ingestion.values.text import is_blank
 from landing.trades import history
 
@@ -64,7 +64,7 @@ class Inspection:
                 printable.of_value(read.get(field))[:_SHOWN_VALUE_LENGTH],
                 [cause for cause in self.letter.details if cause["field"] == field],
             )
-            for field in names.FIELDS
+            for field in self._source.field_names
         ]
 
     @property

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from bunkerflow.contract.events import Event, content_digest, event_id
 from bunkerflow.runtime.loop import Outage
 from ingestion.models import Revision
-from landing.lake import layout
+from landing.lake import documents, layout
 from landing.models import LandedEvent
 
 _ID = "^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
@@ -49,12 +49,13 @@ def is_copy(file: str, table: pa.Table | None) -> bool:
     """
     readable = layout.readable_rows(table)
     is_whole = table is not None and table.schema.equals(layout.SCHEMA) and len(readable) == len(table)
-    landed = layout.table_of(LandedEvent.objects.filter(pk__among=_ids(readable["EventId"])))
+    landed = layout.table_of(LandedEvent.objects.filter(pk__among=layout.uuids(readable["EventId"].to_pylist())))
     if landed.take(pc.index_in(readable["EventId"], landed["EventId"])).equals(readable):
         return is_whole
     rows, stored = layout.rows_of(readable), {row[0]: row for row in layout.rows_of(landed)}
     differing = [layout.event_of(row) for row in rows if stored.get(row[0]) != row]
-    originals = [layout.event_of(stored[event.event_id]) for event in differing if event.event_id in stored]
+    in_doubt = {event.event_id for event in differing}
+    originals = [event for event in documents.stored_events(landed) if event.event_id in in_doubt]
     ledger = entries(originals)
     # Two databases may give one id to different events, but not in the same microsecond.
     arrivals = {
@@ -79,8 +80,3 @@ def entries(events: Collection[Event]) -> dict[str, Entry]:
         event_id(source, record_id, number): Entry(bytes(digest), channel, received_at)
         for source, record_id, number, digest, channel, received_at in revisions
     }
-
-
-def _ids(texts: pa.ChunkedArray) -> set[str]:
-    """Those that are written as an event's id is. No other can be in the query store."""
-    return set(texts.filter(pc.match_substring_regex(texts, _ID)).to_pylist())

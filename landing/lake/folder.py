@@ -1,12 +1,14 @@
 """A lake on a local disk."""
 
 import os
+import stat
 from pathlib import Path
 
 
 class Folder:
-    def __init__(self, root: Path) -> None:
-        self._root = root
+    def __init__(self, root: Path, like: Path | None = None) -> None:
+        """If the root has to be made, it is as private as the folder `like`."""
+        self._root, self._like = root, like
 
     def read(self, name: str) -> bytes | None:
         try:
@@ -16,6 +18,11 @@ class Folder:
 
     def replace(self, name: str, content: bytes) -> None:
         path = self._root / name
+        if self._like and not self._root.is_dir():
+            self._root.mkdir(
+                stat.S_IMODE(self._like.stat().st_mode) if self._like.is_dir() else 0o700, parents=True, exist_ok=True
+            )
+            _sync(self._root.parent)
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
             _sync(self._root)

@@ -1,9 +1,10 @@
 """The lake's columns and file names. Both are public, and every later version must keep them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from typing import Any
+from uuid import UUID
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -113,12 +114,21 @@ def is_readable(table: pa.Table) -> bool:
     return len(readable_rows(table)) == len(table)
 
 
-def event_of(row: tuple[Any, ...]) -> Event:
-    """Takes each value as it is, sound or not."""
+def event_of(row: tuple[Any, ...], optional: tuple[Any, ...] = ()) -> Event:
+    """Takes each value as it is, sound or not. `optional` are the fields of a document."""
     *envelope, reference, vessel, port, product, quantity, price, total, counterparty, traded_at = row
     trade = reference, vessel, port, product, quantity, price, counterparty, traded_at, total
-    payload = None if trade.count(None) == len(trade) else Payload(*trade)
+    payload = None if trade.count(None) == len(trade) else Payload(*trade, *optional)
     return Event(*envelope, payload)  # type: ignore[call-arg]
+
+
+def uuids(texts: Iterable[str]) -> set[str]:
+    """Leaves out the ids that the query store could not even be asked for."""
+    ids = set()
+    for text in texts:
+        with suppress(ValueError, TypeError):
+            ids.add(str(UUID(text)))
+    return ids
 
 
 def is_coherent(event: Event) -> bool:
@@ -129,9 +139,9 @@ def is_coherent(event: Event) -> bool:
     return event == Event.of(*identity, event.payload, event.channel, event.ingested_at_utc)
 
 
-def encode(table: pa.Table) -> bytes:
+def encode(table: pa.Table, few_valued: list[str] = _FEW_VALUED) -> bytes:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="snappy", use_dictionary=_FEW_VALUED, write_page_checksum=True)
+    pq.write_table(table, sink, compression="snappy", use_dictionary=few_valued, write_page_checksum=True)
     return bytes(sink.getvalue())
 
 

@@ -38,7 +38,7 @@ def configured() -> Storage:
 
 def beside(dataset: str) -> Storage:
     """Opens a dataset that has other columns than the lake, where no reader of the whole lake meets it."""
-    return _open(location_beside(dataset))
+    return _open(location_beside(dataset), like=Path(settings.BUNKERFLOW_LAKE).expanduser())
 
 
 def location_beside(dataset: str) -> str:
@@ -53,9 +53,9 @@ def location_beside(dataset: str) -> str:
     return f"{lake}-{dataset}" if urlsplit(lake).path else f"{lake}/_{dataset}"
 
 
-def _open(location: str) -> Storage:
+def _open(location: str, like: Path | None = None) -> Storage:
     if "://" not in location:
-        return Folder(Path(location).expanduser())
+        return Folder(Path(location).expanduser(), like)
     from landing.lake import bucket  # its library is an extra
 
     return bucket.open_bucket(location)

@@ -27,7 +27,7 @@ from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker
 from ingestion.models import Batch, Revision
 from landing import queries, recent
-from landing.lake import accounting, aside, layout, storage, tie
+from landing.lake import accounting, aside, documents, layout, storage, tie
 from landing.lake.accounting import Unaccounted
 from landing.models import LakeDate, LandedEvent, Landing
 
@@ -52,6 +52,7 @@ class Writer:
         self._lease = lease
         self._is_repair = is_repair
         self._files = storage.configured()
+        self._documents = documents.Dataset()
         self._touched: set[date] = set()
         self.set_aside: list[str] = []
 
@@ -131,6 +132,7 @@ class Writer:
         names = self._files.files(layout.folder(day))
         for name in names:
             self._release(name)
+        self.set_aside += self._documents.clear(day)
         for name in names:
             if name != first or not written_before.exists():
                 self._files.delete(name)
@@ -156,6 +158,7 @@ class Writer:
 
     def _replace(self, day: date, part: int, rows: pa.Table) -> None:
         self._touched.add(day)
+        self.set_aside += self._documents.write(layout.part_name(day, part), rows)
         self._files.replace(layout.part_name(day, part), layout.encode(rows))
 
 

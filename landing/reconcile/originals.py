@@ -16,11 +16,12 @@ from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
 from ingestion import config
 from ingestion.models import Batch, Revision
-from ingestion.pipeline.accept import candidates
+from ingestion.pipeline import declared
+from ingestion.pipeline.accept import candidates, rulebook
 from ingestion.pipeline.records import RawRecord
 from ingestion.values.dialect import DateOrder, DecimalMark
 from landing.bus import reading
-from landing.lake import layout, storage
+from landing.lake import documents, layout, storage
 from landing.models import LandedEvent
 
 _ENVELOPES = ("fields", "payload")  # of a push, and of an event that was taken back from the lake
@@ -59,13 +60,16 @@ class Originals:
 def _readings(revision: Revision, raw: bytes) -> Iterator[Payload | None]:
     """The source's own way first. An import's options were not kept, so each way of writing is tried after it."""
     document: Any = jsontext.parse(raw).value
-    own = config.current().source(revision.source).dialect
+    settings = config.current()
+    own = settings.source(revision.source).dialect
     others = product(get_args(DecimalMark), get_args(DateOrder), dict.fromkeys([own.timezone, "UTC"]))
     dialects = [own, *(msgspec.structs.replace(own, decimal=a, date_order=b, timezone=c) for a, b, c in others)]
     for dialect, fields in product(dialects, [*map(document.get, _ENVELOPES), document]):
         if isinstance(fields, dict):
             record = RawRecord(revision.source, fields, raw, record_id=revision.record_id, dialect=dialect)
             yield candidates([record])[0].payload
+            if settings.source(revision.source).document:  # it may be from before that was declared
+                yield declared.read_as_plain([record], settings, rulebook())[0].payload
 
 
 def _sent(batch_id: int) -> dict[str, Event]:
@@ -82,5 +86,5 @@ def _raw_records(batch_id: int) -> list[Any]:
 
 
 def _events_in(name: str) -> dict[str, Event]:
-    rows = layout.rows_of(layout.decode(storage.configured().read(name) or b""))
-    return {event.event_id: event for event in map(layout.event_of, rows)}
+    table = layout.decode(storage.configured().read(name) or b"")
+    return {event.event_id: event for event in documents.Dataset().events(name, table)}

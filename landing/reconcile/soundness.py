@@ -4,10 +4,12 @@ import re
 from datetime import timedelta
 
 from django.utils import timezone
+from msgspec.structs import astuple
 
 from bunkerflow.contract.events import CENTS, Channel, Event
-from bunkerflow.contract.fields import Payload
+from bunkerflow.contract.fields import Document, Payload
 from ingestion import config
+from ingestion.pipeline.normalize.rules import EARLIEST_ZONE
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
 from ingestion.values.vessels import imo_number
@@ -27,22 +29,28 @@ def is_sound(event: Event) -> bool:
             and bool(_TEXT.fullmatch(event.source_record_id))
             and 0 < event.revision <= _MOST_REVISIONS
             and event.channel in set(Channel)
-            and event.occurred_at_utc - _CLOCK_ERROR <= event.ingested_at_utc <= timezone.now() + _CLOCK_ERROR
+            and event.occurred_at_utc - _ahead(event) <= event.ingested_at_utc <= timezone.now() + _CLOCK_ERROR
             and (event.payload is None or _is_a_trade(event.payload))
         )
     except (BadValue, OverflowError):
         return False
 
 
+def _ahead(event: Event) -> timedelta:
+    return _CLOCK_ERROR + (EARLIEST_ZONE if event.payload and event.payload.document else timedelta())
+
+
 def _is_a_trade(trade: Payload) -> bool:
-    rules = config.current().rules
+    """A value may be absent only where `is_coherent` has allowed it."""
+    rules, quantity, price = config.current().rules, trade.quantity_mt, trade.price_usd_per_mt
+    tonnes = abs(quantity) if quantity and trade.document == Document.INVOICE else quantity
     return (
-        0 < trade.quantity_mt <= rules.max_quantity_mt
-        and 0 < trade.price_usd_per_mt <= rules.max_price_usd_per_mt
-        and trade.total_usd == (trade.quantity_mt * trade.price_usd_per_mt).quantize(CENTS)
+        (tonnes is None or 0 < tonnes <= rules.max_quantity_mt)
+        and (price is None or 0 < price <= rules.max_price_usd_per_mt)
+        and trade.total_usd == (quantity and price and (quantity * price).quantize(CENTS))
         and trade.traded_at_utc.date() >= rules.earliest_trade_date
-        and trade.product in rules.grades
-        and imo_number(trade.vessel_imo) == trade.vessel_imo
-        and bool(_PORT.fullmatch(trade.port))
-        and all(map(_TEXT.fullmatch, [trade.trade_reference, trade.counterparty]))
+        and (quantity is None or trade.product in rules.grades)
+        and (trade.vessel_imo is None or imo_number(trade.vessel_imo) == trade.vessel_imo)
+        and (trade.port is None or bool(_PORT.fullmatch(trade.port)))
+        and all(_TEXT.fullmatch(each) for each in astuple(trade) if isinstance(each, str))
     )

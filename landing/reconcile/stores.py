@@ -11,7 +11,7 @@ from bunkerflow.contract.events import EventType
 from bunkerflow.contract.fields import FIELDS, OPTIONAL, REQUIRED
 from bunkerflow.database import arrow, portions
 from landing import queries
-from landing.lake import layout
+from landing.lake import documents, layout, storage
 from landing.lake.storage import Storage
 from landing.models import LandedEvent, Landing
 from landing.reconcile.findings import FOREIGN_FILE, LAKE, QUERY_STORE, Dates, Finding
@@ -29,25 +29,31 @@ def read_written_landings(sheet: Worksheet) -> None:
 
 def read_lake(sheet: Worksheet, sieve: Sieve, files: Storage, dates: Dates) -> None:
     waiting: list[pa.Table] = []
+    beside = documents.Dataset()
     for folder, day in layout.folders(files).items():
         if dates.cover(day) if day else dates.stand_for_all:
             for name in files.files(folder):
                 if (content := files.read(name)) is not None:
                     table = layout.decode(content)
                     _note_faults(sheet, name, table, day)
-                    waiting.append(_filed(lake_events(table), name, day))
+                    waiting.append(_filed(lake_events(name, table, beside), name, day))
                 # Small files are judged together, since a call into Arrow costs as much as a hundred rows.
                 if sum(max(len(each), 50) for each in waiting) >= _EVENTS_AT_A_TIME:
                     _add(sieve, LAKE, waiting)
     _add(sieve, LAKE, waiting)
     sieve.copies[LAKE].flush()
+    for day in filter(dates.cover, beside.dates()):
+        for name, fault in beside.faults(files, day):
+            message = f"{storage.location_beside(documents.NAME)}/{name} {fault}."
+            sheet.note([Finding(FOREIGN_FILE, LAKE, message, None, day.isoformat(), name)])
 
 
-def lake_events(table: pa.Table | None) -> pa.Table:
-    """The rows of a lake file that can be read, as `tables.EVENTS`. What the lake has no column for is null."""
+def lake_events(name: str, table: pa.Table | None, beside: documents.Dataset) -> pa.Table:
+    """The rows of a lake file that can be read, with their documents' fields, as `tables.EVENTS`."""
     rows = layout.readable_rows(table)
     held = dict(zip(layout.COLUMNS, rows.columns, strict=True))
-    return pa.table([held.get(each.name, pa.nulls(len(rows), each.type)) for each in tables.EVENTS], tables.EVENTS)
+    held |= zip((field.column for field in OPTIONAL), beside.fields_of(name, rows).columns[1:], strict=True)
+    return pa.table(held, tables.EVENTS)
 
 
 def read_query_store(sheet: Worksheet, sieve: Sieve, dates: Dates) -> None:
@@ -110,6 +116,8 @@ def _copies(events: pa.RecordBatch) -> pa.Table:
 def _are_coherent(events: pa.RecordBatch) -> pa.Array:
     """`layout.is_coherent` of each event, but null where a value that it compares is absent."""
     is_trade = reduce(pc.and_, (events[field.column].is_valid() for field in REQUIRED))
+    # What a document may lack is left to its digest.
+    is_trade = pc.or_(is_trade, pc.and_(events["document"].is_valid(), events["traded_at_utc"].is_valid()))
     is_cancellation = reduce(pc.and_, (events[field.column].is_null() for field in FIELDS))
     is_plain = reduce(pc.and_, (events[field.column].is_null() for field in OPTIONAL))
     source, record_id, revision = events["source_system"], events["source_record_id"], events["revision"]

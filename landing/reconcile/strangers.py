@@ -7,7 +7,7 @@ from operator import itemgetter
 
 from bunkerflow.contract.events import Event, content_digest, decode_event
 from bunkerflow.database import scratch
-from landing.lake import accounting, layout
+from landing.lake import accounting, documents, layout
 from landing.lake.accounting import Entry
 from landing.lake.storage import Storage
 from landing.models import LandedEvent
@@ -39,7 +39,7 @@ def files_in_doubt(files: Storage) -> Iterator[str]:
     """Those that may hold a change of which the ledger has no trace."""
     for name in layout.all_files(files):
         table = layout.decode(files.read(name) or b"")
-        events = [layout.event_of(row) for row in layout.rows_of(table)]
+        events = documents.Dataset().events(name, table)
         ledger = accounting.entries(events)
         others = (event for event in events if _is_another(event, ledger.get(event.event_id)))
         if table is None or len(events) < table.num_rows or not all(_is_repeat(each, ledger) for each in others):
@@ -53,11 +53,11 @@ def _is_repeat(event: Event, ledger: dict[str, Entry]) -> bool:
 
 def _sound_events(files: Storage) -> Iterator[list[Event]]:
     for name in layout.all_files(files):
-        day, events = layout.date_of(name), map(layout.event_of, layout.rows_of(layout.decode(files.read(name) or b"")))
+        day, events = layout.date_of(name), documents.Dataset().events(name, layout.decode(files.read(name) or b""))
         yield [event for event in events if is_sound(event) and event.occurred_at_utc.date() == day]
     # What was on the bus during the restore has landed since, and is as unknown to the ledger.
     for table in layout.tables_of(LandedEvent.objects.filter(landing__written_at=None), _ROWS_AT_A_TIME):
-        yield list(filter(is_sound, map(layout.event_of, layout.rows_of(table))))
+        yield list(filter(is_sound, documents.stored_events(table)))
 
 
 def _is_another(event: Event, entry: Entry | None) -> bool:

@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 from bunkerflow.messaging import replays
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.web.admin import ReadOnlyAdmin
+from ingestion import config
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair import advice, mending
 from ingestion.values import names
@@ -57,7 +58,7 @@ class FieldFilter(_Choice):
     title = parameter_name = "field"
 
     def offered(self) -> Iterable[str]:
-        return names.FIELDS
+        return names.ALL_FIELDS if config.current().documents else names.FIELDS
 
 
 class KindFilter(_Choice):

@@ -7,6 +7,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
 from bunkerflow.contract.problems import quote
+from ingestion import config
 from ingestion.models import Alias
 from ingestion.repair import aliases
 from ingestion.repair.advice import Fix
@@ -15,9 +16,13 @@ from ingestion.repair.selection import MIXED_CURRENCIES, Selection
 from ingestion.values import names
 from landing.console.pages.letter_forms import DATE_ORDERS, DECIMAL_MARKS
 
-_SETTABLE = [name for name in names.FIELDS if name != RECORD_ID]
 _MOST_VALUES = 12
 _MEANINGS = {"port": "A UN/LOCODE", "product": "A grade"}
+
+
+def _settable() -> list[tuple[str, str]]:
+    fields = names.ALL_FIELDS if config.current().documents else names.FIELDS
+    return [(name, name) for name in fields if name != RECORD_ID]
 
 
 def _text(label: str | None = None, **options: Any) -> forms.CharField:
@@ -53,7 +58,7 @@ class FixForm(forms.Form):
     spelling = _text("The source writes")
     meaning = _text("It stands for")
     everywhere = forms.BooleanField(label="For every source", required=False)
-    target = forms.ChoiceField(label="Field", choices=[(name, name) for name in _SETTABLE], required=False)
+    target = forms.ChoiceField(label="Field", choices=_settable, required=False)
     new_value = _text("New value")
     replaces_several = forms.BooleanField(label="Replace them all", required=False)
     decimal = forms.ChoiceField(label="Decimal mark", choices=[("", ""), *DECIMAL_MARKS], required=False)

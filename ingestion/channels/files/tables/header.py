@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from bunkerflow.contract.fields import Document
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.channels.files.reading import FileRefused
 from ingestion.config.source import Source
@@ -12,6 +13,8 @@ from ingestion.values.text import is_blank
 
 _MOST_COLUMNS = 1000
 _MOST_NAMES_SHOWN = 40
+_STAND_INS = {"counterparty": {names.CUSTOMER}, "quantityMt": {"quantityMinMt", "quantityMaxMt"}}
+_OF_FUEL = ("vesselImo", "quantityMt", "priceUsdPerMt")
 
 
 class Header:
@@ -30,6 +33,8 @@ class Header:
         for target, name in source.field_map.plan(tuple(places)):
             self.columns.setdefault(target, []).append(places[name])
         self.missing = _missing(self.columns, source)
+        self.date_target = "deliveryDate" if "tradedAtUtc" not in self.columns and source.document else "tradedAtUtc"
+        """The field that dates a row."""
 
     @property
     def id_targets(self) -> list[str]:
@@ -77,8 +82,16 @@ def _holds_list(fields: Mapping[str, Any]) -> bool:
 
 
 def _missing(columns: Mapping[str, object], source: Source) -> list[str]:
-    needed = [*names.REQUIRED, *source.field_map.id_targets]
-    return [target for target in needed if target not in columns and target not in source.defaults]
+    """A document's side is asked of each row instead, so that a file from before `document` can come again."""
+    fed = {*columns, *source.defaults}
+    needed = [*names.needed(source.document), *source.field_map.id_targets]
+    if source.document:
+        fed |= {"side", *(target for target, others in _STAND_INS.items() if fed >= others)}
+        if source.document is Document.DELIVERY and "deliveryDate" in fed:
+            fed.add("tradedAtUtc")
+        if "amountUsd" in columns and columns.keys().isdisjoint(_OF_FUEL):  # a list of fees
+            needed = [target for target in needed if target not in (*_OF_FUEL, "port", "product")]
+    return [target for target in needed if target not in fed]
 
 
 def _refusal(opening: str, missing: list[str], found: Sequence[str], source: Source) -> FileRefused:

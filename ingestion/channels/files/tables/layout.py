@@ -10,14 +10,14 @@ from ingestion.channels.files.tables.sheet import PLAIN, BrokenRow, Row, Sheet, 
 from ingestion.channels.files.tables.signs import IMO
 from ingestion.config.source import Source
 from ingestion.values import statuses
+from ingestion.values.names import CUSTOMER
 from ingestion.values.text import is_blank
 
 _TOTAL_WORDS = r"(?:grand |sub-? ?)?tota(?:ls?|al|lt|le)|sum(?:me|ma)?|i alt|gesamt(?:summe)?|average|合计|合計|итого"
 _TOTAL = re.compile(rf"(?:{_TOTAL_WORDS})(?:[ :].*)?|.* (?:{_TOTAL_WORDS}):?", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _ANNOTATION = re.compile(r"\W*|[(\[].*[)\]]")
-_TELLING = ("vesselImo", "tradedAtUtc")
-_DESCRIPTIVE = ("port", "product", "counterparty")
+_DESCRIPTIVE = ("port", "product", "counterparty", CUSTOMER)
 _AMOUNTS = ("quantityMt", "priceUsdPerMt")
 _THOUSANDS = re.compile(r"\b000s?\b")
 _LONGEST_UNIT = 40
@@ -36,7 +36,9 @@ class Layout:
         self._source = source
         self._mapped = {index for indexes in header.columns.values() for index in indexes}
         self._ids = {index for target in header.id_targets for index in header.columns.get(target, ())}
-        self._vessel, self._date = (header.columns.get(field, [sys.maxsize])[0] for field in _TELLING)
+        self._vessel, self._date = (
+            header.columns.get(field, [sys.maxsize])[0] for field in ("vesselImo", header.date_target)
+        )
         self._last_telling = max(self._vessel, self._date)
 
     def place(self, row: Row, target: str) -> int | None:
@@ -109,7 +111,7 @@ class Layout:
         rest = ["" if index == place else cell for index, cell in enumerate(row)]
         described = sum(bool(self.cell(rest, field)) for field in _DESCRIPTIVE)
         has_id = any(index in self._ids for index in filled if index < place)
-        is_dated = self.cell(rest, "tradedAtUtc") or self.cell(rest, "status")
+        is_dated = self.cell(rest, self.header.date_target) or self.cell(rest, "status")
         has_ship = (described or place not in self._ids) and IMO.search(self.cell(rest, "vesselImo"))
         return not (is_dated or has_id or has_ship or described > 1)
 

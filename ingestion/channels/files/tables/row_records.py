@@ -33,6 +33,7 @@ class RowRecords:
         self._unnamed = [index for index, name in enumerate(header.names) if not name]
         restorers: dict[str, Callable[[str], str]] = {
             "tradedAtUtc": partial(date_cells.restored, sheet.day_zero),
+            "deliveryDate": partial(date_cells.restored, sheet.day_zero),
             "vesselImo": _ungrouped,
         }
         self._restorers = [

@@ -42,7 +42,7 @@ def suspects(layout: Layout, columns: Sequence[Sequence[str]]) -> Iterator[int]:
 
 
 def _field(target: str) -> str:
-    return target if target in names.FIELDS else IDS[0]
+    return target if target in names.ALL_FIELDS else "counterparty" if target == names.CUSTOMER else IDS[0]
 
 
 def _problems(layout: Layout, row: Row, doubtful_days: set[date]) -> Iterator[Problem]:
@@ -54,7 +54,11 @@ def _problems(layout: Layout, row: Row, doubtful_days: set[date]) -> Iterator[Pr
         field, cell, look = _field(target), row[index], looks.get(index, PLAIN)
         if flaw := _flaw(field, cell, look):
             yield spoilt(field, flaw)
-        elif field == "tradedAtUtc" and doubtful_days and date_cells.day(cell, layout.sheet.day_zero) in doubtful_days:
+        elif (
+            field == layout.header.date_target
+            and doubtful_days
+            and date_cells.day(cell, layout.sheet.day_zero) in doubtful_days
+        ):
             yield spoilt(
                 field,
                 f"A spreadsheet has turned only some of this column into dates, and may have swapped the day and the "
@@ -72,10 +76,11 @@ def _flaw(field: str, cell: str, look: Look) -> str | None:
         return "The cell's formula has no saved result, or only the 0 that stands for none. Open and save the workbook."
     if _ERROR.fullmatch(cell.strip()):
         return f"The cell holds a spreadsheet's error, {quote(cell)}."
-    if field in IDS and _ROUNDED_ID.fullmatch(cell):
+    if field in (*IDS, "bdnNumber", "invoiceNumber") and _ROUNDED_ID.fullmatch(cell):
         return f"A spreadsheet has rounded this id to {quote(cell)}. Format the column as text."
     if look.is_scaled and isinstance(cell, Number):
         return f"The cell holds {quote(cell)}, but its format shows a percentage or thousands. Use a plain format."
-    if look.is_continued and field == "quantityMt":
-        return f"The quantity {quote(cell)} is merged with the row above, and counts there. Give each row its own."
+    if look.is_continued and field in ("quantityMt", "amountUsd"):
+        what = "quantity" if field == "quantityMt" else "amount"
+        return f"The {what} {quote(cell)} is merged with the row above, and counts there. Give each row its own."
     return None

@@ -15,7 +15,7 @@ from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.sheet import Row
 from ingestion.channels.files.tables.surroundings import Surroundings
 from ingestion.values import dates
-from ingestion.values.amounts import conversion, currencies, labels, measures, numbers, units
+from ingestion.values.amounts import conversion, currencies, labels, measures, notation, numbers, units
 from ingestion.values.amounts.measures import SCALES
 from ingestion.values.codes import BadValue
 from ingestion.values.text import MAX_LENGTH
@@ -25,7 +25,8 @@ _SHAPE = str.maketrans("23456789", "11111111")
 _EITHER_ORDER = re.compile(r"^[^\S\n]*(\d\d?[-/]\d\d?[-/](?:\d{4}|\d\d))(?!\d)", re.ASCII | re.MULTILINE)
 _ROWS_COMPARED = 100
 _SPELLINGS_KEPT = 1000
-_TIME_FIELDS = ("tradedAtUtc", "sourceVersion")
+_TIME_FIELDS = ("tradedAtUtc", "deliveryDate", "sourceVersion")
+_SCALES = SCALES | {"quantityMinMt": "unit", "quantityMaxMt": "unit", "amountUsd": "currency"}
 
 
 class Survey:
@@ -40,7 +41,7 @@ class Survey:
         """The number of the last row that names a ship."""
         self._last_rows: list[Row] = []
         self.widths: Counter[int] = Counter()
-        self._marks = {field: _Marks() for field in SCALES if field in columns}
+        self._marks = {field: _Marks() for field in _SCALES if field in columns}
         self._has_mark = bool(dialect.decimal)
         self._orders = {field: _Orders() for field in _TIME_FIELDS if field in columns and not dialect.date_order}
 
@@ -53,15 +54,17 @@ class Survey:
             elif reason := self._layout.doubt(row, number):
                 self.surroundings.passed(reason, number, row)
         self.widths.update(map(len, rows))
-        self.converted_dates.add(self._column(rows, "tradedAtUtc"))
+        self.converted_dates.add(self._column(rows, self._layout.header.date_target))
         for field, marks in self._marks.items():
-            default = self._source.defaults.get(SCALES[field], "")
+            default = self._source.defaults.get(_SCALES[field], "")
             name = self._layout.header.names[self._layout.header.columns[field][0]]
-            spellings = set(zip(_shapes(self._column(rows, field)), self._column(rows, SCALES[field]), strict=True))
+            spellings = set(zip(_shapes(self._column(rows, field)), self._column(rows, _SCALES[field]), strict=True))
             for shape, unit in marks.unseen(spellings):
-                number, label = labels.split(shape.replace("m1", "m3").replace("M1", "M3"))
-                with suppress(BadValue):
-                    marks.add(numbers.readings(number, None), _is_unscaled(field, label, name, unit.strip() or default))
+                for written in _amounts_in(shape) if self._source.document else [shape]:
+                    number, label = labels.split(written.replace("m1", "m3").replace("M1", "M3"))
+                    with suppress(BadValue):
+                        is_unscaled = field in SCALES and _is_unscaled(field, label, name, unit.strip() or default)
+                        marks.add(numbers.readings(number, None), is_unscaled)
         for field, orders in self._orders.items():
             orders.add(_EITHER_ORDER.findall("\n".join(self._column(rows, field))))
 
@@ -86,6 +89,11 @@ class Survey:
             case [index]:
                 return [row[index] if index < len(row) else "" for row in rows]
         return [self._layout.cell(row, target) for row in rows]
+
+
+def _amounts_in(cell: str) -> Iterable[str]:
+    """A document may write a range, or a negative amount in brackets."""
+    return notation.ends(cell) or [notation.unsigned(cell)[0]]
 
 
 def _shapes(cells: list[str]) -> list[str]:

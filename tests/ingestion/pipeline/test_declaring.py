@@ -1,0 +1,92 @@
+"""A source with history declares its kind of document."""
+
+import json
+
+import pytest
+
+from bunkerflow.contract.events import Channel
+from bunkerflow.messaging.models import DeadLetter
+from ingestion.pipeline.accept import ingest
+from ingestion.pipeline.parsing import parse_record
+from landing import queries
+
+ORDER = '[sources.desk]\ndocument = "order"\n'
+SELLING = ORDER + 'defaults = { side = "sell" }\n'
+TRADE = {"dealId": "ST-1", "Line": "1", "imo": "9074729", "port": "SGSIN", "grade": "VLSFO", "qty": "1000"}
+TRADE |= {"price": "600", "counterparty": "Nordic", "tradeDate": "2026-07-28", "eta": "2026-08-08"}
+FILE = """Deal ID;Line;IMO;Port;Grade;Qty;Price;Supplier;Customer;Trade date;ETA;Side
+ST-1;1;9074729;SGSIN;VLSFO;1000;600;Us;Nordic;46231;46242;S
+ST-2;1;9074729;SGSIN;MGO;80;790;Skagen;Us;46231;46242;B
+"""
+
+
+def send(*changes):
+    records = [parse_record("desk", json.dumps(TRADE | each).encode(), "test") for each in changes]
+    return [result.code or result.outcome.value for result in ingest(records, Channel.STREAM, "test")]
+
+
+def current(*columns):
+    return sorted(queries.current_trades({}).values_list(*columns))
+
+
+@pytest.mark.parametrize("setting", ["", 'on_change = "hold"', 'id = ["dealId", "Line"]'])
+@pytest.mark.parametrize("version", [{}, {"sourceVersion": 3}])
+def test_the_same_record_amends_once(db, configure, setting, version):
+    send(version)
+    configure(SELLING + setting)
+    assert send(version, version) + send(version) == ["Amended", "Duplicate", "Duplicate"]
+    assert current("source_record_id", "side", "revision") == [("ST-1", "sell", 2)]
+
+
+def test_the_usual_rules_hold_afterwards(db, configure):
+    send({"qty": "900"}, {})
+    configure(SELLING)
+    assert send({"qty": "900"}, {}, {"qty": "900"}) == ["possible_replay", "Amended", "possible_replay"]
+    assert send({"dealId": "ST-2"}) == ["normalization_failed"]
+    configure(SELLING + 'on_change = "hold"')
+    assert send({"eta": "2026-08-09"}) == ["change_held"]
+
+
+def test_versions_that_were_duplicates_end_at_the_latest(db, configure):
+    versions = [{"sourceVersion": 1}, {"sourceVersion": 2, "eta": "2026-08-09"}]
+    send(*versions)
+    configure(SELLING)
+    assert send(*versions, *versions) == ["Amended", "Amended", "Stale", "Duplicate"]
+
+
+def test_a_record_without_a_side_is_not_rejected_for_coming_again(db, configure):
+    send({})
+    configure(ORDER)
+    assert send({}, {"qty": "5"}) == ["Duplicate", "normalization_failed"]
+
+
+def test_a_trade_keeps_its_id_when_its_record_gets_another(db, configure):
+    send({})
+    configure(SELLING + 'id = ["dealId", "Line"]')
+    assert send({"Line": "2", "grade": "MGO"}, {"qty": "990"}) == ["Accepted", "Amended"]
+    assert send({"grade": "HSFO"}, {"Line": "3"}) == ["Amended", "Accepted"]
+    assert send({"status": "void"}) == ["Cancelled"]
+    assert current("source_record_id") == [("ST-1|2",), ("ST-1|3",)]
+
+
+@pytest.mark.parametrize("way", ["import", "reread"])
+def test_a_file_is_read_again(command, configure, tmp_path, way):
+    (path := tmp_path / "desk.csv").write_text(FILE)
+    importing = "import_file", str(path), "--source", "desk"
+    assert command(*importing).status == 0
+    configure(ORDER + 'id = ["Deal ID", "Line"]')
+    for arguments in [importing if way == "import" else ("reread", "desk"), ("reread", "desk"), importing]:
+        assert command(*arguments).status == 0
+        assert current("source_record_id", "revision", "counterparty") == [("ST-1", 2, "Nordic"), ("ST-2", 2, "Skagen")]
+    assert {str(day) for (day,) in current("delivery_date")} == {"2026-08-08"}
+    assert not DeadLetter.objects.exists()
+
+
+def test_rereading_keeps_corrections_and_names_what_it_leaves(api, command, configure):
+    api.push("1", port="nowhere", side="S")
+    api.push("2", side="both")
+    api.post(f"/dead-letters/{DeadLetter.objects.get().pk}/replay", {"fields": {"port": "NLRTM"}})
+    configure(ORDER)
+    assert "1, because it is not a valid document" in command("reread", "desk").error
+    assert current("source_record_id", "side")[0] == ("1", "sell")
+    assert current("source_record_id", "port")[0] == ("1", "NLRTM")
