@@ -7,12 +7,14 @@
 # MAGIC | Parameter | Meaning |
 # MAGIC |---|---|
 # MAGIC | `lake_path` | The folder that holds the `dt=YYYY-MM-DD` folders |
+# MAGIC | `deals_path` | The dataset of deals. By default it is beside the lake: `lake_path` with `-deals` added |
 # MAGIC | `schema` | Where the tables go |
 
 # COMMAND ----------
 
 import os
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as sql
 
@@ -28,6 +30,7 @@ def parameter(name: str, default: str) -> str:
 
 
 lake_path = parameter("lake_path", "/Volumes/workspace/default/bunkerflow/lake")
+deals_path = parameter("deals_path", "") or f"{lake_path.rstrip('/')}-deals"
 schema = parameter("schema", "bunkerflow")
 spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
 
@@ -135,3 +138,49 @@ by_channel_and_source = save(
     ),
 )
 by_channel_and_source.orderBy(sql.desc("events")).show(50)
+
+# COMMAND ----------
+
+# MAGIC %md
+# MAGIC ## Deals: each tonne once, as in `GET /deals/summary`
+# MAGIC
+# MAGIC The gateway has matched the documents already. The dataset exists once `serve`, `match_deals` or
+# MAGIC `bunkerflow deals` has run. While a deal moves to another date, a reader may meet it under both.
+
+# COMMAND ----------
+
+DEAL_COLUMNS = {
+    "DealId": "deal_id",
+    "Date": "date",
+    "VesselImo": "vessel_imo",
+    "Port": "port",
+    "Product": "product",
+    "Stage": "stage",
+    "QuantityMt": "quantity_mt",
+    "ValueUsd": "value_usd",
+    "MarginUsd": "margin_usd",
+    "Json": "json",
+}
+
+
+def save_deals(stored: DataFrame) -> None:
+    renamed = stored.select(*(sql.col(old).alias(new) for old, new in DEAL_COLUMNS.items()))
+    deals = save("silver_deals", renamed.dropDuplicates(["deal_id"]))
+    totals = deals.groupBy("port", "product").agg(
+        sql.count("*").alias("deals"),
+        sql.sum("quantity_mt").alias("total_mt"),
+        sql.sum("value_usd").alias("value_usd"),
+        sql.sum("margin_usd").alias("margin_usd"),
+    )
+    save("gold_deals", totals).orderBy(sql.desc("value_usd")).show(50)
+
+
+try:
+    stored_deals = spark.read.parquet(deals_path).select(*DEAL_COLUMNS)
+    stored_deals.count()
+except AnalysisException as error:
+    print(f"There are no tables of deals, because none could be read from {deals_path}: {error}")
+    for name in ("silver_deals", "gold_deals"):  # an earlier run's would pass for current
+        spark.sql(f"DROP TABLE IF EXISTS {schema}.{name}")
+else:
+    save_deals(stored_deals)

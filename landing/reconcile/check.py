@@ -15,7 +15,7 @@ from bunkerflow.orders import consistency
 from landing.lake import storage, tie, writer
 from landing.lake.accounting import Unaccounted
 from landing.models import Reconciliation
-from landing.reconcile import accepted, stores, stubs, transit, unreadable
+from landing.reconcile import accepted, derived, stores, stubs, transit, unreadable
 from landing.reconcile.findings import KAFKA, KAFKA_GAP, LAKE, ORDERS, UNACCOUNTED, Dates, Finding
 from landing.reconcile.sieve import Sieve
 from landing.reconcile.worksheet import Worksheet
@@ -41,6 +41,8 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
             sheet.note(stubs.findings())
             if not has_damaged_orders(sheet.damage):
                 sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
+            if not sheet.damage and (not dates.is_slice or dates.first == date.min):  # once in each round of slices
+                sheet.note(finding for check in derived.checks for finding in check())
             _record(sheet, dates, started_at)
         yield sheet
 

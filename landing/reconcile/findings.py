@@ -24,6 +24,7 @@ ORDERS = "orders"
 DATABASE = "database"
 DEAD_LETTERS = "deadLetters"
 KAFKA = "kafka"
+DEALS = "deals"
 
 
 class Dates(NamedTuple):

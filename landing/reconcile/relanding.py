@@ -10,6 +10,7 @@ from bunkerflow.database import sql
 from landing import store
 from landing.lake import writer
 from landing.models import LandedEvent, Landing
+from landing.reconcile import derived
 
 
 @transaction.atomic
@@ -23,3 +24,5 @@ def replace(events: Sequence[Event], also_drop: Iterable[str] = ()) -> None:
     landings = LandedEvent.objects.filter(event_id__among=event_ids).values("landing_id")
     Landing.objects.filter(id__in=landings).update(written_at=timezone.now())
     writer.mark_for_rewrite({event.occurred_at_utc.date() for event in events})
+    for tell in derived.on_replacement:
+        tell()

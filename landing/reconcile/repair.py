@@ -16,7 +16,7 @@ from ingestion.models import Revision
 from landing import store
 from landing.lake import layout, storage, tie, writer
 from landing.models import LandedEvent
-from landing.reconcile import check, relanding, restore, strangers, stubs, unreadable
+from landing.reconcile import check, derived, relanding, restore, strangers, stubs, unreadable
 from landing.reconcile.findings import EVERY_DATE, QUERY_STORE, Dates, Repairs
 from landing.reconcile.originals import Originals
 from landing.reconcile.worksheet import Worksheet
@@ -32,6 +32,7 @@ def mend(dates: Dates) -> Repairs:
                 dates, restored = EVERY_DATE, restore.take_back()
             left = list(strangers.files_in_doubt(files))
     with check.judged(dates) as sheet, leases.wait_for(writer.LEASE) as lease, writer.as_outage():
+        faulty_stores = {each.store for each in sheet.findings()}
         published, irreplaceable = _publish_again(sheet)
         cleared = [] if irreplaceable else unreadable.clear(sheet.damage)
         lake, wrong_dates = writer.Writer(lease, is_repair=True), sheet.wrong_dates()
@@ -44,6 +45,8 @@ def mend(dates: Dates) -> Repairs:
     stubs.replace_letters()
     if not check.has_damaged_orders(sheet.damage):
         consistency.repair()
+    for remake in derived.repairs:
+        remake(faulty_stores)
     set_aside = [*lake.set_aside, *cleared]
     repairs = Repairs(published, wrong_dates, set_aside, restored.taken_back, restored.renumbered, left)
     trail.record(trail.COMMAND_LINE, "repair", "the stores", after=repairs)

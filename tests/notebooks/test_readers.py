@@ -65,7 +65,15 @@ def run_notebook(lake, folder):
 def test_the_notebook_gives_the_report_to_the_cent(busy_lake, command, api, tmp_path):
     part = next(busy_lake.glob("*/*.parquet"))
     shutil.copy(part, part.with_name("copy.parquet"))
+    summary = command("deals", "--json").json["items"]
     tables = run_notebook(busy_lake, tmp_path)
+
+    figures = ["deals", "total_mt", "value_usd", "margin_usd"]
+    assert len(summary) > 5
+    assert {(port, product): sums for port, product, *sums in map(dict.values, summary)} == {
+        (row["port"], row["product"]): [row[name] and Decimal(row[name]) for name in figures]
+        for row in tables["gold_deals"]
+    }
 
     report = {
         (port, product): figures
