@@ -7,7 +7,7 @@ x-role: &role
   pull_policy: never
   init: true
   restart: unless-stopped
-  # The home holds the lake, which the lake writer fills and the Celery worker reconciles.
+  # The home holds the lake, which the lake writer fills and the Celery worker reconciles, and the sealer's key.
   volumes: [home:/data]
   environment: &settings
     DATABASE_URL: postgres://bunkerflow:bunkerflow@postgres/bunkerflow
@@ -80,6 +80,11 @@ services:
   matcher:
     <<: *role
     command: bunkerflow match_deals --metrics-host 0.0.0.0 --metrics-port 8081
+    healthcheck: *live
+
+  sealer:
+    <<: *role
+    command: bunkerflow seal --metrics-host 0.0.0.0 --metrics-port 8081
     healthcheck: *live
 
   celery-worker:

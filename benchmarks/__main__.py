@@ -3,7 +3,7 @@ import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
-from benchmarks import brokers, console, deals, files, growth, pushes, servicebus
+from benchmarks import brokers, console, deals, files, growth, pushes, seal, servicebus
 from benchmarks.bench import Bench, Figure
 from tests.support.postgres import Postgres
 
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "variants": files.variants,
     "growth": growth.at_two_million,
     "deals": deals.matching,
+    "seal": seal.sealing,
     "kafka": brokers.kafka,
     "servicebus": servicebus.across_the_bus,
     "push": pushes.against_a_plain_view,

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from typing import Any
+
+import msgspec
 
 from bunkerflow.audit import merkle, notes, proofs
 from bunkerflow.audit.models import Log, Position
@@ -45,6 +48,9 @@ class Published:
 
     def consistency_proof(self, old_size: int, size: int) -> list[bytes]:
         return merkle.consistency_proof(self._tree.node, old_size, size)
+
+    def to_json(self, proof: Proof) -> dict[str, Any]:
+        return {**msgspec.to_builtins(proof), "checkpoint": self.note}
 
     def keys_json(self) -> dict[str, list[dict[str, str]]]:
         return {"items": [{"algorithm": key.algorithm, "verifierKey": str(key)} for key in self.keys]}

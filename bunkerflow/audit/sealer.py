@@ -1,13 +1,15 @@
 """Follows every kind of record into the log. One process at a time does, and no writer waits for it."""
 
+from contextlib import suppress
 from functools import partial
 
 import structlog
 
-from bunkerflow.audit import kinds, signing, tree
+from bunkerflow.audit import kinds, signing, tree, vault
 from bunkerflow.audit.kinds import Kind
-from bunkerflow.audit.models import Position
+from bunkerflow.audit.models import Log, Position
 from bunkerflow.runtime.follower import Follower, Round
+from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker
 
 logger = structlog.get_logger(__name__)
@@ -45,10 +47,17 @@ def catch_up() -> None:
         follower(kind).catch_up()
 
 
+def catch_up_if_able(kind: Kind) -> None:
+    """Seals what waits of this kind, unless this process lacks the key or sealing has stopped."""
+    with suppress(Outage):
+        if kind.waiting().exists() and (log := Log.current()) and vault.signers(log.key_name):
+            follower(kind).catch_up()
+
+
 def _seal(kind: Kind, this_round: Round) -> None:
     log = signing.open_log()
     records = kind.records(**{f"{kind.backlog_id}__in": this_round.ids})
-    leaves = kind.read(records)
+    leaves = kind.read(records) if this_round.ids else {}
     # What was landed again keeps its first leaf. A row that comes round again is also how one might slip a record in.
     if passed_over := set(Position.objects.filter(name__among=set(leaves)).values_list("name", flat=True)):
         passed_over |= set(map(kind.leaf_name, kind.unaccounted(records)))

@@ -103,7 +103,7 @@ class ProofView(ApiView):
                 raise
             for _, proof in log.proofs(kind.leaf_name(id) for kind in candidates):
                 self._require_right_to(request, proof.leaf)
-                return ok({**msgspec.to_builtins(proof), "checkpoint": log.note})
+                return ok(log.to_json(proof))
             _require_stored(candidates, id)
             raise NotSealedYet(log.stopped_by or "It is not sealed yet. Ask again in a few seconds.")
 

@@ -47,6 +47,20 @@ groups:
         annotations:
           summary: "The lake holds events that this database does not account for. Writing has stopped."
 
+      - alert: BunkerFlowSealLag
+        expr: max(bunkerflow_seal_lag_seconds) > 120
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "Events or acts have waited {{ $value | humanizeDuration }} for the audit log."
+
+      - alert: BunkerFlowSealStopped
+        expr: max(bunkerflow_seal_stopped) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The audit log does not extend its last checkpoint, or its key is missing. Sealing has stopped."
+
       - alert: BunkerFlowKafkaLag
         expr: max by (group, topic) (bunkerflow_kafka_lag) > 10000
         for: 10m

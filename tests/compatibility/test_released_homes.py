@@ -24,6 +24,10 @@ def test_a_released_home_opens_whole_and_carries_on(site, home):
     eventually(lambda: len(site.lake_rows()) == 33)
     assert sum(row["totalUsd"] for row in api.get("/trades/summary").data["items"]) == Decimal("10347582.90")
 
+    eventually(lambda: api.metric("bunkerflow_seal_lag_seconds") == 0)
+    sealed = site.run_json("audit", "verify")
+    assert (sealed["pending"], sealed["treeSize"] > 33) == (0, True)
+
     first, second = api.get("/trades/desk/D-1").data["revisions"]
     assert ("2026-08-05T23:30:00Z" in str(first), "2026-08-06T00:30:00Z" in str(second)) == (True, True)
     same = {"tradeReference": "D-1", "port": "DKFRC", "quantityMt": 850.5, "priceUsdPerMt": 612.25}

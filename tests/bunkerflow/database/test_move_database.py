@@ -8,6 +8,7 @@ import pytest
 from django.contrib.auth.models import Group, User
 from django.db import connection
 
+from bunkerflow.audit import sealer
 from bunkerflow.database import copying, retirement
 from bunkerflow.messaging.models import OutboxEntry
 from landing.lake import writer
@@ -43,6 +44,7 @@ def test_everything_moves_and_the_lake_follows(api, command, url, settings, tmp_
     assert api.post("/api/v1/workflows", {"correlationId": "1", "payload": {"a": [1.5, None]}}).status == 200
     assert command("keys", "create", "desk", "--scope", "read").status == 0
     User.objects.create_user("ada").groups.add(Group.objects.first())
+    sealer.catch_up()
     api.push("b")
     writer.catch_up()
     last = OutboxEntry.objects.order_by("id").last().pk
@@ -69,6 +71,9 @@ def test_everything_moves_and_the_lake_follows(api, command, url, settings, tmp_
     assert "not empty" in command("move_database", url).error
     with Site(tmp_path / "site", url) as site:
         report = site.run_json("reconcile", BUNKERFLOW_LAKE=settings.BUNKERFLOW_LAKE)
+        site.env["BUNKERFLOW_AUDIT_FOLDER"] = str(settings.BUNKERFLOW_AUDIT_FOLDER)
+        # Two events, an order's step, and the acts of the key and of the move.
+        assert site.run_json("audit", "checkpoint")["treeSize"] == site.run_json("audit", "verify")["treeSize"] == 5
     assert (report["ok"], report["lake"]["events"]) == (True, 2)
     assert (command("move_database", "--reopen").status, api.push("in time").status) == (0, 202)
 

@@ -25,7 +25,17 @@ from tests.support.programs import eventually, free_port
 from tests.support.site import ROOT, Site
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
-ROLES = ["api", "kafka-consumer", "relay", "landing", "lake-writer", "matcher", "celery-worker", "celery-beat"]
+ROLES = [
+    "api",
+    "kafka-consumer",
+    "relay",
+    "landing",
+    "lake-writer",
+    "matcher",
+    "sealer",
+    "celery-worker",
+    "celery-beat",
+]
 TOPIC, GROUP = "bunker.trades.raw", "bunkerflow-ingestion"
 
 _PROGRAMS = {"bunkerflow": [sys.executable, ROOT / "manage.py"], "celery": [sys.executable, "-m", "celery"]}

@@ -11,6 +11,7 @@ import pytest
 
 from tests.faults.deployed.deployment import ROLES
 from tests.stand_ins.servicebus import Role
+from tests.support.programs import eventually
 
 pytestmark = pytest.mark.only_on("postgres")
 
@@ -94,6 +95,9 @@ def test_a_seeded_mix_of_faults(deployment):
 
     report = deployment.site.run_json("reconcile")
     assert report["findings"] == []
+    eventually(lambda: deployment.api.metric("bunkerflow_seal_lag_seconds") == 0)
+    sealed = deployment.site.run_json("audit", "verify")
+    assert sealed["treeSize"] >= deployment.landed()
     changes, events, orders = deployment.checker.acknowledgements, deployment.landed(), deployment.buyer.orders
     print(f"Staged: {dict(saboteur.staged)}.")
     print(f"All eight promises held for {changes:,} acknowledged changes, {events:,} events and {orders:,} orders.")
