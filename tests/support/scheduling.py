@@ -5,8 +5,9 @@ import pytest
 _SERVERS = {"deployment", "_kafka_broker"}
 """Fixtures that take long to start, so one worker runs all the tests that use one."""
 _PROGRAMS = _SERVERS | {"site", "servicebus", "redis_server", "azurite", "terraform"}
+_SLOW = ("tests/bunkerflow/management/", "tests/stand_ins/", "tests/notebooks/")
+"""Tests that start programs without a fixture."""
 _CORE = (
-    "tests/ingestion/pipeline/test_revisions.py",
     "tests/ingestion/channels/files/test_importing.py",
     "tests/ingestion/repair/test_replay.py",
     "tests/landing/lake/test_writer.py",
@@ -32,4 +33,7 @@ def pytest_collection_modifyitems(config, items):
 
 
 def _is_quick(item):
-    return _PROGRAMS.isdisjoint(item.fixturenames) and ("db" not in item.fixturenames or item.location[0] in _CORE)
+    file = item.location[0]
+    if file.startswith(_SLOW) or not _PROGRAMS.isdisjoint(item.fixturenames):
+        return False
+    return "db" not in item.fixturenames or file in _CORE

@@ -113,7 +113,7 @@ def test_an_event_that_would_not_fit_the_stores_is_unreadable(body, field):
 def test_the_label_s_version_is_checked_too_since_a_match_all_rule_may_remain():
     assert reading.read_event(altered(), "1") == event()
     with pytest.raises(reading.Unreadable, match="schema version"):
-        reading.read_event(altered(), "2")
+        reading.read_event(altered(), "99")
 
 
 @once

@@ -76,7 +76,7 @@ def test_compose_creates_every_topic_that_is_read(settings):
 def test_compose_publishes_on_loopback_only_and_checks_every_role():
     assert all(port.startswith("127.0.0.1:") for each in SERVICES.values() for port in each.get("ports", []))
     roles = [each for each in SERVICES.values() if each["image"] == "bunkerflow:local" and each["restart"] != "no"]
-    assert [bool(each["healthcheck"]["test"]) for each in roles] == [True] * 7
+    assert {bool(each["healthcheck"]["test"]) for each in roles} == {True}
 
 
 @pytest.mark.only_on("sqlite")

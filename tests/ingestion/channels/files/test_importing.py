@@ -57,11 +57,16 @@ def test_a_second_line_of_a_deal_is_rejected_however_often_the_file_comes(api, m
     assert (tonnes(api), letter["timesSeen"]) == ({"123": Decimal("1250.5")}, 2)
 
 
+def use_batches_of(records, monkeypatch):
+    monkeypatch.setattr(importing, "_BATCH_RECORDS", records)
+    monkeypatch.setattr("ingestion.channels.files.reading._PORTION_SIZE", 1)
+
+
 def test_an_interrupted_import_can_be_run_again(api, monkeypatch):
     def interrupt(report, share):
         raise OperationalError
 
-    monkeypatch.setattr(importing, "_BATCH_RECORDS", 1)
+    use_batches_of(1, monkeypatch)
     with pytest.raises(OperationalError):
         files.import_file(io.BytesIO(CLEAN.encode()), "trades", "supplier", files.Options(), interrupt)
     stored = len(api.all("/events"))
@@ -217,7 +222,7 @@ def test_an_interrupted_import_prints_exactly_what_it_committed(api, command, mo
         signal.raise_signal(number)
         return results
 
-    monkeypatch.setattr(importing, "_BATCH_RECORDS", 2)
+    use_batches_of(2, monkeypatch)
     monkeypatch.setattr(importing, "accept", interrupted_after_its_commit)
     (tmp_path / "august.csv").write_text(CLEAN)
 
