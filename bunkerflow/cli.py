@@ -17,6 +17,8 @@ def main() -> None:
         return
     # A batch makes many objects and hardly any cycles. Python's default looks for them far too often.
     gc.set_threshold(50_000)
+    # Arrow's own allocator keeps what each thread has freed, which adds a fifth to an import's peak.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
     try:
         django.setup()

@@ -28,7 +28,7 @@ from ingestion.values.text import MAX_LENGTH
 
 log = structlog.get_logger(__name__)
 
-_BATCH_RECORDS = 10_000
+_BATCH_RECORDS = 5_000
 _BATCH_BYTES = 8 * 1024 * 1024
 
 Progress = Callable[[Report, float], None]

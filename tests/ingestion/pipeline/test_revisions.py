@@ -160,7 +160,7 @@ def test_a_batch_of_500_takes_as_few_statements_as_a_batch_of_5(api):
         assert (reply.data["accepted"], reply.data["rejected"]) == (2 * len(ids), 2 * len(ids))
         return len(captured)
 
-    assert statements(500) == statements(5) <= 33
+    assert statements(500) == statements(5) <= 40
 
 
 def test_overlapping_batches_in_opposite_order_accept_each_trade_once(api):

@@ -49,7 +49,7 @@ def test_only_reread_applies_a_new_setting_to_a_known_file(api):
 
 
 def test_a_second_line_of_a_deal_is_rejected_however_often_the_file_comes(api, monkeypatch):
-    monkeypatch.setattr(importing, "_BATCH_RECORDS", 1)
+    use_batches_of(1, monkeypatch)
     content = lines(HEADER, ROWS[0], ROWS[0], ROWS[0].replace("VLSFO,1250.5", "MGO,60"))
     assert counts(imported(content)) == (1, 1, 1)
     assert rejected(imported(content)) == {4: "repeated_id"}
@@ -207,7 +207,7 @@ def test_a_mistyped_source_is_refused_unless_it_is_confirmed(api, configure, set
 
 
 def test_a_known_trade_is_found_in_any_batch_and_an_id_alone_is_no_match(db, monkeypatch):
-    monkeypatch.setattr(importing, "_BATCH_RECORDS", 1)
+    use_batches_of(1, monkeypatch)
     imported(lines(HEADER, ROWS[0]), source="supplier")
 
     with pytest.raises(files.FileRefused, match="source supplier already has trades"):
