@@ -1,6 +1,6 @@
 """A log's Merkle tree in the database. Hashes are kept in tiles, so a proof reads a handful of rows at any size."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
 import pyarrow as pa
@@ -24,6 +24,7 @@ class Tree:
 
     def __init__(self, log: Log) -> None:
         self._log = log
+        self._levels: Callable[[int, int], list[Sequence[bytes]]]
         self._levels = lru_cache(64)(lambda level, number: merkle.levels(self.tile(level, number)))
 
     def node(self, height: int, number: int) -> bytes:
@@ -90,6 +91,6 @@ def _extend(log: Log, level: int, count: int, hashes: Sequence[bytes]) -> None:
 
 def _unpacked(packed: bytes | memoryview) -> list[bytes]:
     try:
-        return list(map(bytes, map(memoryview, blobs.unpack(packed))))
+        return [leaf if isinstance(leaf, bytes) else b"" for leaf in blobs.unpack(packed)]
     except SYMPTOMS:
         return []

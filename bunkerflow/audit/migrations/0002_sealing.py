@@ -1,10 +1,12 @@
 import bunkerflow.database.fields
 import django.db.models.deletion
+from typing import Any
+
 from django.db import migrations, models
 from django.db.models.functions import Cast, Coalesce, Substr
 
 
-def name_records(apps, schema_editor):
+def name_records(apps: Any, schema_editor: Any) -> None:
     """Gives each act on a dead letter that letter's record id."""
     prefix = 'dead letter '
     letter_id = Cast(Substr(models.OuterRef('subject'), len(prefix) + 1), models.BigIntegerField())
