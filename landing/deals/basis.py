@@ -34,12 +34,20 @@ def settings() -> Settings:
 
 
 def digest() -> str:
-    """Covers all of this process's configuration that bears on a deal."""
+    """Covers all of our configuration that bears on a deal: a word for the rules, and one for each source."""
+    current = config.current()
     sources = [
         (name, each.document, each.default_side, sorted(each.credit_types), sorted(each.fees))
-        for name, each in config.current().sources.items()
+        for name, each in current.sources.items()
     ]
-    return records.digest(records.encode([_RULES_VERSION, settings(), sources]))
+    parts = [(_RULES_VERSION, current.deals.model_dump()), *sources]
+    return " ".join(records.digest(records.encode(part)) for part in parts)
+
+
+def includes_ours() -> bool:
+    """Whether the configuration in force has our rules and our sources, in our order, if also other sources."""
+    in_force = iter((Basis.objects.values_list("digest", flat=True).first() or "").split())
+    return all(word in in_force for word in digest().split())
 
 
 def is_ours() -> bool:
@@ -52,7 +60,8 @@ def kept_by_another() -> QuerySet[Basis]:
 
 
 def adopt() -> None:
-    Basis(digest=digest()).save()
+    if not is_ours():
+        Basis.objects.update_or_create(defaults={"digest": digest(), "kept_until": None})
 
 
 class Keeper:

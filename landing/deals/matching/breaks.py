@@ -14,6 +14,8 @@ from landing.deals.matching.groups import Calendar, Group
 
 _SULPHUR_LIMITS = {"VLSFO": Decimal("0.50"), "ULSFO": Decimal("0.10"), "LSMGO": Decimal("0.10")}
 _MOST_LIKELY_DEALS = 5
+_NOMINAL_USD_A_TONNE = 600
+"""Gives its place in the work list to a delivery that no deal can price."""
 _LAST_DAY = date.max.toordinal()
 
 
@@ -102,8 +104,9 @@ def unmatched(codes: Sequence[tuple[Document, str]], deals: Mapping[Group, Deal]
         lists = [] if document.is_fee else [calendar.near(Group([document])) for calendar in calendars]
         found = dict.fromkeys(deals[group] for groups in lists for group in islice(groups, _MOST_LIKELY_DEALS))
         likely = list(found)[:_MOST_LIKELY_DEALS]
-        # A delivery note has no price of its own.
-        stake = likely[0].worth(document.tonnes) if likely and document.kind == "delivery" else abs(document.usd)
+        stake = abs(document.usd)
+        if document.kind == "delivery":
+            stake = likely[0].worth(document.tonnes) if likely else cents(document.tonnes * _NOMINAL_USD_A_TONNE)
         amount = document.usd if document.is_fee else document.tonnes
         yield Break(code, [document], stake, None, amount, document.side, likely_deals=[deal.key for deal in likely])
 

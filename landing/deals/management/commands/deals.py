@@ -42,7 +42,7 @@ class Command(base.Command):
         if dates.get("from", date.min) > dates.get("to", date.max):
             raise CommandError("--from is later than --to.")
         following.catch_up()
-        if not basis.is_ours():
+        if not basis.includes_ours():
             detail = "These deals follow the running matcher's configuration, which differs. Restart it to change that."
             log.warning("another_configuration", detail=detail)
         found = summary.summarize(by, dates)
