@@ -12,6 +12,7 @@ from landing.lake import storage
 
 if TYPE_CHECKING:
     import bunkerflow.messaging.transports.servicebus.sender
+    import landing.bus.arrivals
     import landing.bus.reading
     import landing.bus.roles
     import landing.bus.undeliverable
@@ -40,6 +41,7 @@ class LandingConfig(AppConfig):
                 destinations.EVENTS,
                 read=landing.bus.reading.read_queued,
                 subscriber=landing.store.land,
+                arrivals=landing.bus.arrivals.of,
                 broker=bunkerflow.messaging.transports.servicebus.sender.events,
                 broker_setting="SERVICEBUS_SEND",
                 listener_setting="SERVICEBUS_LISTEN",

@@ -36,6 +36,8 @@ class Destination:
     """Reads a body, or raises `Unreadable`. What it refuses is never sent."""
     subscriber: Callable[[list[Any]], object] | None = None
     """Takes what was read, in loopback mode. Without one, there is no such mode."""
+    arrivals: Callable[[list[bytes]], dict[bytes, bool]] = lambda _: {}
+    """Is a `confirming.Arrivals`, where the broker may drop a message that it has accepted."""
 
     @property
     def reaches_broker(self) -> bool:

@@ -20,6 +20,7 @@ class OutboxEntry(models.Model):
     message_count = models.PositiveIntegerField()
     is_resend = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
+    sent_at = models.DateTimeField(null=True, help_text="Set if it is published only once it has arrived.")
     published_at = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     last_error = models.TextField(default="")

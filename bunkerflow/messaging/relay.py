@@ -1,6 +1,7 @@
 """Moves messages from the outbox to their bus, at least once."""
 
 import operator
+import time
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -16,7 +17,7 @@ from django.utils.encoding import force_bytes
 
 from bunkerflow.database import portions
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import destinations, outbox, packing, routes, unsendable
+from bunkerflow.messaging import confirming, destinations, outbox, packing, routes, unsendable
 from bunkerflow.messaging.destinations import Destination
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.transports import Message, Refusal, Unreadable
@@ -30,6 +31,7 @@ PUBLISH_RETRIES = "publish_retries"
 UNSENDABLE = unsendable.KIND
 _MESSAGES_PER_STEP = 2000
 _ENTRIES_PER_STEP = 500
+_SECONDS_BETWEEN_CONFIRMATIONS = 0.5
 _UNATTENDED_AFTER = timedelta(seconds=10)
 
 # Runs a delivery: here and now, unless the caller has given it a thread.
@@ -51,6 +53,7 @@ class Relay:
         self._destination = destination
         self._transport = destination.connect()
         self._lease_name = f"relay {destination.name}"
+        self._confirm_at = 0.0
 
     def step(self) -> bool:
         routes.record(self._destination)
@@ -60,9 +63,12 @@ class Relay:
         if self._destination.reaches_broker:
             # One relay at a time serves a destination, which keeps its messages in order. The others stand by.
             with leases.hold(self._lease_name) as lease:
-                if lease:
-                    self._publish(list(_oldest(waiting)))
-                return lease is not None
+                if not lease:
+                    return False
+                if unsent := list(_oldest(waiting.filter(sent_at=None))):
+                    self._publish(unsent)
+                self._confirm()
+                return bool(unsent)
         if self._destination.is_loopback:
             self.deliver(_oldest(waiting))
             return True
@@ -91,8 +97,23 @@ class Relay:
                 _rows(entries).update(attempts=F("attempts") + 1, last_error=describe(error))
                 counters.add(PUBLISH_RETRIES, {(): 1})
             raise
+        bodies = {entry: entry.bodies for entry in entries}
+        in_doubt = self._destination.arrivals([body for each in bodies.values() for body in each]).keys()
+        unconfirmed = [entry for entry in entries if not in_doubt.isdisjoint(bodies[entry])] if in_doubt else []
         with transaction.atomic():
-            self._mark_published(entries, sent_at, refusals)
+            self._mark_published([entry for entry in entries if entry not in unconfirmed], sent_at, refusals)
+            if unconfirmed:
+                _rows(unconfirmed).update(sent_at=sent_at, attempts=F("attempts") + 1)
+
+    def _confirm(self) -> None:
+        if time.monotonic() >= self._confirm_at and confirming.unconfirmed(self._destination.name).exists():
+            for entry, messages in confirming.overdue(self._destination.name, self._destination.arrivals):
+                refusals = self._transport.send(messages)
+                with transaction.atomic():
+                    unsendable.record(self._destination, refusals)
+                    confirming.sent_again(entry)
+                log.warning("events_unconfirmed", entry=entry.pk, detail=confirming.UNCONFIRMED)
+            self._confirm_at = time.monotonic() + _SECONDS_BETWEEN_CONFIRMATIONS
 
     def _send(self, entries: list[OutboxEntry]) -> list[Refusal]:
         messages, damaged = [], []

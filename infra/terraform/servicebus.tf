@@ -33,14 +33,15 @@ resource "azurerm_servicebus_subscription" "landing" {
 }
 
 # Azure gives a new subscription a match-all rule, $Default, which may remain beside this one. So the
-# consumer must check the schema version too.
+# consumer must check the schema version too. The rule keeps its name, so that it is changed in place: while a
+# replacement had no rule, the subscription would drop every event.
 resource "azurerm_servicebus_subscription_rule" "schema_version" {
   name            = "schema-version-1"
   subscription_id = azurerm_servicebus_subscription.landing.id
 
   # The property is an integer, and the provider writes a correlation filter's values as text.
   filter_type = "SqlFilter"
-  sql_filter  = "schemaVersion = 1"
+  sql_filter  = "schemaVersion IN (1, 2)"
 }
 
 resource "azurerm_servicebus_queue" "dead_letters" {

@@ -56,9 +56,8 @@ def counting_failures(channel: Channel, records: int) -> Iterator[None]:
 
 def candidates(records: Records | Iterable[RawRecord], repeats: RepeatedIds | None = None) -> Candidates:
     """Normalizes the records by the rules now in force. It stores nothing."""
-    settings, rules = config.current(), rulebook()
-    batch = prepare(records if isinstance(records, Records) else Records(records), settings, rules)
-    declared.identify(batch, settings, rules)
+    batch = prepare(records if isinstance(records, Records) else Records(records), config.current(), rulebook())
+    declared.identify(batch, config.current(), rulebook)
     if repeats:
         repeats.flag(batch)
     return batch

@@ -1,6 +1,6 @@
 """Recognizes, in the records of a source that declares `document`, the trades that it sent before it did."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from hashlib import blake2b
 
 import msgspec
@@ -55,12 +55,12 @@ def stored_plain_digests(places: Mapping[TradeKey, Place]) -> dict[TradeKey, byt
     return {key: content_digest(Payload(*row)) for key, row in stored.values(places, _REQUIRED_COLUMNS).items()}
 
 
-def identify(batch: Candidates, config: Config, rulebook: Rulebook) -> None:
+def identify(batch: Candidates, config: Config, rulebook: Callable[[], Rulebook]) -> None:
     """Gives the records of trades that are stored under their reference that id, whatever their own now is.
 
     A record without an id of its own is rejected, unless it is such a trade's.
     """
-    for source in config.documents.keys() & set(batch.records.sources):
+    for source in config.documents.keys() & batch.records.sources:
         rows = [row for row, each in enumerate(batch.records.sources) if each == source]
         ids = {batch.record_ids[row] for row in rows}
         former = dict(FormerId.objects.filter(source=source, own_id__among=ids).values_list("own_id", "record_id"))
@@ -73,7 +73,11 @@ def identify(batch: Candidates, config: Config, rulebook: Rulebook) -> None:
         taken = known.keys() | former.keys()
         new = (batch[row] for row in rows if references[row] in free and batch.record_ids[row] not in taken)
         claimants = [each for each in new if each.record_id and not each.record.record_id] if free else []
-        claims = _claims(claimants, references, {(source, id): known[id] for id in free}, config, rulebook)
+        claims = (
+            _claims(claimants, references, {(source, id): known[id] for id in free}, config, rulebook())
+            if claimants
+            else {}
+        )
         for row in rows:
             own_id = batch.record_ids[row]
             if own_id in claims:
@@ -107,8 +111,6 @@ def _claims(
     rulebook: Rulebook,
 ) -> dict[str, str]:
     """By a record's own id, the id of its trade: one that it once said exactly, or else that it merely changes."""
-    if not candidates:
-        return {}
     source = candidates[0].record.source
     old = {id: said for (_, id), (kind, *said) in stored.values(firsts, ["document", *_SAME_TRADE]).items() if not kind}
     plain = plain_digests(candidates, config, rulebook)

@@ -60,11 +60,11 @@ run "an_unread_queue_of_notices_is_reported_before_it_is_full" {
   }
 }
 
-run "landing_takes_schema_version_1_and_loses_nothing_to_expiry" {
+run "landing_takes_schema_versions_1_and_2_and_loses_nothing_to_expiry" {
   assert {
     condition = (
       azurerm_servicebus_subscription_rule.schema_version.subscription_id == azurerm_servicebus_subscription.landing.id
-      && azurerm_servicebus_subscription_rule.schema_version.sql_filter == "schemaVersion = 1"
+      && azurerm_servicebus_subscription_rule.schema_version.sql_filter == "schemaVersion IN (1, 2)"
     )
     error_message = "The landing subscription must filter on the integer schemaVersion."
   }

@@ -16,6 +16,7 @@ from ingestion.channels.files.formats import detect
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
+from ingestion.pipeline import declared
 from ingestion.pipeline.accept import accept, counting_failures, rulebook
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.normalize.rules import Rulebook
@@ -80,6 +81,7 @@ def import_file(
     else:
         with closing(RepeatedIds()) as repeats, closing(_prepared_ahead(stream)) as prepared:
             for batch in prepared:
+                declared.identify(batch, config.current(), rulebook)
                 repeats.flag(batch)
                 with guard():
                     with counting_failures(Channel.FILE, len(batch)):

@@ -22,7 +22,7 @@ POISON = {
     b"\xff\0": "invalid_json",
     b"[" * 50_000: "nesting_too_deep",
     b"{}": "invalid_event",
-    altered(schemaVersion=2, deal={"side": "buy"}): "unknown_schema_version",
+    altered(schemaVersion=3, deal={"side": "buy"}): "unknown_schema_version",
     b'{"schemaVersion": 2, "shape": "another"}': "unknown_schema_version",
     altered({"counterparty": "a\0b"}): "invalid_event",
     altered({"quantityMt": 1e12}): "invalid_event",
@@ -63,7 +63,7 @@ def test_only_what_cannot_be_read_is_held_back(request, api, bus):
         assert (outcome["resolved"], outcome["stillFailing"]) == (0, len(kept()))
 
 
-@pytest.mark.parametrize("blob", [b"garbage", blobs.pack([b"garbage"]), blobs.pack([altered(schemaVersion=2)])])
+@pytest.mark.parametrize("blob", [b"garbage", blobs.pack([b"garbage"]), blobs.pack([altered(schemaVersion=3)])])
 def test_nothing_that_reads_the_outbox_fails_on_it(api, blob):
     with relay.deferring_delivery():
         api.push("1", "desk")
@@ -92,7 +92,7 @@ def test_a_repair_makes_the_events_of_a_damaged_entry_again(api):
 
 
 def test_a_letter_of_a_later_schema_lands_when_replayed_by_a_release_that_reads_it(api, monkeypatch):
-    outbox.enqueue(EVENTS, [altered(schemaVersion=2)])
+    outbox.enqueue(EVENTS, [altered(schemaVersion=3)])
     relay.drain(EVENTS)
     assert replay(api).codes == ["unknown_schema_version"]
 

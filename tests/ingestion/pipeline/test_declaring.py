@@ -9,6 +9,7 @@ from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.parsing import parse_record
 from landing import queries
+from tests.support.letters import replay
 
 ORDER = '[sources.desk]\ndocument = "order"\n'
 SELLING = ORDER + 'defaults = { side = "sell" }\n'
@@ -85,7 +86,7 @@ def test_a_file_is_read_again(command, configure, tmp_path, way):
 def test_rereading_keeps_corrections_and_names_what_it_leaves(api, command, configure):
     api.push("1", port="nowhere", side="S")
     api.push("2", side="both")
-    api.post(f"/dead-letters/{DeadLetter.objects.get().pk}/replay", {"fields": {"port": "NLRTM"}})
+    assert replay(api, patch={"port": "NLRTM"}).status < 300
     configure(ORDER)
     assert "1, because it is not a valid document" in command("reread", "desk").error
     assert current("source_record_id", "side")[0] == ("1", "sell")

@@ -9,6 +9,7 @@ from tests.stand_ins.servicebus.entities import Queue, Subscription, Topic
 
 DURATION = re.compile(r"PT(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)S)?")
 EQUALITY = re.compile(r"(?P<name>\w+) *= *(?:(?P<number>\d+)|'(?P<text>[^']*)')")
+AMONG = re.compile(r"(?P<name>\w+) IN \((?P<numbers>\d+(?:, *\d+)*)\)")
 MATCH_ALL: dict[str, Any] = {}
 
 
@@ -34,7 +35,7 @@ def load(
         subscriptions = [
             Subscription(
                 add_queue(f"{topic['Name']}/subscriptions/{each['Name']}", each["Properties"]),
-                [_rule(rule["Properties"]) for rule in each.get("Rules", [])] or [MATCH_ALL],
+                [one for rule in each.get("Rules", []) for one in _rules(rule["Properties"])] or [MATCH_ALL],
             )
             for each in topic["Subscriptions"]
         ]
@@ -54,8 +55,12 @@ def _seconds(duration: str) -> int:
     return hours * 3600 + minutes * 60 + seconds
 
 
-def _rule(settings: dict[str, Any]) -> dict[str, Any]:
+def _rules(settings: dict[str, Any]) -> list[dict[str, Any]]:
+    if among := settings["FilterType"] == "Sql" and AMONG.fullmatch(settings["SqlFilter"]["SqlExpression"]):
+        return [{among["name"]: int(number)} for number in among["numbers"].split(",")]
     equality = settings["FilterType"] == "Sql" and EQUALITY.fullmatch(settings["SqlFilter"]["SqlExpression"])
     if not equality:
-        raise ValueError(f"The stand-in reads only SQL filters of the form name = value, not {settings}.")
-    return {equality["name"]: int(equality["number"]) if equality["number"] else equality["text"]}
+        raise ValueError(
+            f"The stand-in reads only SQL filters of the form name = value or name IN (1, 2), not {settings}."
+        )
+    return [{equality["name"]: int(equality["number"]) if equality["number"] else equality["text"]}]

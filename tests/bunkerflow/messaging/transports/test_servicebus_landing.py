@@ -65,7 +65,7 @@ def test_no_thread_of_the_sdk_reads_a_receiver_s_link_beside_the_consumer(servic
 def test_what_cannot_be_read_reaches_the_operator_and_holds_up_nothing(servicebus, workers, api):
     poison = {
         b"\xff\0": "invalid_json",
-        altered(schemaVersion=2): "unknown_schema_version",
+        altered(schemaVersion=3): "unknown_schema_version",
         altered({"counterparty": "a\0b"}): "invalid_event",
     }
     not_bytes = AmqpAnnotatedMessage(value_body={"a": 1}, application_properties=LABEL)

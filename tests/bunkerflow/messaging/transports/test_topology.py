@@ -7,7 +7,7 @@ import hcl2
 import pytest
 import yaml
 
-from bunkerflow.contract.events import SCHEMA_VERSION
+from bunkerflow.contract.events import DOCUMENT_SCHEMA_VERSION, SCHEMA_VERSION
 from bunkerflow.messaging import streams
 from bunkerflow.messaging.transports import Message, servicebus
 from bunkerflow.messaging.transports.servicebus import envelopes
@@ -63,7 +63,10 @@ def test_an_entity_is_the_same_in_azure_and_in_the_emulator(terraform, kind, emu
 def test_both_rules_admit_what_the_relay_sends(terraform):
     label = envelopes.event(Message(event().encode())).application_properties[servicebus.SCHEMA_VERSION_PROPERTY]
     assert label is SCHEMA_VERSION
-    assert terraform["subscription_rule"]["sql_filter"] == f"{servicebus.SCHEMA_VERSION_PROPERTY} = {label}"
+    assert (
+        terraform["subscription_rule"]["sql_filter"]
+        == f"{servicebus.SCHEMA_VERSION_PROPERTY} IN {label, DOCUMENT_SCHEMA_VERSION}"
+    )
     assert terraform["subscription_rule"]["sql_filter"] == RULE["Properties"]["SqlFilter"]["SqlExpression"]
 
 
