@@ -24,5 +24,13 @@ call --fail "$url/events?limit=2" | python -m json.tool --no-ensure-ascii
 printf '\n== The report\n'
 bunkerflow report
 
+printf '\n== A month of orders, delivery notes and invoices, matched into deals\n'
+month=$root/samples/month
+cat "$month/bunkerflow.toml" >>"$BUNKERFLOW_CONFIG"
+bunkerflow import_file "$month/orders.csv" --source orders
+bunkerflow import_file "$month/delivery-notes.csv" --source deliveries
+bunkerflow import_file "$month/invoices.xlsx" --source invoices
+bunkerflow deals --by product --from 2026-09-01
+
 printf '\n== Metrics\n'
 call --fail "$url/metrics" | grep '^bunkerflow_' | grep -v ' 0.0$'

@@ -2,6 +2,8 @@
 
 import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import islice
@@ -56,6 +58,17 @@ def trades(request: HttpRequest) -> HttpResponse:
     return json_reply(body)
 
 
+def standing() -> Iterator[tuple[str, Trade]]:
+    """Yields each line that is not cancelled, as last amended, with its document's number."""
+    for trade in islice(generate("erp odata", 0), _LINES):
+        if trade.number not in _CANCELLED:
+            yield _row(trade)["DocumentNo"], _amended(trade) if trade.number in _AMENDED else trade
+
+
+def _amended(trade: Trade) -> Trade:
+    return replace(trade, tonnes=trade.tonnes + 25)
+
+
 def _matching(condition: str) -> list[dict[str, Any]]:
     if not condition:
         return _changes()
@@ -73,7 +86,7 @@ def _changes() -> list[dict[str, Any]]:
     for trade in islice(generate("erp odata", 0), _LINES):
         rows.append(_row(trade))
         if trade.number in _AMENDED:
-            rows.append(_row(trade) | {"Menge": with_comma(trade.tonnes + 25)})
+            rows.append(_row(_amended(trade)))
         if trade.number in _CANCELLED:
             rows.append(_row(trade) | {"DocStatus": "Storniert"})
     return [

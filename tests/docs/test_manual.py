@@ -13,17 +13,31 @@ from tests.support.site import ROOT
 pytestmark = pytest.mark.only_on("sqlite")
 
 
-def test_the_readme_and_the_http_page_can_be_followed(site):
-    del site.env["BUNKERFLOW_API_KEYS"]
-    site.serve("--demo")
+def follow_the_readme(site, *further_steps):
     (site.folder / "samples").symlink_to(ROOT / "samples")
     steps = code_blocks("README.md", "sh")[1].removeprefix("source .venv/bin/activate\n")
-    script = "".join([steps, *code_blocks("docs/http.md", "bash")]).replace("8080", str(site.port))
+    script = "".join([steps, *further_steps]).replace("8080", str(site.port))
     command = f'bunkerflow() {{ "{sys.executable}" "{ROOT}/manage.py" "$@"; }}\n{script}'
     done = subprocess.run(["bash", "-ec", command], cwd=site.folder, env=site.env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "Nothing is missing, doubled or different." in done.stdout
-    assert (done.stdout.count('{"ok":true'), '"outcome":"Accepted"' in done.stdout) == (3, True)
+    promised = re.search(
+        r"(\d+) deals, of (\S+) t and with a margin of USD (\S+)\.", (ROOT / "README.md").read_text("utf-8")
+    )
+    deals, tonnes, _, margin = re.search("2026-09 (.*)", done.stdout)[1].split()
+    assert (deals, tonnes, margin) == promised.groups()
+    return done.stdout
+
+
+def test_the_readme_and_the_http_page_can_be_followed_beside_the_demo(site):
+    del site.env["BUNKERFLOW_API_KEYS"]
+    site.serve("--demo")
+    printed = follow_the_readme(site, "bunkerflow reconcile\n", *code_blocks("docs/http.md", "bash"))
+    assert "Nothing is missing, doubled or different." in printed
+    assert (printed.count('{"ok":true'), '"outcome":"Accepted"' in printed) == (2, True)
+
+
+def test_the_readme_can_be_followed_in_an_empty_folder(site):
+    assert "Deals: 24," in follow_the_readme(site)
 
 
 def test_the_settings_and_the_event_of_the_records_page_are_real(api, configure):
