@@ -9,9 +9,8 @@ from typing import NamedTuple
 from django.db.models import Sum
 from django.utils import timezone
 
-from bunkerflow.database.fields import from_units, units
 from ingestion.models import Batch
-from landing import queries
+from landing.deals import summary
 
 _OUTCOMES = ("accepted", "duplicate", "rejected")
 _MOST_PORTS = 8
@@ -65,9 +64,9 @@ def records_by_outcome(period: Period) -> Chart:
 
 
 def tonnes_by_port() -> Chart:
-    """Of current trades, by grade. The smaller ports and grades are added up, so that the total stays whole."""
-    trades = queries.current_trades({}).order_by().values_list("port", "product")
-    rows = [(port, grade, from_units(sum, 3)) for port, grade, sum in trades.annotate(t=Sum(units("quantity_mt", 3)))]
+    """Of deals, by grade. The smaller ports and grades are added up, so that the total stays whole."""
+    found = summary.rows(["port", "product"], {})
+    rows = [(str(row.group["port"]), str(row.group["product"]), row.total_mt) for row in found]
     ports = _largest([(port, tonnes) for port, _, tonnes in rows], _MOST_PORTS)
     grades = _largest([(grade, tonnes) for _, grade, tonnes in rows], _MOST_GRADES)
     bars: dict[str, dict[str, Amount]] = {port: dict.fromkeys(grades, 0) for port in ports}

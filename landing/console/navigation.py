@@ -11,6 +11,11 @@ from landing.console import permissions
 _PAGES = {
     "": [
         ("Overview", "monitoring", "console:overview", permissions.VIEW_OVERVIEW),
+        ("Deals", "handshake", "console:deals", permissions.VIEW_DEALS),
+        ("Breaks", "rule", "console:breaks", permissions.VIEW_DEALS),
+        ("Report", "table_chart", "console:report", permissions.VIEW_DEALS),
+    ],
+    "Records": [
         ("Dead letters", "report", "admin:messaging_deadletter_changelist", permissions.VIEW_LETTERS),
         ("Follow a trade", "travel_explore", "console:trades", permissions.VIEW_TRADES),
         ("Aliases", "spellcheck", "admin:ingestion_alias_changelist", ["ingestion.view_alias"]),

@@ -1,4 +1,4 @@
-"""The admin's first page: what is wrong, and what will mend it."""
+"""The admin's first page: how the deals stand, what is wrong, and what will mend it."""
 
 from typing import Any, NamedTuple
 
@@ -14,10 +14,13 @@ from landing import backlog, store
 from landing.console import charts, permissions
 from landing.console.pages import links
 from landing.console.pages.base import page, render
+from landing.console.pages.deals import breaks, standing
+from landing.deals import queries
 from landing.models import Reconciliation
 
 _MOST_GROUPS = 12
-# The charts add up every trade. Past this many the page does not wait for them, and fetches them once it shows.
+_MOST_BREAKS = 3
+# The totals and charts add up every deal. Past this many events the page fetches them once it shows.
 _MOST_EVENTS_CHARTED_AT_ONCE = 50_000
 
 
@@ -46,13 +49,25 @@ def overview(request: HttpRequest) -> HttpResponse:
         lake=backlog.lake(),
         sources=source_status.of_all_sources(),
         reconciliation=Reconciliation.last(),
-        **(_charts(request) if landed <= _MOST_EVENTS_CHARTED_AT_ONCE else {}),
+        **(_lead(request) | _charts(request) if landed <= _MOST_EVENTS_CHARTED_AT_ONCE else {}),
     )
 
 
 @page(permissions.VIEW_OVERVIEW)
 def charts_alone(request: HttpRequest) -> HttpResponse:
     return TemplateResponse(request, "console/parts/charts.html", _charts(request))
+
+
+@page(permissions.VIEW_DEALS)
+def lead_alone(request: HttpRequest) -> HttpResponse:
+    return TemplateResponse(request, "console/deals/lead.html", _lead(request))
+
+
+def _lead(request: HttpRequest) -> dict[str, Any]:
+    if not request.user.has_perms(permissions.VIEW_DEALS):
+        return {}
+    largest = list(queries.breaks({"state": "open"})[:_MOST_BREAKS])
+    return {"standing": standing.of({}), "largest_breaks": breaks.entries(largest)}
 
 
 def _charts(request: HttpRequest) -> dict[str, Any]:

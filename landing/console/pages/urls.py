@@ -1,6 +1,6 @@
 """The pages that are not a model's list. They come before the admin's own routes."""
 
-from django.urls import path
+from django.urls import include, path
 
 from landing.console.pages import gaps, mend, overview, sources, trades, upload
 
@@ -9,6 +9,8 @@ app_name = "console"
 urlpatterns = [
     path("", overview.overview, name="overview"),
     path("charts/", overview.charts_alone, name="charts"),
+    path("lead/", overview.lead_alone, name="lead"),
+    path("", include("landing.console.pages.deals.urls")),
     path("gaps/acknowledge/", gaps.acknowledge, name="acknowledge_gaps"),
     path("mend/", mend.choose, name="mend"),
     path("mend/run/", mend.run, name="mend_run"),

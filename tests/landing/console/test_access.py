@@ -13,6 +13,7 @@ pytestmark = pytest.mark.only_on("sqlite")
 PAGES = [
     *["", "charts/", "messaging/deadletter/", PORTS, "trades/", "trades/history/?source=erp&id=T-0", "sources/"],
     *["ingestion/alias/", "ingestion/pullrun/", "audit/auditentry/"],
+    *["lead/", "deals/", "breaks/", "breaks/decisions/", "report/"],
 ]
 
 

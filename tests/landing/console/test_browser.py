@@ -1,8 +1,12 @@
-"""The operator's morning, in Chromium, against a real server."""
+"""The operator's morning and the controller's month-end, in Chromium, against a real server."""
+
+from datetime import date
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from python_calamine import CalamineWorkbook
 
+from tests.landing.console.test_deals import FILES, MONTH
 from tests.support.programs import eventually, find
 from tests.support.trades import submission, trade
 
@@ -15,6 +19,7 @@ SCRIPT = '"><script>alert(1)</script><img src=x onerror=alert(2)>'
 def page(site):
     """Logged in. A dialog, a script's error, a failed request or one for another host fails the test."""
     chromium = find("chromium", "Chromium (apt install chromium)")
+    # The demo declares the sources of samples/month.
     site.configure(f'[sources.feed.pull]\nurl = "{site.api.url}/mock-sources/trading-desk/trades?count=7"')
     site.serve("--api-only", "--demo", BUNKERFLOW_ADMIN_PASSWORD="a long password")
     surprises = []
@@ -155,3 +160,61 @@ def pull_now(site, page):
     card.get_by_role("link", name="Runs").click()
     expect(page.locator("#result_list")).to_contain_text("admin")
     assert site.api.all("/audit", subject="source feed")[0]["action"] == "pull"
+
+
+def test_the_month_end(site, page):
+    for source, name in FILES.items():
+        follow(page, "Upload a file")
+        page.get_by_label("File", exact=True).set_input_files(MONTH / name)
+        page.get_by_label("Source", exact=True).fill(source)
+        press(page, "Preview")
+        press(page, f"Import as {source}")
+        expect(page.get_by_text(f"Imported {name}")).to_be_visible()
+    site.start("match_deals", BUNKERFLOW_DEMO_URL=site.api.url)
+    eventually(lambda: site.api.get("/deals/summary").data["pending"] == 0)
+    follow(page, "Overview")
+    expect(page.locator("#unmatched strong")).to_have_text("1")
+    fits_a_phone(page)
+
+    follow(page, "Work through all 4")
+    page.get_by_label("No order: SIN-4484").check()
+    page.get_by_label("Reason").fill("The barge wrote the wrong ship")
+    fits_a_phone(page)
+    page.get_by_role("button", name="Link", exact=True).dblclick()
+    expect(page.get_by_text("1 break linked.")).to_be_visible()
+    follow(page, "BF-26903")
+    expect(page.locator("mark")).to_have_text(["597.75", "605.25"])
+    fits_a_phone(page)
+    page.go_back()
+    page.get_by_label("Tick all 2").check()
+    page.get_by_label("Reason").fill("Agreed with the suppliers")
+    press(page, "Accept")
+
+    follow(page, "Go on to the report")
+    follow(page, "Sep 2026")
+    page.get_by_label("Grade").uncheck()
+    page.get_by_label("Customer").check()
+    press(page, "Show")
+    press(page, "Merge")
+    expect(page.locator("#results tbody tr")).to_have_count(4)
+    fits_a_phone(page)
+    with page.expect_download() as download:
+        follow(page, "Download the workbook")
+
+    with download.value.path().open("rb") as file:
+        book = CalamineWorkbook.from_filelike(file)
+    rows = book.get_sheet_by_name("summary").to_python()[1:]
+    totals = [round(sum(column), 2) for column in list(zip(*rows, strict=True))[2:]]
+    assert (len(rows), totals) == (4, [24, *month_by_hand()])
+    assert {row[1] for row in book.get_sheet_by_name("deals").to_python()[1:]} == {
+        date(2026, 9, n) for n in range(4, 28)
+    }
+
+
+def month_by_hand():
+    """Tonnes, value and margin, added up straight from the files."""
+    notes = (MONTH / FILES["deliveries"]).read_text("utf-8").splitlines()[1:]
+    lines = CalamineWorkbook.from_path(MONTH / FILES["invoices"]).get_sheet_by_index(0).to_python()
+    sold, bought = (sum(line[-1] for line in lines if line[3] == side) for side in ("Sale", "Purchase"))
+    tonnes = sum(float(note.split(";")[5].replace(",", ".")) for note in notes)
+    return [round(figure, 2) for figure in (tonnes, sold, sold - bought)]

@@ -11,6 +11,7 @@ from bunkerflow.messaging.models import OutboxEntry
 from ingestion.models import Batch
 from landing.console import charts
 from landing.console.pages import overview
+from landing.deals import following
 from landing.models import Reconciliation
 from tests.landing.console.support import reject
 from tests.support.letters import deliver
@@ -23,14 +24,15 @@ def test_the_charts_add_up_to_the_summary(api):
     ports = ["SGSIN", "NLRTM", "AEFJR", "USHOU", "GIGIB", "BEANR", "DKFRC", "KRPUS", "PABLB", "DEHAM"]
     grades = ["VLSFO", "HSFO", "MGO", "LSMGO", "MDO", "LNG", "B24", "B30", "B100", "ULSFO"]
     for n, (port, grade) in enumerate(zip(ports, grades, strict=True)):
-        api.push(str(n), port=port, product=grade, quantityMt=f"{1000 - n}.1")
+        api.push(str(n), tradeReference=f"D-{n}", port=port, product=grade, quantityMt=f"{1000 - n}.1")
     Batch.objects.update(received_at=timezone.now() - timedelta(days=2))
     deliver(trade(), trade(), trade(port="Spore"))
-    api.push("0", quantityMt="2000")
+    api.push("0", tradeReference="D-0", quantityMt="2000")
     api.push("1", status="cancelled")
 
+    following.catch_up()
     tonnes = charts.tonnes_by_port()
-    assert sum(tonnes.legend.values()) == sum(row["totalMt"] for row in api.get("/trades/summary").data["items"])
+    assert sum(tonnes.legend.values()) == sum(row["totalMt"] for row in api.get("/deals/summary").data["items"])
     assert (tonnes.bars[0][:2], tonnes.bars[-1].label, len(tonnes.legend)) == (("SGSIN", 3000), "others", 7)
     day, month = (charts.records_by_outcome(charts.PERIODS[name]) for name in ("day", "month"))
     assert (day.legend, len(day.bars)) == ({"accepted": 3, "duplicate": 1, "rejected": 1}, 24)
@@ -42,6 +44,7 @@ def test_the_overview_names_each_kind_of_trouble(api, operator, configure, setti
     assert "No open dead letters" in operator.get().text
     configure("[sources.quiet]\nstale_after_seconds = 60")
     api.push()
+    following.catch_up()
     monkeypatch.setattr(relay, "deliver_now", lambda *_, **__: None)
     reject(3)
     OutboxEntry.objects.update(last_error="The bus does not answer.")
@@ -60,6 +63,8 @@ def test_the_overview_names_each_kind_of_trouble(api, operator, configure, setti
     monkeypatch.setattr(overview, "_MOST_EVENTS_CHARTED_AT_ONCE", 0)
     assert 'hx-get="/admin/charts/?period=month"' in operator.get(period="month").html
     assert "SGSIN 1,000" in operator.get("charts/").text
+    assert 'hx-get="/admin/lead/"' in operator.get().html
+    assert "Tonnes 1,000.0 In 1 deal" in operator.get("lead/").text
 
 
 def test_drift_is_acknowledged_up_to_what_the_page_showed(api, operator):
@@ -103,3 +108,10 @@ def test_an_upload_that_cannot_be_read_says_why(api, operator, content, form, sa
     page = operator.post("upload/", file=SimpleUploadedFile("a.csv", content), **{"source": "agent"} | form)
     assert said in page.text
     assert api.all("/dead-letters") == []
+
+
+def test_a_repair_is_suggested_only_if_more_is_wrong_than_a_kafka_gap(operator):
+    for discrepancies, is_suggested in [(1, False), (2, True)]:
+        Reconciliation.objects.create(accepted=4, discrepancies=discrepancies, kafka_gaps=1, examples=[])
+        text = operator.get().text
+        assert ("--repair" in text, "bunkerflow gaps" in text) == (is_suggested, not is_suggested)

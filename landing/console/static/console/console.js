@@ -27,3 +27,12 @@ document.addEventListener("htmx:afterRequest", ({ detail }) => {
   detail.target.replaceChildren(note);
   detail.target.hidden = false;
 });
+
+// One box ticks a whole list, and choosing a deal for a break ticks that break.
+document.addEventListener("change", ({ target }) => {
+  if (target.dataset.ticks) {
+    for (const box of target.form.querySelectorAll(`[name="${target.dataset.ticks}"]`)) box.checked = target.checked;
+  } else if (target.matches(".bf-break [type=radio]")) {
+    target.closest(".bf-break").querySelector("[name=break]").checked = true;
+  }
+});
