@@ -27,7 +27,7 @@ def outsider(tmp_path):
     shutil.copytree(Path(__file__).parent / "outsider", folder)
     for package in ("note", "tlog"):
         shutil.copytree(root / "src/cmd/vendor/golang.org/x/mod/sumdb" / package, folder / package)
-    (folder / "go.mod").write_text("module outsider\ngo 1.19\n")
+    subprocess.run([go, "mod", "init", "outsider"], cwd=folder, check=True, **options)
     subprocess.run([go, "build", "-o", "check"], cwd=folder, check=True, **options)
     return lambda given: subprocess.run([folder / "check"], input=json.dumps(given), text=True, capture_output=True)
 
