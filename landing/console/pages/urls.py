@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from landing.console.pages import gaps, mend, overview, sources, trades, upload
+from landing.console.pages import gaps, mend, overview, proofs, sources, trades, upload
 
 app_name = "console"
 
@@ -17,6 +17,7 @@ urlpatterns = [
     path("mend/discard/", mend.discard, name="mend_discard"),
     path("trades/", trades.find, name="trades"),
     path("trades/history/", trades.follow, name="trade"),
+    path("trades/proof/<uuid:event_id>/", proofs.download, name="proof"),
     path("sources/", sources.sources, name="sources"),
     path("sources/acknowledge/", sources.acknowledge, name="acknowledge"),
     path("sources/pull/", sources.pull_now, name="pull"),
