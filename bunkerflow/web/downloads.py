@@ -9,7 +9,6 @@ from decimal import Decimal
 from functools import cache
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
-from xml.sax.saxutils import escape
 
 import xlsxwriter
 from django.http import FileResponse, StreamingHttpResponse
@@ -93,7 +92,7 @@ def _add_sheet(book: Any, table: Table, name: str, heading: Any) -> Any:
 def _write_cell(sheet: Any, place: tuple[int, int], value: Cell, styled: Callable[[str], Any]) -> None:
     match value:
         case str():
-            sheet.write_string(*place, _plain(value))
+            sheet.write_string(*place, value)
         case bool():
             sheet.write_boolean(*place, value)
         case int() | Decimal():
@@ -103,8 +102,3 @@ def _write_cell(sheet: Any, place: tuple[int, int], value: Cell, styled: Callabl
             sheet.write_datetime(*place, value.astimezone(UTC).replace(tzinfo=None), styled("yyyy-mm-dd hh:mm:ss"))
         case date():
             sheet.write_datetime(*place, value, styled("yyyy-mm-dd"))
-
-
-def _plain(text: str) -> str:
-    """The library would take text between these tags for its own markup, and write it unescaped."""
-    return f"<r><t>{escape(text)}</t></r>" if text.startswith("<r>") and text.endswith("</r>") else text
