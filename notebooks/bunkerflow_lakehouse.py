@@ -31,6 +31,7 @@ def parameter(name: str, default: str) -> str:
 
 lake_path = parameter("lake_path", "/Volumes/workspace/default/bunkerflow/lake")
 deals_path = parameter("deals_path", "") or f"{lake_path.rstrip('/')}-deals"
+documents_path = parameter("documents_path", "") or f"{lake_path.rstrip('/')}-documents"
 schema = parameter("schema", "bunkerflow")
 spark.sql(f"CREATE SCHEMA IF NOT EXISTS {schema}")
 
@@ -112,10 +113,17 @@ def mean(total: Column, weight: Column) -> Column:
     return (cents / 100).cast("decimal(18,2)")
 
 
+# Fees, credits and deliveries are left out, as each was stored. `report` goes by the configuration now in force.
+counted = trades.where(sql.col("total_usd").isNotNull())
+if not counted.where(sql.col("schema_version") == 2).isEmpty():
+    documents = spark.read.parquet(documents_path)
+    left_out = documents.where((sql.col("Document") == "delivery") | (sql.col("AmountUsd") < 0))
+    counted = counted.join(left_out.select(sql.col("EventId").alias("event_id")), "event_id", "left_anti")
+
 tonnes, price = sql.col("quantity_mt").cast("decimal(12,3)"), sql.col("price_usd_per_mt").cast("decimal(12,4)")
 by_port_and_grade = save(
     "gold_port_grade",
-    trades.groupBy("port", "product").agg(
+    counted.groupBy("port", "product").agg(
         sql.count("*").alias("trades"),
         sql.round(sql.sum(tonnes), 1).alias("total_mt"),
         sql.sum("total_usd").alias("total_usd"),

@@ -12,6 +12,7 @@ from pathlib import Path
 import django
 from django.core.management import get_commands, load_command_class
 
+from bunkerflow.contract.fields import FIELDS
 from bunkerflow.database import schema
 from bunkerflow.variables import VARIABLES
 from bunkerflow.web import metrics
@@ -27,6 +28,7 @@ def main() -> None:
     print("# Reference\n\nGenerated from the code by `python -m scripts.reference`.")
     _settings()
     _commands()
+    _fields()
     _metrics()
     _codes()
 
@@ -54,6 +56,19 @@ def _arguments(parser: argparse.ArgumentParser, prefix: str = "") -> Iterator[tu
                 yield from _arguments(action.choices[choice.dest], f"{choice.dest} ")
         elif action.help not in (None, argparse.SUPPRESS) and action.dest not in ("help", "skip_checks"):
             yield prefix + (action.option_strings or [action.dest.upper()])[0], action.help
+
+
+def _fields() -> None:
+    print("\n## Fields of the payload")
+    rows = (
+        (
+            f"`{field.name}`",
+            ", ".join(field.other_names.split()) if field.is_read else "(worked out)",
+            ", ".join(field.documents.split()) or "every trade",
+        )
+        for field in FIELDS
+    )
+    _table(["Field", "Also called", "On"], rows)
 
 
 def _metrics() -> None:

@@ -96,7 +96,8 @@ class Source(Section):
         own = {name: getattr(self, name) for name in Source.model_fields}
         for table in ("fields", "defaults"):
             own[table] = {name: value for name, value in own[table].items() if name in names.FIELDS}
-        return Source.model_construct(**own | {"document": None, "id": ()})
+        own.update(document=None, id=())
+        return Source.model_construct(**own)
 
     def is_credit_type(self, invoice_type: str | None) -> bool:
         return name_key(invoice_type or "") in self._credit_keys

@@ -48,7 +48,7 @@ def prepare(records: Records, config: Config, rulebook: Rulebook) -> Candidates:
     # Back into the batch's order, with a payload only where there is a live trade.
     in_order = list(range(len(records)))
     places: list[Any] = in_order.copy() if rows == in_order else list(map(dict(zip(rows, count())).get, in_order))
-    record_ids, versions = (list(map(column.__getitem__, places)) for column in (record_ids, versions))
+    record_ids, versions = list(map(record_ids.__getitem__, places)), list(map(versions.__getitem__, places))
     for row in (*problems, *cancellations):
         places[row] = None
     table = pa.concat_tables(parts) if parts else tables.PAYLOADS.empty_table()

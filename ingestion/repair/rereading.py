@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import product
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import msgspec
 from django.db.models import Exists, OuterRef, QuerySet
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.events import Channel
+from bunkerflow.contract.events import Channel, content_digest
 from bunkerflow.contract.fields import REQUIRED, Payload, as_text
 from bunkerflow.database import blobs
 from ingestion import config
@@ -21,12 +21,19 @@ from ingestion.config.source import Source
 from ingestion.models import Batch, Revision
 from ingestion.pipeline import accept, declared, revise, stored
 from ingestion.pipeline.records import Candidate, Outcome, RawRecord
+from ingestion.pipeline.revise import Place
 from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
 _PRUNED = "its input is no longer kept"
 _DIFFERENT = "its input now reads as another trade, or in several ways"
 _MOST_NAMED = 20
+
+
+class _Stored(NamedTuple):
+    record: RawRecord
+    payload: Payload
+    plain_digest: bytes
 
 
 @dataclass
@@ -73,39 +80,17 @@ def _current(source: str) -> QuerySet[Revision]:
 
 def _readings(batch: Batch, revisions: list[Revision], source: Source, report: Report) -> list[list[Candidate]]:
     """Gives the candidates that change their trades, in lists that were each read together."""
-    raws = blobs.unpack(batch.raw_records) if batch.raw_records else []
-    places = {(each.source, each.record_id): revise.Place(each.number, batch.pk, each.position) for each in revisions}
-    payloads = {id: Payload(*row) for (_, id), row in stored.values(places, Payload.__struct_fields__).items()}
-    plain = {id: digest for (_, id), digest in declared.stored_plain_digests(places).items()}
-    waiting: dict[str, RawRecord] = {}
-    for each in revisions:
-        if each.record_id in payloads and raws and (fields := _fields(raws[each.position][1], batch, source)):
-            origin, raw = raws[each.position]
-            waiting[each.record_id] = RawRecord(each.source, fields, raw, origin, each.record_id)
-        else:
-            report.leave(each.record_id, _PRUNED)
-
-    digests, chosen = {each.record_id: bytes(each.digest) for each in revisions}, defaultdict(list)
-    problems: dict[str, str] = {}
+    waiting, problems = _stored(batch, revisions, source, report), dict[str, str]()
+    chosen = defaultdict(list)
     # Neither an operator's corrections nor an import's options were kept, so each is tried, and judged by its result.
     for is_mended, dialects in product((False, True), ([source.dialect], list(_other_dialects(source.dialect)))):
         if is_mended:  # whoever mended a document may have set its own fields too, and that stands
-            documents = [waiting.pop(id) for id in list(waiting) if payloads[id].document]
-            report.unchanged += len(documents)
-        records = [_as_mended(each, payloads[id], source) if is_mended else each for id, each in waiting.items()]
-        fitting: dict[str, dict[bytes, Candidate]] = defaultdict(dict)
-        for dialect in dialects if records else ():
-            read = list(accept.candidates(msgspec.structs.replace(each, dialect=dialect) for each in records))
-            as_plain = declared.plain_digests(read, config.current(), accept.rulebook())
-            for each in read:
-                if each.problems:
-                    problems.setdefault(each.record_id, each.problems[0].message)
-                elif each.is_live and (
-                    each.digest == digests[each.record_id] or plain[each.record_id] in as_plain[each.row]
-                ):
-                    fitting[each.record_id].setdefault(each.digest, each)
-        for id, readings in fitting.items():
-            if digests[id] in readings:
+            report.unchanged += len([waiting.pop(id) for id in list(waiting) if waiting[id].payload.document])
+        records = [
+            _as_mended(each.record, each.payload, source) if is_mended else each.record for each in waiting.values()
+        ]
+        for id, readings in _fitting(records, dialects, waiting, problems).items():
+            if content_digest(waiting[id].payload) in readings:
                 report.unchanged += 1
             elif len(readings) == 1:
                 (only,) = readings.values()
@@ -116,6 +101,40 @@ def _readings(batch: Batch, revisions: list[Revision], source: Source, report: R
     for id in waiting:
         report.leave(id, "it is not a valid document" if id in problems else _DIFFERENT, problems.get(id, ""))
     return list(chosen.values())
+
+
+def _stored(batch: Batch, revisions: list[Revision], source: Source, report: Report) -> dict[str, _Stored]:
+    """By record id. It reports the trades of which too little is left."""
+    raws = blobs.unpack(batch.raw_records) if batch.raw_records else []
+    places = {
+        (str(each.source), str(each.record_id)): Place(each.number, batch.pk, each.position) for each in revisions
+    }
+    rows, found = stored.values(places, Payload.__struct_fields__), {}
+    for (name, id), place in places.items():
+        origin, raw = raws[place.position] if raws else ("", b"")
+        if (name, id) in rows and (fields := _fields(raw, batch, source)):
+            row = rows[name, id]
+            plain = content_digest(Payload(*row[: len(REQUIRED)]))
+            found[id] = _Stored(RawRecord(name, fields, raw, origin, id), Payload(*row), plain)
+        else:
+            report.leave(id, _PRUNED)
+    return found
+
+
+def _fitting(
+    records: list[RawRecord], dialects: list[Dialect], trades: dict[str, _Stored], problems: dict[str, str]
+) -> dict[str, dict[bytes, Candidate]]:
+    """By record id and digest, the readings that say what their trades say. It notes why others failed."""
+    fitting: dict[str, dict[bytes, Candidate]] = defaultdict(dict)
+    for dialect in dialects if records else ():
+        read = list(accept.candidates(msgspec.structs.replace(each, dialect=dialect) for each in records))
+        as_plain = declared.plain_digests(read, config.current(), accept.rulebook())
+        for each in read:
+            if each.problems:
+                problems.setdefault(each.record_id, each.problems[0].message)
+            elif each.is_live and trades[each.record_id].plain_digest in as_plain[each.row]:
+                fitting[each.record_id].setdefault(each.digest, each)
+    return fitting
 
 
 def _fields(raw: bytes, batch: Batch, source: Source) -> dict[str, Any] | None:

@@ -73,7 +73,8 @@ def lay_out(records: Records, config: Config) -> Iterator[Alike]:
 
     for parts in by_reading.values():
         first, form = records[parts[0].rows[0]], parts[0].form
-        source, rows, unused = config.source(first.source), [], {}
+        source, rows = config.source(first.source), []
+        unused: dict[int, Unused] = {}
         for part in parts:
             unused |= {len(rows) + place: fields for place, fields in part.unused.items() if fields}
             rows += part.rows
@@ -98,7 +99,7 @@ def mapped(record: RawRecord, field_map: FieldMap) -> Mapped:
             del values[target]
     replaced = {(name,) for name in sent.names.values()}
     unused = [(place, value) for place, value in both.unused if place not in replaced]
-    renamed = {target: name for target, name in patched.names.items() if name != target}
+    renamed = {target: name for target, name in patched.names.items() if name != target or target == "counterparty"}
     return Mapped(values, both.names | sent.names | renamed, sent.doubled, unused)
 
 

@@ -79,11 +79,14 @@ def _doubts(alike: Alike, rulebook: Rulebook) -> Iterable[tuple[int, list[Proble
         convertible = [name for name in convertible if name != "quantityMt"]
     for place, unused in alike.unused.items():
         odd = [each for each in unused if not (alike.line.is_credit and says_credit(dotted(each[0]), each[1]))]
-        said = (
+        quantity, price = (
             rule.says(alike.columns[name].cells[place] if name in alike.columns else None)
             for name, rule in rules.items()
         )
-        yield place, doubts.problems(odd, doubts.in_doubt(*said, stated) - idle, convertible, alike.source.assumed)
+        yield (
+            place,
+            doubts.problems(odd, doubts.in_doubt(quantity, price, stated) - idle, convertible, alike.source.assumed),
+        )
 
 
 def _idle_defaults(alike: Alike) -> set[Default]:
@@ -112,8 +115,10 @@ def _record_ids(reader: ColumnReader, alike: Alike, records: Records) -> list[st
     for place, failure in failures:
         record_ids[place] = (given and given[place]) or ""
         # An operator must be able to cancel a trade that is stored under an id such as NULL.
-        is_excused = given and place in reader.excused and records[alike.rows[place]].replay
-        is_excused = is_excused or (source.document and name == "tradeReference")  # `declared` asks for an id
+        is_excused = bool(given and place in reader.excused and records[alike.rows[place]].replay)
+        is_excused = is_excused or (
+            source.document is not None and name == "tradeReference"
+        )  # `declared` asks for an id
         if not is_excused and all(problem.field != name for problem in reader.problems.get(place, ())):
             reader.problems[place] += failure
     return record_ids

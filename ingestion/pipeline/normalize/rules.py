@@ -73,7 +73,11 @@ class Rulebook:
                 return Rule(line.read_beside, (*line.companions, "priceUsdPerMt"))
             case Kind.TONNES | Kind.PRICE:
                 amount = (QuantityRule if field.kind is Kind.TONNES else PriceRule)(field, alike, self.limits)
-                bounds = {"declared_mark": alike.dialect.decimal, "least": amount.least, "most": amount.most}
+                bounds: dict[str, Any] = {
+                    "declared_mark": alike.dialect.decimal,
+                    "least": amount.least,
+                    "most": amount.most,
+                }
                 cast = partial(casts.amounts, kind=tables.type_of(field.kind), **bounds)
                 return Rule(amount.read, amount.companions, cast, amount.factor)
             case Kind.TIME if "tradeTime" in alike.columns:

@@ -10,6 +10,7 @@ from ingestion.pipeline.accept import candidates, ingest
 from ingestion.pipeline.parsing import parse_record
 from landing.bus.reading import read_event
 from landing.models import LandedEvent
+from tests.support.letters import replay
 
 SOURCES = """
 [sources.desk]
@@ -129,3 +130,21 @@ def test_the_summary_leaves_out_deliveries_fees_and_credits(api, configure):
     assert tonnes() == 2000
     configure("")
     assert tonnes() == 4000
+
+
+def test_the_export_has_the_new_columns_only_where_there_are_documents(api, configure):
+    def header():
+        return api.get("/trades", format="csv").content.decode().splitlines()[0]
+
+    configure("")
+    assert header().endswith(",priceUsdPerMt,totalUsd,counterparty,tradedAtUtc,ingestedAtUtc")
+    configure(SOURCES)
+    ingest([record("erp", NO_FUEL | {"amount": "-15"})], Channel.API, "test")
+    configure("")
+    assert ",ingestedAtUtc,document,side," in header()
+
+
+def test_an_operator_can_name_the_customer_of_a_sale(api):
+    ingest([record("desk", {"side": "sell"})], Channel.API, "test")
+    replay(api, patch={"counterparty": "Nordic"})
+    assert LandedEvent.objects.get().counterparty == "Nordic"
