@@ -35,7 +35,7 @@ def read(sheet: Worksheet, sieve: Sieve, dates: Dates) -> None:
     if dates.also:
         chosen |= Q(occurred_on__among=dates.also)
     for rows in _portions(of_readable_batches.filter(chosen), _REVISIONS):
-        sieve.accepted.add(_accepted(rows))
+        sieve.fill(sieve.accepted, _accepted, rows)
     # A later revision of any date decides whether one of these dates is current.
     for rows in _portions(of_readable_batches.filter(number__gt=1), _KEYS):
         before = tables.event_ids(rows["source"], rows["record_id"], pc.subtract(rows["number"], 1))
@@ -59,7 +59,7 @@ def _accepted(rows: pa.Table) -> pa.Table:
     source, record_id, number = (rows[name] for name in _KEYS.names)
     columns = [
         tables.event_ids(source, record_id, number),
-        fingerprints(source, number, rows["batch__channel"], rows["batch__received_at"], rows["digest"]),
+        fingerprints((source, record_id, number), rows["batch__channel"], rows["batch__received_at"], rows["digest"]),
         rows["occurred_on"],
         pc.binary_join_element_wise(source, ":", record_id, " revision ", number.cast(TEXT), ""),
         rows["batch_id"],

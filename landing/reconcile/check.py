@@ -1,11 +1,13 @@
 """One reconciliation, from reading the stores to its verdict."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, datetime, timedelta
 from itertools import islice
 
 import structlog
+from django.db import connections
 from django.utils import timezone
 
 from bunkerflow.database import damage
@@ -55,13 +57,15 @@ def _compared(dates: Dates) -> Worksheet:
     """Compares again, without them, if unreadable values turn out to be what is wrong."""
     found, sheet = unreadable.scan_the_short(), None
     is_thorough = not dates.is_slice or dates.first == date.min  # once in each round of slices
-    if is_thorough:
-        found += unreadable.scan_the_long()
-    with suppress(*damage.SYMPTOMS):  # any other fault is raised again below
-        sheet = _compare(dates, found)
-        if not sheet.count("findings"):
-            return sheet
-    late = unreadable.scan(unreadable.PER_EVENT) + ([] if is_thorough else unreadable.scan_the_long())
+    with ThreadPoolExecutor(1, "scan") as thread:
+        scanning = thread.submit(unreadable.scan_the_long if is_thorough else list)
+        thread.submit(connections.close_all)
+        with suppress(*damage.SYMPTOMS):  # any other fault is raised again below
+            sheet = _compare(dates, found)
+    late = scanning.result()
+    if sheet and not sheet.count("findings") and not late:
+        return sheet
+    late += unreadable.scan(unreadable.PER_EVENT) + ([] if is_thorough else unreadable.scan_the_long())
     more = [each for each in dict.fromkeys(late) if each not in found]
     if sheet and not more:
         return sheet

@@ -1,7 +1,8 @@
 """Settles, a column at a time, the events on which all stores agree. Only the rest reach the worksheet."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pyarrow as pa
@@ -22,15 +23,14 @@ SUPERSEDED = pa.schema({"event_id": TEXT})
 
 _ROWS_AT_A_TIME = 50_000
 
+Keys = tuple[pa.Array, pa.Array, pa.Array]
+"""Sources, record ids and revision numbers."""
 
-def fingerprints(
-    sources: pa.Array, revisions: pa.Array, channels: pa.Array, ingested_at: pa.Array, digests: pa.Array
-) -> pa.Array:
-    """Equal for a revision and a coherent row with its id if, and only if, the row is that revision's event.
 
-    The id, the source and the revision leave only one record id.
-    """
-    texts = [sources, revisions.cast(TEXT), channels, ingested_at.cast(WHOLE_NUMBER).cast(TEXT)]
+def fingerprints(keys: Keys, channels: pa.Array, ingested_at: pa.Array, digests: pa.Array) -> pa.Array:
+    """Equal for a revision and a coherent row with its id if, and only if, the row is that revision's event."""
+    sources, record_ids, revisions = keys
+    texts = [sources, revisions.cast(TEXT), channels, ingested_at.cast(WHOLE_NUMBER).cast(TEXT), record_ids]
     return pc.binary_join_element_wise(*(each.cast(_BYTES) for each in texts), digests, pa.scalar(b"\n"))
 
 
@@ -41,9 +41,17 @@ class Sieve:
         self.accepted, self.superseded = Buckets(ACCEPTED), Buckets(SUPERSEDED)
         self.copies = {LAKE: Buckets(COPIES), QUERY_STORE: Buckets(COPIES)}
         self._all = [self.accepted, self.superseded, *self.copies.values()]
+        self._thread = ThreadPoolExecutor(1, "sieve")
+        self._latest = self._thread.submit(lambda: None)
+
+    def fill(self, buckets: Buckets, convert: Callable[[pa.Table], pa.Table], rows: pa.Table) -> None:
+        """Converts and adds the rows in another thread, while the caller reads the next. It raises what that did."""
+        self._latest.result()
+        self._latest = self._thread.submit(lambda: buckets.add(convert(rows)))
 
     def sift(self, sheet: Worksheet) -> None:
         """An event is settled if each store has it once, as it was accepted and under its date."""
+        self._latest.result()
         for names in self._portions():
             accepted, superseded = self.accepted.take(names), self.superseded.take(names)["event_id"]
             copies = {store: buckets.take(names) for store, buckets in self.copies.items()}
@@ -74,6 +82,7 @@ class Sieve:
         yield names
 
     def close(self) -> None:
+        self._thread.shutdown()
         for buckets in self._all:
             buckets.close()
 

@@ -41,7 +41,6 @@ def read_lake(sheet: Worksheet, sieve: Sieve, files: Storage, dates: Dates) -> N
                 if sum(max(len(each), 50) for each in waiting) >= _EVENTS_AT_A_TIME:
                     _add(sieve, LAKE, waiting)
     _add(sieve, LAKE, waiting)
-    sieve.copies[LAKE].flush()
     for day in filter(dates.cover, beside.dates()):
         for name, fault in beside.faults(files, day):
             message = f"{storage.location_beside(documents.NAME)}/{name} {fault}."
@@ -62,7 +61,6 @@ def read_query_store(sheet: Worksheet, sieve: Sieve, dates: Dates) -> None:
         with arrow.streaming(stored, tables.EVENTS, _EVENTS_AT_A_TIME) as portions_of_events:
             for events in portions_of_events:
                 _add(sieve, QUERY_STORE, [_filed(events, "the query store", None)])
-    sieve.copies[QUERY_STORE].flush()
     for ids in portions.all_ids(Landing.objects.all(), rows=_LANDINGS_AT_A_TIME):
         rows = sheet.readable(LandedEvent.objects.filter(landing__id__among=sheet.unwritten(ids)))
         sheet.add("bound_for_lake", ((str(event_id),) for event_id in rows.values_list("pk", flat=True).iterator()))
@@ -92,16 +90,15 @@ def _add(sieve: Sieve, store: str, filed: list[pa.Table]) -> None:
     """Empties the list."""
     if filed:
         for batch in pa.concat_tables(filed).combine_chunks().to_batches(2 * _EVENTS_AT_A_TIME):
-            sieve.copies[store].add(_copies(batch))
+            sieve.fill(sieve.copies[store], _copies, batch)
         filed.clear()
 
 
 def _copies(events: pa.RecordBatch) -> pa.Table:
     """The fingerprint is blank unless the event is coherent."""
     digests = pa.array(tables.content_digests(events), pa.binary())
-    marks = fingerprints(
-        events["source_system"], events["revision"], events["channel"], events["ingested_at_utc"], digests
-    )
+    keys = events["source_system"], events["source_record_id"], events["revision"]
+    marks = fingerprints(keys, events["channel"], events["ingested_at_utc"], digests)
     columns = [
         events["event_id"].fill_null(""),
         pc.if_else(_are_coherent(events), marks, None).fill_null(b""),
@@ -114,20 +111,19 @@ def _copies(events: pa.RecordBatch) -> pa.Table:
 
 
 def _are_coherent(events: pa.RecordBatch) -> pa.Array:
-    """`layout.is_coherent` of each event, but null where a value that it compares is absent."""
+    """Gives `layout.is_coherent` of each event, but for its id, which the accepted revision vouches for.
+
+    It is null where a value that it compares is absent.
+    """
     is_trade = reduce(pc.and_, (events[field.column].is_valid() for field in REQUIRED))
     # What a document may lack is left to its digest.
     is_trade = pc.or_(is_trade, pc.and_(events["document"].is_valid(), events["traded_at_utc"].is_valid()))
     is_cancellation = reduce(pc.and_, (events[field.column].is_null() for field in FIELDS))
     is_plain = reduce(pc.and_, (events[field.column].is_null() for field in OPTIONAL))
-    source, record_id, revision = events["source_system"], events["source_record_id"], events["revision"]
-    kind = pc.if_else(pc.equal(revision, 1), EventType.RECORDED.value, EventType.AMENDED.value)
-    ids = tables.event_ids(source.fill_null(""), record_id.fill_null(""), revision.fill_null(1))
+    kind = pc.if_else(pc.equal(events["revision"], 1), EventType.RECORDED.value, EventType.AMENDED.value)
     conditions = [
         pc.or_(is_trade, is_cancellation),
         pc.or_(events["document"].is_valid(), is_plain),  # the digest takes that for granted
-        record_id.is_valid(),
-        pc.equal(events["event_id"], ids),
         pc.equal(events["event_type"], pc.if_else(is_trade, kind, EventType.CANCELLED.value)),
         pc.equal(events["schema_version"], tables.schema_versions(events)),
         pc.equal(events["occurred_at_utc"], pc.coalesce(events["traded_at_utc"], events["ingested_at_utc"])),
