@@ -48,8 +48,8 @@ def normalize(alike: Alike, records: Records, rulebook: Rulebook) -> Normalized:
     reader.excused = cancellations = set(compress(count(), cancels))
     columns = DocumentReader(alike, reader, rulebook).payloads() if source.document else _plain(alike, reader, rulebook)
     reader.note(_doubts(alike, rulebook))
-    for problems in reader.problems.values():
-        problems.sort(key=lambda problem: problem.code in codes.INVALID)  # what could not be read comes first
+    for problems in reader.problems.values():  # the status and what could not be read come first
+        problems.sort(key=lambda problem: problem.code in codes.INVALID and problem.field != "status")
 
     record_ids = _record_ids(reader, alike, records)
     return Normalized(record_ids, versions, pa.table(columns, tables.PAYLOADS), cancellations, reader.problems)
