@@ -13,7 +13,6 @@ from django.db.models import Q
 from bunkerflow.contract.fields import Document, Side
 from ingestion import config
 from ingestion.config.source import Source
-from landing.models import LandedEvent
 
 _NOTHING = Q(pk__in=[])
 
@@ -82,6 +81,8 @@ def counts_in_summary() -> Q:
 
 def _spelt(column: str, sources: dict[str, Source], is_meant: Callable[[Source, str | None], bool]) -> Q:
     """Matches the stored spellings that a source's settings name. A database cannot compare them as we do."""
+    from landing.models import LandedEvent  # a pack is verified with the functions above, and without Django's apps
+
     stored = LandedEvent.objects.filter(source_system__in=list(sources)).values_list("source_system", column).distinct()
     found = [Q(source_system=name) & Q((column, text)) for name, text in stored if is_meant(sources[name], text)]
     return Q(_NOTHING, *found, _connector=Q.OR)

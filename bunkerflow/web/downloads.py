@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime
@@ -18,7 +19,8 @@ FORMATS = ("csv", "xlsx")
 WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _ROWS_PER_CHUNK = 2000
 _ROWS_PER_SHEET = 1_048_576 - 1
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+# Where a spreadsheet splits at semicolons or tabs, it ignores our quotes, and a cell can begin inside a text.
+_BEFORE_A_FORMULA = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+@-])')
 _LEAST_WIDTH = 16
 
 Cell = str | int | Decimal | date | None
@@ -36,7 +38,7 @@ def response(table: Table, format: str) -> StreamingHttpResponse:
 
 
 def csv_file(table: Table) -> StreamingHttpResponse:
-    chunks = _csv_chunks(table)
+    chunks = csv_chunks(table)
     # Running the query now lets a database failure be a 503 instead of a file that ends early.
     content = chain([next(chunks)], chunks)
     headers = {"Content-Disposition": content_disposition_header(True, f"{table.name}.csv")}
@@ -46,12 +48,12 @@ def csv_file(table: Table) -> StreamingHttpResponse:
 def workbook(name: str, tables: Iterable[Table]) -> StreamingHttpResponse:
     """A sheet for each table. One that is too long for a sheet goes on in another."""
     file = tempfile.TemporaryFile()  # noqa: SIM115 (the response closes it)
-    _write_workbook(file, tables)
+    write_workbook(file, tables)
     file.seek(0)
     return FileResponse(file, as_attachment=True, filename=f"{name}.xlsx", content_type=WORKBOOK_TYPE)
 
 
-def _csv_chunks(table: Table) -> Iterator[str]:
+def csv_chunks(table: Table) -> Iterator[str]:
     rows = chain([table.columns], table.rows)
     while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
         text = io.StringIO()
@@ -63,10 +65,10 @@ def _csv_cell(value: Cell) -> Cell:
     if isinstance(value, datetime):
         return value.isoformat()
     # The apostrophe makes a spreadsheet show a sender's text instead of running it.
-    return f"'{value}" if isinstance(value, str) and value.startswith(_STARTS_A_FORMULA) else value
+    return _BEFORE_A_FORMULA.sub("'", value) if isinstance(value, str) else value
 
 
-def _write_workbook(file: IO[bytes], tables: Iterable[Table]) -> None:
+def write_workbook(file: IO[bytes], tables: Iterable[Table]) -> None:
     with xlsxwriter.Workbook(file, {"constant_memory": True, "use_zip64": True}) as book:
         heading, styled = book.add_format({"bold": True}), cache(lambda code: book.add_format({"num_format": code}))
         for table in tables:

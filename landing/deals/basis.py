@@ -6,9 +6,9 @@ at matching everything again. The others stand by.
 
 from contextlib import suppress
 from datetime import timedelta
-from decimal import Decimal
 from time import monotonic
 
+import msgspec
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 
@@ -17,6 +17,7 @@ from ingestion import config
 from landing.deals import records
 from landing.deals.matching.documents import Settings
 from landing.deals.models import Basis
+from landing.deals.rules import Rules
 
 _RULES_VERSION = 1
 """Raise it whenever the matcher's results or the stored forms change, and every installation matches again."""
@@ -25,12 +26,7 @@ _RENEW_EVERY_SECONDS = 2
 
 
 def settings() -> Settings:
-    current = config.current()
-    kinds = sorted({source.document.value for source in current.sources.values() if source.document})
-    rules = current.deals
-    return Settings(
-        rules.window_days, Decimal(rules.quantity_tolerance_percent), rules.overdue_days, list(current.sources), kinds
-    )
+    return Rules.of(config.current()).settings()
 
 
 def digest() -> str:
@@ -48,6 +44,12 @@ def includes_ours() -> bool:
     """Whether the configuration in force has our rules and our sources, in our order, if also other sources."""
     in_force = iter((Basis.objects.values_list("digest", flat=True).first() or "").split())
     return all(word in in_force for word in digest().split())
+
+
+def in_force() -> Rules:
+    """The rules of the stored deals, which may be another process's."""
+    stored = Basis.objects.values_list("rules", flat=True).first()
+    return msgspec.json.decode(stored, type=Rules) if stored else Rules.of(config.current())
 
 
 def is_ours() -> bool:

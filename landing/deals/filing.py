@@ -1,7 +1,6 @@
 """Turns landed events into filed documents."""
 
 from collections.abc import Iterable
-from decimal import Decimal
 from functools import cache
 from itertools import starmap
 from operator import attrgetter
@@ -14,12 +13,11 @@ from django.db.models import QuerySet
 from bunkerflow.contract.events import EventType
 from bunkerflow.database import arrow
 from ingestion import config
-from ingestion.config.source import Source
-from landing import documents
 from landing.deals import lanes
-from landing.deals.matching.documents import Document, Price, comparable
+from landing.deals.matching.documents import comparable
 from landing.deals.models import FiledDocument
 from landing.deals.records import document_id
+from landing.deals.rules import document_of
 from landing.models import LandedEvent
 
 _READ = (
@@ -74,41 +72,6 @@ def read(events: QuerySet[LandedEvent]) -> Iterable[Filed]:
         if trade.event_type == EventType.CANCELLED:
             yield Filed(id, trade.revision)
         else:
-            document = _document(trade, source(trade.source_system))
+            document = document_of(trade, source(trade.source_system))
             reference = comparable(document.reference) if document.kind == "order" else ""
             yield Filed(id, trade.revision, lanes.lane_of(document), reference or None, lanes.pack(document))
-
-
-def _document(trade: Any, source: Source) -> Document:
-    kind, side = documents.kind(trade, source).value, documents.side(trade, source)
-    is_invoice = kind == "invoice"
-    is_fee = is_invoice and documents.is_fee(trade, source)
-    return Document(
-        key=(trade.source_system, trade.source_record_id),
-        kind=kind,
-        side=side.value if side else None,
-        reference=trade.trade_reference or "",
-        vessel=trade.vessel_imo or "",
-        port=trade.port or "",
-        product=trade.product or "",
-        counterparty=trade.counterparty or "",
-        traded_on=trade.traded_at_utc.date(),
-        delivery_date=trade.delivery_date,
-        bdn_number=trade.bdn_number or "",
-        invoice_number=trade.invoice_number or "",
-        tonnes=documents.tonnes(trade, source),
-        least_tonnes=trade.quantity_min_mt,
-        most_tonnes=trade.quantity_max_mt,
-        price=None if is_fee or kind == "delivery" else _price(trade),
-        usd=documents.dollars(trade, source),
-        sulphur_percent=trade.sulphur_percent,
-        is_fee=is_fee,
-        is_credit=is_invoice and documents.is_credit(trade, source),
-    )
-
-
-def _price(trade: Any) -> Price | None:
-    usd: Decimal | None = trade.price_usd_per_mt
-    if usd is None:
-        return None
-    return Price(abs(usd), trade.price_currency or "USD", abs(trade.price_in_currency or usd))

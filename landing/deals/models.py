@@ -243,6 +243,7 @@ class Basis(models.Model):
 
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     digest = KeyField()
+    rules = models.TextField(default="", help_text="That configuration, as JSON.")
     kept_until = models.DateTimeField(null=True, help_text="Renewed by each running matcher that has it.")
 
     class Meta:
