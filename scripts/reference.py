@@ -62,7 +62,7 @@ def _fields() -> None:
     print("\n## Fields of the payload")
     rows = (
         (
-            f"`{field.name}`",
+            field.name,
             ", ".join(field.other_names.split()) if field.is_read else "(worked out)",
             ", ".join(field.documents.split()) or "every trade",
         )
