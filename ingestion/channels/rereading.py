@@ -16,12 +16,12 @@ from bunkerflow.contract.events import Channel, content_digest
 from bunkerflow.contract.fields import REQUIRED, Payload, as_text
 from bunkerflow.database import blobs
 from ingestion import config
-from ingestion.channels.files.tables import date_cells
 from ingestion.config.source import Source
 from ingestion.models import Batch, Revision
 from ingestion.pipeline import accept, declared, revise, stored
 from ingestion.pipeline.records import Candidate, Outcome, RawRecord
 from ingestion.pipeline.revise import Place
+from ingestion.values import date_cells
 from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 
 _DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001

@@ -8,14 +8,14 @@ from itertools import repeat
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from ingestion.channels.files.reading import Reading
-from ingestion.channels.files.tables import amount_labels, date_cells, spoilt_cells
+from ingestion.channels.files.tables import amount_labels, spoilt_cells
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.row_lengths import RowLengths
 from ingestion.channels.files.tables.sheet import BrokenRow, Row, UnendedRow
 from ingestion.channels.files.tables.survey import Survey
 from ingestion.pipeline.parsing import runs
 from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord
-from ingestion.values import identity
+from ingestion.values import date_cells, identity
 from ingestion.values.codes import BadValue
 from ingestion.values.text import is_blank
 

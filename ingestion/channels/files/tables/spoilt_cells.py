@@ -6,10 +6,9 @@ from datetime import date
 
 from bunkerflow.contract.jsontext import Number
 from bunkerflow.contract.problems import Problem, quote
-from ingestion.channels.files.tables import date_cells
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.sheet import PLAIN, UNSAVED, Look, Row, StyledRow
-from ingestion.values import names
+from ingestion.values import date_cells, names
 
 IDS = ("sourceRecordId", "tradeReference")
 

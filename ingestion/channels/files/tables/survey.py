@@ -9,12 +9,11 @@ from functools import partial
 
 from bunkerflow.contract.jsontext import Number
 from ingestion.channels.files.reading import Reading
-from ingestion.channels.files.tables import date_cells
 from ingestion.channels.files.tables.converted_dates import ConvertedDates
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.sheet import Row
 from ingestion.channels.files.tables.surroundings import Surroundings
-from ingestion.values import dates
+from ingestion.values import date_cells, dates
 from ingestion.values.amounts import conversion, currencies, labels, measures, notation, numbers, units
 from ingestion.values.amounts.measures import SCALES
 from ingestion.values.codes import BadValue
