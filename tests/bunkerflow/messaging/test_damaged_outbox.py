@@ -23,7 +23,7 @@ POISON = {
     b"[" * 50_000: "nesting_too_deep",
     b"{}": "invalid_event",
     altered(schemaVersion=3, deal={"side": "buy"}): "unknown_schema_version",
-    b'{"schemaVersion": 2, "shape": "another"}': "unknown_schema_version",
+    b'{"schemaVersion": 3, "shape": "another"}': "unknown_schema_version",
     altered({"counterparty": "a\0b"}): "invalid_event",
     altered({"quantityMt": 1e12}): "invalid_event",
     altered(eventId="not an id"): "invalid_event",
