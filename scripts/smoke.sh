@@ -27,9 +27,9 @@ bunkerflow report
 printf '\n== A month of orders, delivery notes and invoices, matched into deals\n'
 month=$root/samples/month
 cat "$month/bunkerflow.toml" >>"$BUNKERFLOW_CONFIG"
-bunkerflow import_file "$month/orders.csv" --source orders
-bunkerflow import_file "$month/delivery-notes.csv" --source deliveries
-bunkerflow import_file "$month/invoices.xlsx" --source invoices
+bunkerflow import_file "$month/orders.csv" --source sample-orders
+bunkerflow import_file "$month/delivery-notes.csv" --source sample-deliveries
+bunkerflow import_file "$month/invoices.xlsx" --source sample-invoices
 bunkerflow deals --by product --from 2026-09-01
 
 printf '\n== Metrics\n'

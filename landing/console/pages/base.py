@@ -6,10 +6,10 @@ from typing import Any
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.template.response import TemplateResponse
 
-View = Callable[..., HttpResponse]
+View = Callable[..., HttpResponseBase]
 
 
 def page(needed: Sequence[str]) -> Callable[[View], View]:
@@ -17,7 +17,7 @@ def page(needed: Sequence[str]) -> Callable[[View], View]:
 
     def protect(view: View) -> View:
         @wraps(view)
-        def checked(request: HttpRequest, **arguments: Any) -> HttpResponse:
+        def checked(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
             try:
                 require(request, needed)
                 return view(request, **arguments)

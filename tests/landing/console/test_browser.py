@@ -213,8 +213,8 @@ def test_the_month_end(site, page):
 
 def month_by_hand():
     """Tonnes, value and margin, added up straight from the files."""
-    notes = (MONTH / FILES["deliveries"]).read_text("utf-8").splitlines()[1:]
-    lines = CalamineWorkbook.from_path(MONTH / FILES["invoices"]).get_sheet_by_index(0).to_python()
+    notes = (MONTH / FILES["sample-deliveries"]).read_text("utf-8").splitlines()[1:]
+    lines = CalamineWorkbook.from_path(MONTH / FILES["sample-invoices"]).get_sheet_by_index(0).to_python()
     sold, bought = (sum(line[-1] for line in lines if line[3] == side) for side in ("Sale", "Purchase"))
     tonnes = sum(float(note.split(";")[5].replace(",", ".")) for note in notes)
     return [round(figure, 2) for figure in (tonnes, sold, sold - bought)]

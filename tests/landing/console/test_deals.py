@@ -12,7 +12,7 @@ from tests.landing.console.support import Console
 from tests.support.site import ROOT
 
 MONTH = ROOT / "samples/month"
-FILES = {"orders": "orders.csv", "deliveries": "delivery-notes.csv", "invoices": "invoices.xlsx"}
+FILES = {"sample-orders": "orders.csv", "sample-deliveries": "delivery-notes.csv", "sample-invoices": "invoices.xlsx"}
 STRAY = "SIN-4484"
 SCRIPT = '=1+1"><script>alert(1)</script>'
 
@@ -56,7 +56,7 @@ def test_a_deal_marks_what_differs_and_is_linked_with_its_trades(api, month, ope
 
     sound = operator.get(f"deals/{deal_id(api, 'BF-26904')}/")
     assert ("<mark>" in sound.html, "near in date" in sound.text) == (False, True)
-    assert "It is in no deal" in operator.get("trades/history/", source="deliveries", id=STRAY).text
+    assert "It is in no deal" in operator.get("trades/history/", source="sample-deliveries", id=STRAY).text
     assert operator.get("deals/unknown/").status == 404
 
 
@@ -95,8 +95,8 @@ def test_a_step_that_cannot_be_done_for_every_break_is_done_for_none(api, month,
 @sqlite_only
 def test_a_break_whose_figures_changed_unseen_is_not_accepted(api, month, operator):
     form = ticked(operator.get("breaks/", code="quantity_differs"))
-    shorter = (MONTH / FILES["deliveries"]).read_bytes().replace(b"1107,00", b"900,00")
-    api.post("/ingest/file?sourceSystem=deliveries&name=again.csv", shorter)
+    shorter = (MONTH / FILES["sample-deliveries"]).read_bytes().replace(b"1107,00", b"900,00")
+    api.post("/ingest/file?sourceSystem=sample-deliveries&name=again.csv", shorter)
     following.catch_up()
 
     assert "0 breaks accepted. Left alone" in operator.post("breaks/work/", step="accept", **form).text
@@ -109,7 +109,7 @@ def test_documents_are_unlinked_and_linked_by_hand(api, month, operator):
     operator.post("breaks/work/", step="unlink", **ticked(operator.get("breaks/", code="quantity_differs")))
     assert "No delivery note" in operator.get(short).text
 
-    form = {"source": "Deliveries", "record_id": "SIN-4449", "reason": "It was right", "back": f"/admin/{short}"}
+    form = {"source": "Sample-Deliveries", "record_id": "SIN-4449", "reason": "It was right", "back": f"/admin/{short}"}
     assert "is no current trade" in operator.post(f"{short}link/", **form | {"record_id": "SIN-1"}).text
     page = operator.post(f"{short}link/", **form)
     assert "An operator" in page.text

@@ -48,7 +48,7 @@ class WorkForm(ReasonForm):
 def entries(breaks: Sequence[Break]) -> list[Entry]:
     likely, accepted = queries.likely_deals(breaks), queries.acceptances(breaks)
     ids = {id for each in breaks for id in (each.deal_id, *likely[each.id]) if id}
-    deals = {each.id: each.record for each in Deal.objects.filter(id__among=ids)}
+    deals = {each.record.id: each.record for each in Deal.objects.filter(id__among=ids)}
     unmatched = lanes.filed(each.record.documents[0].key for each in breaks if not each.deal_id)
     return [
         Entry(
@@ -56,7 +56,7 @@ def entries(breaks: Sequence[Break]) -> list[Entry]:
             token=worklist.token(each),
             title=wording.BY_CODE[each.code].title,
             sentence=wording.sentence(each.record),
-            deal=deals.get(each.deal_id or ""),
+            deal=deals.get(each.record.deal_id or ""),
             unmatched=None if each.deal_id else unmatched.get(each.record.documents[0].key),
             likely_deals=[deals[id] for id in likely[each.id] if id in deals],
             can_link=bool(worklist.linkable(each)),
