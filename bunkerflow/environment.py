@@ -8,6 +8,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 
 MOST_DAYS = 36_500
+MOST_SECONDS = 366 * 24 * 3600
 
 
 def switch(name: str, text: str) -> bool:
@@ -20,6 +21,12 @@ def switch(name: str, text: str) -> bool:
 def days(name: str, text: str) -> int:
     if not (text.isdecimal() and int(text) <= MOST_DAYS):
         raise ImproperlyConfigured(f"{name} must be a whole number of days, at most {MOST_DAYS}.")
+    return int(text)
+
+
+def seconds(name: str, text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) <= MOST_SECONDS):
+        raise ImproperlyConfigured(f"{name} must be a whole number of seconds, from 1 to {MOST_SECONDS}.")
     return int(text)
 
 

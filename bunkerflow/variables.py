@@ -21,6 +21,8 @@ VARIABLES = {
     "BUNKERFLOW_RETENTION_DAYS": Variable("How old something must be for `prune` to drop it", "30"),
     "BUNKERFLOW_CARRIER_URL": Variable("Where orders are dispatched; with `--demo`, the simulated carrier"),
     "BUNKERFLOW_CARRIER_TIMEOUT": Variable("Seconds to wait for the carrier's reply", "5"),
+    "BUNKERFLOW_RESERVATION_SECONDS": Variable("Cancels an order that stays Reserved this long; else none expires"),
+    "BUNKERFLOW_ORDER_RETENTION_DAYS": Variable("Lets `prune` remove orders that ended this long ago; else all stay"),
     "BUNKERFLOW_DEMO_URL": Variable("The address of a `serve --demo`, for the other processes of a demo"),
     "BUNKERFLOW_SECRET_KEY": Variable("Signs sessions; else generated in the home. Several machines need one key"),
     "BUNKERFLOW_ALLOWED_HOSTS": Variable("Comma-separated names allowed in `Host`; health and metrics take any", "*"),

@@ -4,6 +4,7 @@ from django.apps import AppConfig
 from django.core import checks
 
 from bunkerflow.messaging import streams
+from bunkerflow.orders.regions import config as regions
 from bunkerflow.orders.workflow import hooks as orders
 from bunkerflow.runtime import roles
 from bunkerflow.runtime.hooks import Lazy
@@ -31,4 +32,6 @@ class IngestionConfig(AppConfig):
         roles.jobs.add(ingestion.channels.files.folder.jobs)
         streams.subscriptions.add(ingestion.channels.kafka.subscriptions)
         orders.completed_trades.add(ingestion.channels.orders.accept_trade)
+        orders.trade_comparers.add(ingestion.channels.orders.differences)
+        regions.loaders.add(config.region)
         metrics.collectors.add(ingestion.monitoring.metrics.collect)

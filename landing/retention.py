@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
+from django.conf import settings
 from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
@@ -16,6 +17,7 @@ from bunkerflow.audit import trail
 from bunkerflow.database import damage, portions, sql
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
+from bunkerflow.orders.workflow import housekeeping
 from bunkerflow.runtime import follower
 from ingestion.channels.pull.runs import prune_runs
 from ingestion.models import Batch, Revision
@@ -32,6 +34,8 @@ class Pruned(msgspec.Struct, rename="camel"):
     empty_batches: int
     dead_letters: int
     runs: int
+    orders: int | msgspec.UnsetType = msgspec.UNSET
+    """Only where `BUNKERFLOW_ORDER_RETENTION_DAYS` is set."""
 
 
 def prune(days: int, by: str = trail.SYSTEM) -> Pruned:
@@ -48,10 +52,17 @@ def prune(days: int, by: str = trail.SYSTEM) -> Pruned:
         empty_batches=_drop(empty.filter(received_at__lt=before)),
         dead_letters=_drop_letters(before),
         runs=_drop(reconciliations.filter(finished_at__lt=before)) + prune_runs(before),
+        orders=_drop_orders(by),
     )
     if by != trail.SYSTEM or any(msgspec.structs.astuple(pruned)):
         trail.record(by, "prune", "the database", after=pruned, reason=f"Older than {days} days.")
     return pruned
+
+
+def _drop_orders(by: str) -> int | msgspec.UnsetType:
+    """Removes finished orders by a setting of their own, which a shorter `days` does not override."""
+    days = settings.BUNKERFLOW_ORDER_RETENTION_DAYS
+    return msgspec.UNSET if days is None else housekeeping.prune(timezone.now() - timedelta(days=days), by)
 
 
 def _drop_letters(before: datetime) -> int:

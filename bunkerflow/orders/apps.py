@@ -13,9 +13,11 @@ from bunkerflow.web import metrics
 
 if TYPE_CHECKING:
     import bunkerflow.orders.metrics
+    import bunkerflow.orders.regions.sync
     import bunkerflow.orders.sealing
     import bunkerflow.orders.stock.demo
     import bunkerflow.orders.workflow.dispatch
+    import bunkerflow.orders.workflow.housekeeping
     import bunkerflow.orders.workflow.inbox
     import bunkerflow.orders.workflow.kafka
     import bunkerflow.orders.workflow.outgoing
@@ -45,5 +47,7 @@ class OrdersConfig(AppConfig):
         replays.handlers["dispatch"] = bunkerflow.orders.workflow.dispatch.replay
         replays.handlers["order_event"] = bunkerflow.orders.workflow.inbox.replay
         roles.jobs.add(bunkerflow.orders.workflow.runner.jobs)
+        roles.jobs.add(bunkerflow.orders.workflow.housekeeping.jobs)
+        roles.jobs.add(bunkerflow.orders.regions.sync.jobs)
         metrics.collectors.add(bunkerflow.orders.metrics.collect)
         demo.setups.add(bunkerflow.orders.stock.demo.add_stock)

@@ -11,15 +11,16 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, Sum
 from django.db.models.functions import Coalesce
 
 from bunkerflow.contract.problems import quote
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.streams import lag
 from bunkerflow.orders import tonnes
-from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Workflow, states
+from bunkerflow.orders.models import Event, Projection, Receipt, Reservation, Resource, Standing, Workflow, states
 from bunkerflow.orders.models.states import Status
+from bunkerflow.orders.regions import config, counter, statements, tallies
 from bunkerflow.orders.workflow import inbox, topics, transitions
 
 PAGE = 2000
@@ -47,6 +48,7 @@ class Discrepancy(NamedTuple):
 def discrepancies() -> Iterator[tuple[str, str, str]]:
     """Yields what is wrong, as its kind, the id concerned and a sentence. An event still on its way is not."""
     yield from _stock()
+    yield from _shares()
     yield from _workflows()
     yield from _projections()
     yield from _foreign_events()
@@ -68,13 +70,44 @@ def _stock() -> Iterator[Discrepancy]:
         return _aggregate(Reservation.objects.filter(state=state), "resource", Sum("quantity_kg"))
 
     for row in _paged(
-        Resource.objects.all(), "reserved_kg", "consumed_kg", held=reserved(_HELD), used=reserved(_CONSUMED)
+        Resource.objects.all(),
+        *["reserved_kg", "consumed_kg", "shortfall_kg"],
+        held=reserved(_HELD) + F("lost_reserved_kg"),
+        used=reserved(_CONSUMED) + F("past_consumed_kg"),
     ):
+        if row.shortfall_kg:
+            sentence = (
+                f"After a restore, orders hold or took {tonnes.shown(row.shortfall_kg)} more of {row.pk} than there is."
+            )
+            yield Discrepancy("wrong_stock", row.pk, sentence)
         for name, counted, summed in (("reserved", row.reserved_kg, row.held), ("consumed", row.consumed_kg, row.used)):
             if counted != summed:
                 shown, due = tonnes.from_kg(counted), tonnes.from_kg(summed)
                 sentence = f"The stock {row.pk} shows {shown:,} t {name}, but its reservations add up to {due:,} t."
                 yield Discrepancy("wrong_stock", row.pk, sentence)
+
+
+def _shares() -> Iterator[Discrepancy]:
+    """Compares the stock with what this region has signed, and with what the others have signed over to it."""
+    if config.current() is None:
+        return
+    with transaction.atomic():
+        own = Standing.objects.select_for_update().first()
+        counters, shared = (
+            statements.counters(statements.stored().values()),
+            list(Resource.objects.exclude(shared_id=None)),
+        )
+    if own is None:
+        return
+    for resource in shared:
+        heard = counters.get(resource.id.upper(), {})
+        if (gotten := counter.gotten(heard, own.name)) != resource.gotten_kg:
+            counted, due = tonnes.shown(resource.gotten_kg), tonnes.shown(gotten)
+            sentence = f"The stock {resource.id} counts {counted} from other regions, but they gave {due}."
+            yield Discrepancy("wrong_stock", resource.id, sentence)
+        if heard.get(own.name, counter.NOTHING).beyond(tallies.of(resource)) != counter.NOTHING:
+            sentence = f"The stock {resource.id} lacks changes that this region has told the others of."
+            yield Discrepancy("wrong_stock", resource.id, sentence)
 
 
 def _workflows() -> Iterator[Discrepancy]:

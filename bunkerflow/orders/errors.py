@@ -41,3 +41,10 @@ class NotBooked(OrderError):
 
 class Compensated(OrderError):
     """A step of a saga failed, and the finished ones were undone."""
+
+
+class Invalid(OrderError):
+    """The request could never succeed."""
+
+    def __init__(self, code: str, message: str, field: str = "") -> None:
+        super().__init__(code, message, [Problem(field, code, message)])

@@ -5,6 +5,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 
 from bunkerflow.orders.carrier import breaker
 from bunkerflow.orders.models import Step, Workflow, states
+from bunkerflow.orders.regions import config, report
 
 
 def collect() -> Iterator[Metric]:
@@ -22,4 +23,20 @@ def collect() -> Iterator[Metric]:
         "bunkerflow_carrier_circuit_open",
         "1 from when the carrier's circuit breaker opens until a booking or a payment is answered.",
         breaker.is_tripped(),
+    )
+    if config.current():
+        yield from _regions()
+
+
+def _regions() -> Iterator[Metric]:
+    silence = GaugeMetricFamily(
+        "bunkerflow_region_peer_silent_seconds", "How long ago each peer region was last heard.", labels=["peer"]
+    )
+    for peer in report.peers():
+        silence.add_metric([peer.name], peer.silent_seconds)
+    yield silence
+    yield GaugeMetricFamily(
+        "bunkerflow_region_stopped",
+        "1 while this region sells nothing, being restored from a backup or displaced by a copy.",
+        bool(report.stoppage()),
     )

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 PLACES = 3
+MOST_KG = 10**15
 _KILOGRAMS = 1000
 
 
@@ -13,3 +14,7 @@ def to_kg(tonnes: Decimal) -> int:
 
 def from_kg(kilograms: int) -> Decimal:
     return Decimal(kilograms) / _KILOGRAMS
+
+
+def shown(kilograms: int) -> str:
+    return f"{from_kg(kilograms):,} t"

@@ -6,6 +6,7 @@ class Scope(models.TextChoices):
     READ = "read", "read: trades, events and dead letters"
     OPERATE = "operate", "operate: replay and discard dead letters, change aliases"
     ORDERS = "orders", "orders: workflows and stock"
+    REGIONS = "regions", "regions: exchange stock, as the peer region that it is bound to"
 
 
 class ApiKey(models.Model):

@@ -132,3 +132,17 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Bookings or payments that could not be undone: {{ $value }}."
+
+      - alert: BunkerFlowRegionSilent
+        expr: max by (peer) (bunkerflow_region_peer_silent_seconds) > 300
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "The region {{ $labels.peer }} has not been heard for five minutes."
+
+      - alert: BunkerFlowRegionStopped
+        expr: max(bunkerflow_region_stopped) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: This region sells nothing, being restored from a backup or displaced by a copy.

@@ -11,6 +11,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from pydantic import ValidationError, field_validator
 
+from bunkerflow.orders.regions.config import RegionConfig
 from ingestion.config.base import Section
 from ingestion.config.deals import Deals
 from ingestion.config.rules import Rules
@@ -24,6 +25,7 @@ _UNCONFIGURED = Source()
 class Config(Section):
     rules: Rules = Rules()
     deals: Deals = Deals()
+    region: RegionConfig | None = None
     sources: dict[str, Source] = {}
 
     @field_validator("sources")
@@ -68,6 +70,10 @@ def current() -> Config:
 
 def file_path() -> Path:
     return Path(settings.BUNKERFLOW_CONFIG or _DEFAULT_PATH)
+
+
+def region() -> RegionConfig | None:
+    return current().region
 
 
 def beside_file(path: Path) -> Path:

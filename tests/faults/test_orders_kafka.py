@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.kafka.client import unique
-from tests.support.orders import STOCK, Orders
+from tests.support.orders import STOCK, Orders, scripted_carrier
 from tests.support.programs import eventually
 
 WORKFLOWS, RESOURCES, GROUP = "bunkerflow.workflow.events", "bunkerflow.resource.events", "bunkerflow-orders"
@@ -74,3 +74,30 @@ def test_events_keep_their_order_and_count_once_through_an_outage_and_kills(site
         (STOCK, id) for id in events
     }
     assert orders.stock() == (95, 0, 5)
+
+
+def test_a_refusal_and_a_failing_undo_end_with_every_event_counted(site, kafka):
+    broken = {"DELETE"}
+
+    def carrier(method, path, headers, body):
+        if method in broken:
+            return 500, {"error": "down"}
+        return (422, {"error": "closed"}) if b"Berth 7" in body else (200, {"trackingNumber": "B-1"})
+
+    for topic in (WORKFLOWS, RESOURCES):
+        kafka.create_topic(topic, partitions=2)
+    site.configure(f'sources.port.kafka = {{ topic = "{kafka.create_topic()}", group = "{unique("group")}" }}')
+    with scripted_carrier(carrier) as url:
+        site.serve(BUNKERFLOW_CARRIER_URL=url, **kafka.environment)
+        orders = Orders(site.api)
+        orders.put_stock(100)
+        refused = orders.reserved()
+        assert orders.dispatch(refused, to="Berth 7").error["code"] == "carrier_refused"
+        assert orders.do(refused, "complete").error["code"] == "not_booked"
+        assert orders.dispatch(refused).status == orders.do(refused, "complete").status == 200
+        assert orders.saga(simulatePaymentFailure=True).error["code"] == "unfinished"
+        assert (site.api.metric("bunkerflow_order_undos_failing"), orders.stock()) == (1, (80, 10, 10))
+        broken.clear()
+        eventually(lambda: orders.of_saga()["status"] == "Compensated")
+    eventually(lambda: all(each["projection"]["eventCount"] == each["version"] for each in orders.all()))
+    assert (orders.stock(), site.api.all("/dead-letters", state="open")) == ((90, 0, 10), [])

@@ -24,7 +24,9 @@ class Command(base.Command):
         create.add_argument(
             "--scope", action="append", required=True, help=f"what it may do: {', '.join(Scope.values)}; repeatable"
         )
-        create.add_argument("--source", action="append", help="bind it to this source; repeatable (default: all)")
+        create.add_argument(
+            "--source", "--region", action="append", help="bind it to this source or peer; repeatable (default: all)"
+        )
         create.add_argument("--rate", metavar="N", help="allow N requests a minute (default: no limit)")
         listing = actions.add_parser("list", help="show every key's name, rights and last use")
         revoke = actions.add_parser("revoke", help="refuse a key from now on")

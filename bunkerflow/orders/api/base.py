@@ -8,6 +8,7 @@ from bunkerflow.web.keys import Scope
 from bunkerflow.web.views import ApiView
 
 _STATUS = {
+    errors.Invalid: 400,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.Compensated: 422,
@@ -17,7 +18,7 @@ _STATUS = {
 
 
 class OrdersView(ApiView):
-    scope = Scope.ORDERS
+    scope: Scope = Scope.ORDERS
 
     def handle_exception(self, exc: Exception) -> Response:
         return super().handle_exception(_to_http(exc) if isinstance(exc, errors.OrderError) else exc)

@@ -8,9 +8,6 @@ from rest_framework import serializers
 
 from bunkerflow.orders import tonnes
 
-RESOURCE_ID = re.compile(r"\A[A-Za-z0-9][A-Za-z0-9._-]{0,63}\Z")
-RESOURCE_ID_RULE = "A resource id is 1 to 64 letters, digits, dots, hyphens or underscores, such as SGSIN-VLSFO."
-
 _LARGEST_AMOUNT = Decimal(10**12)
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 

@@ -10,7 +10,7 @@ from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from bunkerflow.orders.api import shapes
 from bunkerflow.orders.models import Workflow
-from bunkerflow.orders.workflow import failed_dispatches, json_values, lifecycle
+from bunkerflow.orders.workflow import failed_dispatches, json_values, lifecycle, trades
 from bunkerflow.web import bodies, unknown_names
 from bunkerflow.web.envelope import ApiError, invalid_request
 from bunkerflow.web.keys import Caller
@@ -72,7 +72,12 @@ def check_payload(payload: Any, caller: Caller) -> None:
     _refuse_oversized(jsontext.dumps(payload))
     if json_values.holds_nul(payload):
         raise invalid_request(Problem("payload", "invalid_text", "The payload holds the character U+0000."))
-    if lifecycle.trade_of(payload) is not None:
+    check_trade(payload, caller)
+
+
+def check_trade(payload: Any, caller: Caller) -> None:
+    """Refuses a key that is bound to other sources, if the payload would become a trade."""
+    if trades.of(payload) is not None:
         caller.require_source(failed_dispatches.SOURCE)
 
 

@@ -6,8 +6,9 @@ from uuid import UUID
 import msgspec
 from django.db.models import Prefetch, QuerySet
 
-from bunkerflow.orders.models import Event, Projection, Step, Workflow
+from bunkerflow.orders.models import Event, Projection, PrunedWorkflow, Reservation, Step, Workflow
 from bunkerflow.orders.stock import inventory
+from bunkerflow.orders.workflow.steps import tracking_number
 
 
 def with_details() -> QuerySet[Workflow]:
@@ -23,7 +24,6 @@ def to_json(workflow: Workflow) -> dict[str, Any]:
     reservation = getattr(workflow, "reservation", None)
     projection = getattr(workflow, "projection", Projection())
     steps = workflow.steps.all()
-    bookings = [step.reference for step in steps if step.name == Step.Name.DISPATCH and step.reference]
     # Events are read after the workflow, which may have moved on by then.
     events = [event for event in workflow.events.all() if event.version <= workflow.version]
     return {
@@ -34,12 +34,35 @@ def to_json(workflow: Workflow) -> dict[str, Any]:
         "payload": msgspec.Raw(bytes(workflow.payload_json)),
         "createdAt": workflow.created_at.isoformat(),
         "updatedAt": workflow.updated_at.isoformat(),
-        "trackingNumber": bookings[-1] if bookings else None,
-        "reservations": [inventory.facts(reservation) | {"status": reservation.state}] if reservation else [],
+        "trackingNumber": tracking_number(workflow) or None,
+        "reservations": [_reservation(reservation)] if reservation else [],
         "steps": [_step(step) for step in steps],
         "events": [_event(event) for event in events],
         "projection": {"eventCount": projection.event_count, "lastEventType": projection.last_event_type or None},
     }
+
+
+def of_pruned(remains: PrunedWorkflow, payload: Any) -> dict[str, Any]:
+    """A pruned workflow, without its history. The payload is the repeated request's, which is equal to the first."""
+    return {
+        "id": remains.id,
+        "correlationId": remains.correlation_id,
+        "status": remains.status,
+        "version": remains.version,
+        "payload": payload,
+        "createdAt": remains.created_at.isoformat(),
+        "updatedAt": remains.updated_at.isoformat(),
+        "trackingNumber": remains.tracking_number or None,
+        "reservations": [],
+        "steps": [],
+        "events": [],
+        "projection": {"eventCount": remains.version, "lastEventType": f"Workflow{remains.status}.v1"},
+    }
+
+
+def _reservation(reservation: Reservation) -> dict[str, Any]:
+    expiry = {"expiresAt": reservation.expires_at.isoformat()} if reservation.expires_at else {}
+    return inventory.facts(reservation) | {"status": reservation.state} | expiry
 
 
 def _step(step: Step) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from drf_spectacular.utils import OpenApiParameter
 from rest_framework import serializers
 
+from bunkerflow import environment
 from bunkerflow.orders.api.fields import Amount, Text, quantity
 from bunkerflow.orders.carrier import client
 from bunkerflow.orders.models import Reservation, Step
@@ -23,9 +24,18 @@ class NewWorkflowSerializer(KeySerializer):
     payloadJson = serializers.CharField(required=False, help_text="The same as JSON in a string. Give one of the two.")
 
 
-class ReserveSerializer(Shape):
+class FuelSerializer(Shape):
     resourceId = Text()
     quantity = quantity()
+
+
+class ReserveSerializer(FuelSerializer):
+    expiresInSeconds = serializers.IntegerField(
+        required=False,
+        min_value=1,
+        max_value=environment.MOST_SECONDS,
+        help_text="The workflow is cancelled unless it is dispatched or ended by then.",
+    )
 
 
 class DispatchSerializer(Shape):
@@ -35,7 +45,7 @@ class DispatchSerializer(Shape):
     )
 
 
-class SagaSerializer(KeySerializer, ReserveSerializer, DispatchSerializer):
+class SagaSerializer(KeySerializer, FuelSerializer, DispatchSerializer):
     amount = Amount(2, help_text="US dollars.")
     simulatePaymentFailure = serializers.BooleanField(default=False)
     trade = serializers.DictField(required=False, help_text="A trade's fields, ingested on completion.")
@@ -51,18 +61,49 @@ class SetStockSerializer(Shape):
     available = quantity(allow_zero=True)
 
 
-class ResourceSerializer(Shape):
-    id = serializers.CharField()
-    name = serializers.CharField()
+class ReceiveSerializer(KeySerializer):
+    quantity = quantity()
+
+
+class TransferSerializer(ReceiveSerializer):
+    to = Text(help_text="The region that gets it.")
+
+
+class ShareSerializer(Shape):
     available = serializers.FloatField()
     reserved = serializers.FloatField()
     consumed = serializers.FloatField()
+
+
+class ResourceSerializer(ShareSerializer):
+    id = serializers.CharField()
+    name = serializers.CharField()
+    regions = serializers.DictField(child=ShareSerializer(), required=False, help_text="With regions: as last heard.")
+    total = ShareSerializer(required=False, help_text="With regions: their sum.")
+    lastHeardAt = serializers.DictField(
+        child=serializers.DateTimeField(allow_null=True), required=False, help_text="With regions: by peer."
+    )
+
+
+class RemovedResourceSerializer(Shape):
+    id = serializers.CharField()
+
+
+class RegionMessageSerializer(Shape):
+    sender = serializers.CharField()
+    to = serializers.CharField()
+    publicKey = serializers.CharField()
+    challenge = serializers.CharField()
+    answering = serializers.CharField(allow_blank=True)
+    statements = serializers.ListField(child=serializers.DictField())
+    want = serializers.DictField(required=False, allow_null=True)
 
 
 class ReservationSerializer(Shape):
     resourceId = serializers.CharField()
     quantity = serializers.FloatField()
     status = serializers.ChoiceField(Reservation.State.values)
+    expiresAt = serializers.DateTimeField(required=False)
 
 
 class StepSerializer(Shape):

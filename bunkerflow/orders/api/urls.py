@@ -1,6 +1,6 @@
 from django.urls import path
 
-from bunkerflow.orders.api import resources, workflows
+from bunkerflow.orders.api import regions, resources, workflows
 
 urlpatterns = [
     path("workflows", workflows.WorkflowsView.as_view()),
@@ -13,4 +13,7 @@ urlpatterns = [
     path("workflows/<str:id>/cancel", workflows.CancelView.as_view()),
     path("resources", resources.ResourcesView.as_view()),
     path("resources/<str:id>", resources.ResourceView.as_view()),
+    path("resources/<str:id>/receive", resources.ReceiveView.as_view()),
+    path("resources/<str:id>/transfer", resources.TransferView.as_view()),
+    path("regions/sync", regions.SyncView.as_view()),
 ]

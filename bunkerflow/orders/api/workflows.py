@@ -6,6 +6,7 @@ from rest_framework.response import Response
 
 from bunkerflow.orders.api import reading, replies, shapes
 from bunkerflow.orders.api.base import OrdersView
+from bunkerflow.orders.models import Workflow
 from bunkerflow.orders.models.states import Status
 from bunkerflow.orders.workflow import dispatch, lifecycle, saga
 from bunkerflow.web.envelope import ok
@@ -53,7 +54,10 @@ class WorkflowsView(OrdersView):
         body = reading.body(request, shapes.NewWorkflowSerializer)
         key, payload = reading.key(request, body), reading.payload(body)
         reading.check_payload(payload, self.caller)
-        workflow, _ = lifecycle.create(key, payload)
+        try:
+            workflow, _ = lifecycle.create(key, payload)
+        except lifecycle.Pruned as pruned:
+            return ok(replies.of_pruned(pruned.remains, payload))
         return ok(replies.current(workflow.id))
 
 
@@ -76,7 +80,7 @@ class ReserveView(OrdersView):
         """Sets stock aside until the workflow ends."""
         workflow_id = reading.workflow_id(id)
         body = reading.checked_body(request, shapes.ReserveSerializer)
-        lifecycle.reserve(workflow_id, body["resourceId"], body["quantity"])
+        lifecycle.reserve(workflow_id, body["resourceId"], body["quantity"], body.get("expiresInSeconds"))
         return ok(replies.current(workflow_id))
 
 
@@ -108,6 +112,8 @@ class _EndView(OrdersView):
     def post(self, request: Request, id: str) -> Response:
         workflow_id = reading.workflow_id(id)
         reading.body(request, Shape)
+        if self.ending == Status.COMPLETED:
+            reading.check_trade(Workflow.objects.get(id=workflow_id).payload, self.caller)
         lifecycle.end(workflow_id, self.ending, self.caller.name)
         return ok(replies.current(workflow_id))
 
@@ -162,4 +168,7 @@ class SagaView(OrdersView):
             trade=body.get("trade"),
         )
         reading.check_payload(order.to_payload(), self.caller)
-        return ok(replies.current(saga.run(key, order, body.get("mode") or "")))
+        try:
+            return ok(replies.current(saga.run(key, order, body.get("mode") or "")))
+        except lifecycle.Pruned as pruned:
+            return ok(replies.of_pruned(pruned.remains, order.to_payload()))

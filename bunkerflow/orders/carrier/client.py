@@ -8,7 +8,6 @@ import requests
 import tenacity
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.problems import quote
 from bunkerflow.orders.carrier import breaker, config
 from bunkerflow.orders.errors import Unavailable
 from bunkerflow.orders.models import Step
@@ -21,6 +20,7 @@ _JITTER = tenacity.wait_random_exponential(multiplier=0.2)
 _LONGEST_PAUSE_SECONDS = 5
 _LARGEST_REPLY_BYTES = 64 * 1024
 _LONGEST_REFERENCE = 200
+_LONGEST_REASON = 2000
 _REFUSALS = (400, 402, 410, 422)
 
 # By step: the method, the path, and the name under which the reply gives the carrier's reference.
@@ -129,7 +129,8 @@ def _start_of(reply: requests.Response) -> bytes:
 def _judge(reply: requests.Response, body: bytes, reference_name: str) -> Outcome:
     status = reply.status_code
     if not 200 <= status < 300:
-        error = f"The carrier answered {status}: {quote(_member(body, 'error') or body.decode(errors='replace'))}."
+        reason = _member(body, "error") or body.decode(errors="replace")
+        error = f"The carrier answered {status}: {reason[:_LONGEST_REASON] + '…' * (len(reason) > _LONGEST_REASON)!r}."
         if status in _REFUSALS:
             return Outcome(Step.State.REFUSED, error=error)
         pause = reply.headers.get("Retry-After", "")[:9]

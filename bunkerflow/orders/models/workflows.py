@@ -24,7 +24,7 @@ class Workflow(models.Model):
 
     class Meta:
         default_permissions = ["view"]
-        permissions = [("end_workflow", "Can cancel or fail a workflow")]
+        permissions = [("end_workflow", "Can cancel or fail a workflow"), ("dispatch_workflow", "Can dispatch again")]
         indexes = [
             models.Index(fields=["created_at", "id"], name="workflow_by_age"),
             models.Index(fields=["status", "created_at", "id"], name="workflow_by_status"),
@@ -60,3 +60,25 @@ class Event(models.Model):
 
     def __str__(self) -> str:
         return f"{self.type} {self.id}"
+
+
+class PrunedWorkflow(models.Model):
+    """What is left of a workflow after `prune`: enough to answer a repeat of the request that created it."""
+
+    id = models.UUIDField(primary_key=True)
+    correlation_id = KeyField(unique=True)
+    status = models.TextField(choices=Status)
+    version = models.PositiveIntegerField()
+    is_saga = models.BooleanField()
+    payload_digest = models.TextField()
+    tracking_number = models.TextField(default="")
+    failed_step = models.TextField(default="")
+    error = models.TextField(default="")
+    created_at = models.DateTimeField()
+    updated_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return str(self.correlation_id)

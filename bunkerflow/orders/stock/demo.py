@@ -19,5 +19,7 @@ def add_stock() -> None:
     resources = []
     for resource_id, name, quantity in _STOCK:
         kilograms = tonnes.to_kg(Decimal(quantity))
-        resources.append(Resource(id=resource_id, name=name, available_kg=kilograms, total_kg=kilograms))
+        resources.append(
+            Resource(id=resource_id, shared_id=resource_id, name=name, available_kg=kilograms, total_kg=kilograms)
+        )
     Resource.objects.bulk_create(resources, ignore_conflicts=True)

@@ -17,6 +17,7 @@ def problem(step: Step) -> Problem:
 
 
 def record(step: Step) -> None:
+    """Opens the step's letter. Someone has asked for this dispatch, so discarding an earlier try's does not hide it."""
     cause = problem(step)
     failure = dead_letters.Failure(
         kind=KIND,
@@ -29,6 +30,8 @@ def record(step: Step) -> None:
         origin=f"workflow {step.workflow_id}",
     )
     dead_letters.record([failure])
+    discarded = DeadLetter.objects.filter(fingerprint=failure.fingerprint, state=DeadLetter.State.DISCARDED)
+    discarded.update(state=DeadLetter.State.OPEN, closed_at=None, closed_by="", resolution="")
 
 
 def resolve(workflow_id: UUID, resolution: str) -> None:

@@ -15,6 +15,15 @@ def last_dispatch(workflow: Workflow) -> Step | None:
     return workflow.steps.filter(name=Name.DISPATCH).last()
 
 
+def first_failure(workflow: Workflow) -> Step | None:
+    return next((step for step in workflow.steps.all() if step.state in (State.REFUSED, State.FAILED)), None)
+
+
+def tracking_number(workflow: Workflow) -> str:
+    booked = [step.reference for step in workflow.steps.all() if step.name == Name.DISPATCH and step.reference]
+    return booked[-1] if booked else ""
+
+
 def plan_dispatch(workflow: Workflow, destination: str, mode: str) -> Step:
     """Plans a booking. Another try at the same address has the same key, so the carrier books once.
 

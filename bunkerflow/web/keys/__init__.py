@@ -28,6 +28,7 @@ class Caller:
     name: str
     sources: frozenset[str] = frozenset()
     """The source systems that it is bound to, in all that it writes, reads and mends. Empty means unbound."""
+    has_every_right: bool = False
 
     def require_source(self, source: str) -> None:
         """Refuses a source that the key is not for.
@@ -51,7 +52,7 @@ class Caller:
 def authorize(request: HttpRequest, scope: Scope) -> Caller:
     """Returns the caller, or refuses the request. It reads only headers, so a stranger's body is never parsed."""
     if settings.BUNKERFLOW_OPEN_WITHOUT_KEYS and not any_exist() and _is_from_this_machine(request):
-        return Caller("anonymous")
+        return Caller("anonymous", has_every_right=True)
     presented = request.META.get("HTTP_X_API_KEY", "").encode("latin-1", "replace")
     if not presented:
         raise _unauthorized("api_key_missing", "Send an API key in the X-Api-Key header.")
@@ -59,7 +60,7 @@ def authorize(request: HttpRequest, scope: Scope) -> Caller:
     digest = sha256(presented).digest()
     for number, key in enumerate(settings.BUNKERFLOW_API_KEYS, 1):
         if hmac.compare_digest(digest, sha256(key.encode()).digest()):
-            return Caller(f"environment key {number}")
+            return Caller(f"environment key {number}", has_every_right=True)
     if found := named.find(presented):
         caller = _admit(found, scope)
         if not request.META.get(_RATE_SPENT):
@@ -87,7 +88,7 @@ def _admit(key: ApiKey, scope: Scope) -> Caller:
     named.note_use(key)
     if scope not in key.scopes:
         raise ApiError(403, "scope_not_allowed", f"This needs a key with the scope {scope}.")
-    return Caller(f"key {key.name}", frozenset(key.sources))
+    return Caller(f"key {key.name}", frozenset(key.sources), not key.sources and {*key.scopes} >= {*Scope.values})
 
 
 def _spend_rate(key: ApiKey) -> None:

@@ -25,7 +25,8 @@ class KeyForm(_ModelForm):  # type: ignore[valid-type,misc]
     bound_to = forms.CharField(
         label="Sources",
         required=False,
-        help_text="The only sources that it may write, read and mend, with commas between. Empty for all.",
+        help_text="The only sources that it may write, read and mend, with commas between. Empty for all. "
+        "With the scope regions, the name of the peer region.",
         widget=widgets.UnfoldAdminTextInputWidget,
     )
     rate = forms.IntegerField(

@@ -6,6 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 
 from bunkerflow.messaging.streams import gaps
+from bunkerflow.orders.workflow import stuck
 from ingestion.monitoring import source_status
 from ingestion.repair import advice
 from ingestion.repair.advice import Advice, Fix
@@ -45,6 +46,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         hidden_groups=len(found) - len(shown),
         outbox=backlog.outbox(),
         kafka=backlog.kafka(),
+        stuck_orders=stuck.steps()[:21] if request.user.has_perm("orders.view_workflow") else [],
         gaps=gaps.unacknowledged(),
         lake=backlog.lake(),
         sources=source_status.of_all_sources(),

@@ -28,3 +28,6 @@ class Command(base.Command):
             f"Dropped, being older than {days} days: {pruned.outbox_entries:,} outbox entries, "
             f"{pruned.empty_batches:,} empty batches, {pruned.dead_letters:,} dead letters, {pruned.runs:,} runs."
         )
+        if pruned.orders:
+            kept = settings.BUNKERFLOW_ORDER_RETENTION_DAYS
+            self.stdout.write(f"Removed {pruned.orders:,} orders that ended more than {kept} days ago.")

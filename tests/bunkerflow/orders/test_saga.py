@@ -15,21 +15,21 @@ from tests.support.trades import trade
 
 
 def test_a_saga_reserves_dispatches_and_pays(orders, carrier):
-    done = orders.saga(trade=trade(), amount=6122.5).data
+    done = orders.saga(trade=trade(port="SGSIN"), amount=6122.5).data
     assert (done["status"], done["version"], done["projection"]["eventCount"]) == ("Completed", 6, 6)
     assert orders.steps(done["id"]) == ["Reserve Done", "Dispatch Done", "Pay Done"]
     assert (orders.stock(), carrier.states()) == ((90, 0, 10), ["confirmed"])
     [payment] = orders.api.get("/mock-sources/carrier/payments").json
     assert (payment["state"], payment["request"]["amount"]) == ("confirmed", "6122.50")
     assert [each["sourceRecordId"] for each in orders.api.all("/trades")] == [done["id"]]
-    assert orders.saga(trade=trade(), amount="6122.500", simulatePaymentFailure=False).data == done
+    assert orders.saga(trade=trade(port="SGSIN"), amount="6122.500", simulatePaymentFailure=False).data == done
     assert carrier.calls() == 2
 
 
 @pytest.mark.parametrize("declined", [{"simulatePaymentFailure": True}, {"amount": 100_000_001}])
 @pytest.mark.only_on("sqlite")
 def test_a_declined_payment_undoes_the_finished_steps_in_reverse(orders, carrier, declined):
-    reply = orders.saga(trade=trade(), **declined)
+    reply = orders.saga(trade=trade(port="SGSIN"), **declined)
     assert (reply.status, reply.error["code"], reply.codes) == (422, "compensated", ["payment_failed"])
     workflow = orders.api.get(reply.headers["Location"]).data
     assert workflow["status"] == "Compensated"
@@ -38,7 +38,7 @@ def test_a_declined_payment_undoes_the_finished_steps_in_reverse(orders, carrier
     ]
     assert (orders.stock(), carrier.states(), carrier.states("payments")) == ((100, 0, 0), ["cancelled"], [])
     assert orders.api.all("/trades") == orders.api.all("/dead-letters") == []
-    assert orders.saga(trade=trade(), **declined).json == reply.json
+    assert orders.saga(trade=trade(port="SGSIN"), **declined).json == reply.json
 
 
 @pytest.mark.only_on("sqlite")

@@ -162,7 +162,7 @@ def test_an_unknown_workflow_is_not_found(orders):
 
 def test_complete_racing_fail_gives_one_ending(orders):
     for _ in range(5):
-        id = orders.reserved(10, {"trade": trade()})
+        id = orders.reserved(10, {"trade": trade(port="SGSIN")})
         replies = race([partial(orders.do, id, "complete"), partial(orders.do, id, "fail")])
         assert sorted(reply.status for reply in replies) == [200, 409]
         assert len({"WorkflowCompleted", "WorkflowFailed"} & set(types(orders.get(id)))) == 1

@@ -83,6 +83,7 @@ def test_every_keyed_route_needs_the_one_scope_that_fits_it(api):
             continue
         path = re.sub(r"\{\w+\}", "1", route)
         fitting = {"/api": "orders", "/ing": "ingest"}.get(path[:4], "read" if method == "GET" else "operate")
+        fitting = "regions" if path.startswith("/api/v1/regions") else fitting
         for scope, key in holders.items():
             reply = api.request(method, path, b"not read", key)
             assert (reply.status == 403) == (scope != fitting), (method, route, scope)

@@ -1,23 +1,21 @@
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
+from django import forms
 from django.contrib import admin, messages
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
-from django.template.loader import render_to_string
-from django.urls import reverse
 from django.utils.html import format_html
 from unfold.decorators import display
 
-from bunkerflow.orders import tonnes
-from bunkerflow.orders.models import Reservation, Resource, Step, Workflow
+from bunkerflow.audit import trail
+from bunkerflow.orders.admin import parts
+from bunkerflow.orders.admin.parts import ActionsAdmin
+from bunkerflow.orders.models import Step, Workflow, states
 from bunkerflow.orders.models.states import Status
-from bunkerflow.orders.workflow import lifecycle, timeline, transitions
-from bunkerflow.web.admin import ReadOnlyAdmin
+from bunkerflow.orders.workflow import dispatch, lifecycle, steps, timeline, transitions
 
-_HOLDERS_SHOWN = 100
 _COLOURS = {
     **dict.fromkeys(Status.values, "info"),
     Status.COMPLETED: "success",
@@ -38,8 +36,27 @@ class UndoFilter(admin.SimpleListFilter):
         return queryset.filter(is_undo_failing=True) if self.value() else queryset
 
 
+class AddressForm(forms.Form):
+    destination = forms.RegexField(
+        r"\A[^\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]*\Z", label="Address", max_length=200, strip=True
+    )
+
+    def clean_destination(self) -> str:
+        """A browser sends line breaks as CRLF, which would make the same address another booking."""
+        return str(self.cleaned_data["destination"]).replace("\r\n", "\n")
+
+
+def _send_again(workflow: Workflow, values: dict[str, Any], by: str) -> str:
+    trail.record(by, "dispatch again", f"workflow {workflow.id}", after=values)
+    return f"The carrier booked it as {dispatch.dispatch(workflow.id, values['destination'], '').reference}."
+
+
+def _call_off(workflow: Workflow, values: dict[str, Any], by: str) -> str:
+    return f"The order is {lifecycle.call_off(workflow.id, by)}, and holds no fuel."
+
+
 @admin.register(Workflow)
-class WorkflowAdmin(ReadOnlyAdmin):
+class WorkflowAdmin(ActionsAdmin):
     list_display = ["key", "state", "undo", "fuel", "driven_by", "updated_at"]
     list_filter = ["status", UndoFilter, "is_saga"]
     list_select_related = ["reservation"]
@@ -48,6 +65,20 @@ class WorkflowAdmin(ReadOnlyAdmin):
     ordering = ["-created_at", "-id"]
     actions = ["cancel", "fail"]
     fields = ["key", "id", "state", "driven_by", "fuel", "history", "counted", "content"]
+
+    change_form_template = "orders/workflow.html"
+    page_actions = {
+        "dispatch": parts.Action("orders.dispatch_workflow", AddressForm, _send_again),
+        "cancel": parts.Action("orders.end_workflow", forms.Form, _call_off),
+    }
+
+    def offers(self, record: Workflow) -> dict[str, Any]:
+        booking = steps.last_dispatch(record)
+        has_failed = booking and booking.state in (Step.State.REFUSED, Step.State.FAILED)
+        return {
+            "unbooked": booking if has_failed and record.status == Status.PROCESSING else None,
+            "is_unfinished": record.status in states.UNFINISHED,
+        }
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
         failing = Step.objects.filter(workflow=OuterRef("pk"), state=Step.State.UNDO_FAILING)
@@ -83,12 +114,16 @@ class WorkflowAdmin(ReadOnlyAdmin):
     @admin.display(description="Fuel")
     def fuel(self, workflow: Workflow) -> str:
         reservation = getattr(workflow, "reservation", None)
-        return f"{reservation}, {reservation.state.lower()}" if reservation else "-"
+        if reservation is None:
+            return "-"
+        expires = reservation.expires_at and workflow.status == Status.RESERVED
+        until = f" until {reservation.expires_at:%Y-%m-%d %H:%M:%S} UTC" if expires else ""
+        return f"{reservation}, {reservation.state.lower()}{until}"
 
     @admin.display(description="Timeline")
     def history(self, workflow: Workflow) -> str:
         rows = [(f"{at:%Y-%m-%d %H:%M:%S}" if at else "", *rest) for at, *rest in timeline.of(workflow)]
-        return _table(["Time (UTC)", "What", "Outcome", "Detail"], rows)
+        return parts.table(["Time (UTC)", "What", "Outcome", "Detail"], rows)
 
     @admin.display(description="Projection")
     def counted(self, workflow: Workflow) -> str:
@@ -111,45 +146,6 @@ class WorkflowAdmin(ReadOnlyAdmin):
             self.message_user(request, f"{ending}: {ended:,}.", messages.SUCCESS)
         for reason, count in refusals.items():
             self.message_user(request, f"Left as they were: {count:,}. {reason}", messages.WARNING)
-
-
-@admin.register(Resource)
-class ResourceAdmin(ReadOnlyAdmin):
-    list_display = ["id", "name", "available", "reserved", "consumed", "updated_at"]
-    search_fields = ["id", "name"]
-    ordering = ["id"]
-    fields = [*list_display, "held_by"]
-
-    @admin.display(description="Available", ordering="available_kg")
-    def available(self, resource: Resource) -> str:
-        return _tonnes(resource.available_kg)
-
-    @admin.display(description="Reserved", ordering="reserved_kg")
-    def reserved(self, resource: Resource) -> str:
-        return _tonnes(resource.reserved_kg)
-
-    @admin.display(description="Consumed", ordering="consumed_kg")
-    def consumed(self, resource: Resource) -> str:
-        return _tonnes(resource.consumed_kg)
-
-    @admin.display(description=f"Held by (the oldest {_HOLDERS_SHOWN})")
-    def held_by(self, resource: Resource) -> str:
-        held = resource.reservations.filter(state=Reservation.State.HELD).order_by("workflow__created_at")
-        columns = held.values_list("workflow", "workflow__status", "quantity_kg", "workflow__correlation_id")
-        rows = [(_tonnes(kg), status, _link(id, key)) for id, status, kg, key in columns[:_HOLDERS_SHOWN]]
-        return _table(["Quantity", "Status", "Workflow"], rows) if rows else "No workflow"
-
-
-def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return render_to_string("unfold/components/table.html", {"table": {"headers": headings, "rows": rows}})
-
-
-def _tonnes(kilograms: int) -> str:
-    return f"{tonnes.from_kg(kilograms):,} t"
-
-
-def _link(workflow_id: object, key: str) -> str:
-    return format_html('<a href="{}">{}</a>', reverse("admin:orders_workflow_change", args=[workflow_id]), key)
 
 
 def _indented(document: bytes) -> str:

@@ -1,0 +1,1 @@
+"""One stock, sold by several installations that each have a database of their own."""
