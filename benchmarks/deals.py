@@ -11,7 +11,7 @@ from benchmarks.data import Trades
 from tests.support.site import ROOT, Site
 
 _RECORDS_PER_DOCUMENT = 1 / 0.85
-_CALLS = 60
+_CALLS = 20
 
 # In a process that is already running, as the matcher is. Each trade is for a ship and a grade that have a history.
 _ONE_MORE = """

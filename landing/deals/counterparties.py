@@ -46,7 +46,7 @@ def merge(spelling: str, name: str, actor: str) -> CounterpartyAlias:
     if not (key and comparable(name)):
         raise Refused("blank_name", "A counterparty's name needs a letter or a digit.")
     sql.lock("counterparties", ["aliases"])
-    aliases = {each.key: each for each in CounterpartyAlias.objects.all()}
+    aliases = {str(each.key): each for each in CounterpartyAlias.objects.all()}
     if (onward := aliases.get(comparable(name))) and comparable(onward.name) != onward.key != key:
         if comparable(onward.name) == key:
             raise Refused("circular_alias", f"{name} is already merged into {onward.name}. Remove that alias first.")

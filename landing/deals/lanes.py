@@ -68,4 +68,5 @@ def lanes_with(**column: Collection[str]) -> set[str]:
 
 
 def _read(**conditions: object) -> list[Document]:
-    return list(map(unpack, FiledDocument.objects.filter(**conditions).values_list("content", flat=True)))
+    contents = FiledDocument.objects.filter(**conditions).values_list("content", flat=True)
+    return [unpack(content or b"") for content in contents]

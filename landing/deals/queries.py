@@ -110,7 +110,7 @@ def likely_deals(breaks: Sequence[Break]) -> dict[str, list[str]]:
     having: dict[str, list[str]] = defaultdict(list)
     for reference in set(references.values()) - {""}:
         having[reference] += deals({"reference": reference}).values_list("id", flat=True)[:_MOST_LIKELY_DEALS]
-    likely = {each.id: each.record.likely_deals for each in breaks}
+    likely: dict[str, list[str]] = {each.id: each.record.likely_deals for each in breaks}
     for id, key in keys.items():
         likely[id] = list(dict.fromkeys([*having[references.get(key, "")], *likely[id]]))[:_MOST_LIKELY_DEALS]
     return likely

@@ -35,7 +35,7 @@ def of_summary(by: Sequence[str], rows: Sequence[Row]) -> Table:
 def _deal_rows(deals: QuerySet[Deal]) -> Iterator[list[Cell]]:
     remaining = deals.iterator(_DEALS_AT_A_TIME)
     while portion := list(islice(remaining, _DEALS_AT_A_TIME)):
-        codes = defaultdict(set)
+        codes: dict[str, set[str]] = defaultdict(set)
         for each in queries.open_breaks(portion):
             codes[each.deal_id].add(each.code)
         for deal in (each.record for each in portion):

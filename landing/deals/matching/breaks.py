@@ -139,7 +139,7 @@ def _off_specification(deal: Deal) -> Iterator[Break]:
         limit, order = min(
             ((_SULPHUR_LIMITS.get(each.product, Decimal(100)), each) for each in deal.orders), key=lambda pair: pair[0]
         )
-        if (sulphur := delivery.sulphur_percent or 0) > limit:
+        if (sulphur := delivery.sulphur_percent or Decimal(0)) > limit:
             yield Break("sulphur_too_high", [delivery, order], deal.worth(delivery.tonnes), limit, sulphur)
 
 
