@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing, suppress
+from unittest import mock
 
 import pytest
 from django.core.management import CommandError, call_command
@@ -65,7 +66,7 @@ def test_only_what_cannot_be_read_is_held_back(request, api, bus):
 
 @pytest.mark.parametrize("blob", [b"garbage", blobs.pack([b"garbage"]), blobs.pack([altered(schemaVersion=3)])])
 def test_nothing_that_reads_the_outbox_fails_on_it(api, blob):
-    with relay.deferring_delivery():
+    with mock.patch.object(relay, "deliver_now"):
         api.push("1", "desk")
     damage(OutboxEntry.objects.get(), blob)
 
@@ -81,7 +82,7 @@ def test_nothing_that_reads_the_outbox_fails_on_it(api, blob):
 
 
 def test_a_repair_makes_the_events_of_a_damaged_entry_again(api):
-    with relay.deferring_delivery():
+    with mock.patch.object(relay, "deliver_now"):
         api.push("1", "desk")
     damage(OutboxEntry.objects.get(), b"garbage")
     relay.drain(EVENTS)
@@ -96,7 +97,8 @@ def test_a_letter_of_a_later_schema_lands_when_replayed_by_a_release_that_reads_
     relay.drain(EVENTS)
     assert replay(api).codes == ["unknown_schema_version"]
 
-    monkeypatch.setattr(reading, "SCHEMA_VERSION", 2)
+    monkeypatch.setattr(reading, "_VERSIONS", (1, 2, 3))
+    monkeypatch.setattr("bunkerflow.contract.events.SCHEMA_VERSION", 3)
     assert (replay(api).status, current(api)) == (200, {"1": 1})
 
 
