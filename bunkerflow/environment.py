@@ -43,7 +43,8 @@ def sqlite_database(file: Path) -> dict[str, Any]:
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": file,
         "OPTIONS": {
-            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-16000",
+            # A large batch touches most pages of an index, so a checkpoint after each would write them all twice.
+            "init_command": "PRAGMA synchronous=FULL; PRAGMA cache_size=-16000; PRAGMA wal_autocheckpoint=25000",
             # Writers queue at BEGIN. A deferred transaction would fail at its first write instead.
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain, groupby, islice
 from typing import Any
 from zlib import crc32
 
@@ -10,6 +11,7 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections, models
 # Enough that unrelated small batches seldom meet, and few enough to fit PostgreSQL's default lock table.
 _LOCK_STRIPES = 64
 _ROWS_IN_A_STATEMENT = 2000  # SQLite limits a statement's parameters
+_ROWS_IN_AN_INSERT = 50  # each statement hands Python's lock to the other threads, and waits to get it back
 _PASSED_AS_IS = (
     models.CharField,
     models.TextField,
@@ -74,8 +76,12 @@ def copying_into(model: type[models.Model], names: Sequence[str]) -> Iterator[An
 
 def insert_prepared(model: type[models.Model], names: Sequence[str], rows: Iterable[Row]) -> None:
     """Inserts rows whose values are already in the form that the database stores."""
+    values, step = chain.from_iterable(rows), _ROWS_IN_AN_INSERT * len(names)
+    portions = iter(lambda: list(islice(values, step)), [])
     with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {_target(model, names)} VALUES ({_placeholders(names)})", rows)  # type: ignore[arg-type]
+        for length, alike in groupby(portions, len):
+            placeholders = ", ".join([f"({_placeholders(names)})"] * (length // len(names)))
+            cursor.executemany(f"INSERT INTO {_target(model, names)} VALUES {placeholders}", alike)  # type: ignore[arg-type]
 
 
 def database_types(model: type[models.Model], names: Sequence[str]) -> list[str]:

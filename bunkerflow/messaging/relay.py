@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import structlog
-from django.db import connections, transaction
+from django.db import connection, connections, transaction
 from django.db.models import Exists, F, Max, QuerySet
 from django.utils import timezone
 from django.utils.encoding import force_bytes
@@ -183,6 +183,9 @@ def delivering_in_background() -> Iterator[None]:
 
     Within the block, `deliver_now` returns as soon as the delivery before is done. The block ends after the last.
     """
+    if connection.vendor == "sqlite":  # it has one writer at a time, and two would empty each other's cache
+        yield
+        return
     with ThreadPoolExecutor(1, "delivery") as thread:
         latest = thread.submit(lambda: None)
 
