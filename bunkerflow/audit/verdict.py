@@ -9,12 +9,13 @@ from bunkerflow.audit.vault import FINGERPRINT_SIZE
 from bunkerflow.audit.withdrawals import WITHDRAW
 from bunkerflow.database import scratch
 
+# Every `at` is declared alike, or SQLite would not use its index in a join.
 _SCHEMA = """
 CREATE TABLE logged (at INTEGER PRIMARY KEY, name, hash);
 CREATE TABLE stored (name, hash);
 CREATE TABLE waiting (name PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE positions (name, at);
-CREATE TABLE gone (at, name, action);
+CREATE TABLE positions (name, at INTEGER);
+CREATE TABLE gone (at INTEGER, name, action);
 CREATE TABLE fingerprints (hash);
 CREATE TABLE findings (name, problem, message, PRIMARY KEY (name, problem)) WITHOUT ROWID;
 """
