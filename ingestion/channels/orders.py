@@ -30,8 +30,8 @@ def differences(fields: dict[str, Any], port: str, grade: str) -> dict[str, str]
     rules, differing = config.current().rules, {}
     with suppress(BadValue):
         if config.port_list().code(port, rules.extra_ports) != trade.port:
-            differing["port"] = trade.port
+            differing["port"] = str(trade.port)
     with suppress(BadValue):
         if rules.grade_list.grade(grade) != trade.product:
-            differing["product"] = trade.product
+            differing["product"] = str(trade.product)
     return differing

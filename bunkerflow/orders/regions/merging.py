@@ -17,7 +17,7 @@ NAME_TAKEN = "region_name_taken"
 def compose(to: str) -> Message:
     with standings.locked() as standing:
         standings.publish(standing)
-        rows = {row.name: row for row in Region.objects.all()}
+        rows = {str(row.name): row for row in Region.objects.all()}
     return Message(
         sender=standing.name,
         to=to,
