@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from bunkerflow import __version__
+from bunkerflow.management import offline
 
 
 def main() -> None:
@@ -21,6 +22,9 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
     try:
+        if sys.argv[1:] and sys.argv[1] in offline.APPS:
+            offline.run(sys.argv)
+            return
         django.setup()
         gc.freeze()  # what has been imported stays, so no collection need walk it
         execute_from_command_line()

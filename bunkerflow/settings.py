@@ -78,6 +78,7 @@ INSTALLED_APPS = [
     "landing.console",
     "landing",
     "landing.deals",
+    "landing.closes",
     "ingestion",
     "sources",
     "sources.carrier",

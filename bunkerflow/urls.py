@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("ingestion.api.urls")),
     path("", include("landing.api.urls")),
     path("", include("landing.deals.api.urls")),
+    path("", include("landing.closes.api")),
     path("api/v1/", include("bunkerflow.orders.api.urls")),
     path("", include("bunkerflow.web.urls")),
     path("mock-sources/", include("sources.urls")),

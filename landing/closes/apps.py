@@ -1,0 +1,5 @@
+from django.apps import AppConfig
+
+
+class ClosesConfig(AppConfig):
+    name = "landing.closes"
