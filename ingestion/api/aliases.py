@@ -15,9 +15,10 @@ from bunkerflow.web.keys import Caller, Scope
 from bunkerflow.web.openapi import page_of, success
 from bunkerflow.web.paging import PageQuery, page
 from bunkerflow.web.views import ApiView, validated
-from ingestion.api import mending_shapes
+from ingestion.api import correction_shapes, mending_shapes
 from ingestion.models import Alias
 from ingestion.repair import aliases
+from ingestion.repair.corrections import aliased
 
 _TAGS = ["aliases"]
 
@@ -62,10 +63,10 @@ class AliasesView(ApiView):
 class AliasView(ApiView):
     scope = Scope.OPERATE
 
-    @extend_schema(operation_id="removeAlias", tags=_TAGS, responses=success(mending_shapes.AliasSerializer))
+    @extend_schema(operation_id="removeAlias", tags=_TAGS, responses=success(correction_shapes.RemovedAliasSerializer))
     def delete(self, request: Request, id: int) -> Response:
-        """Removes an alias. Trades that it let through stay as they are."""
+        """Removes an alias, and lists the trades that it let through. /aliases/{id}/correct puts them right."""
         alias = get_object_or_404(Alias, pk=id)
         self.caller.require_source(alias.source)
         aliases.remove(alias, self.caller.name)
-        return ok(aliases.to_json(alias))
+        return ok(aliases.to_json(alias) | aliased.passed_through(id, self.caller.sources).to_json())

@@ -45,7 +45,7 @@ class IngestFileView(ApiView):
         with _upload(request) as (file, own_name):
             name = name or own_name or f"request {request.META['HTTP_X_REQUEST_ID']}"
             try:
-                return ok(files.import_file(file, name, source, files.Options(**query)).to_json())
+                return ok(files.import_file(file, name, source, files.Options(**query), by=self.caller.name).to_json())
             except files.FileRefused as refusal:
                 raise ApiError(_STATUSES.get(refusal.code, 422), refusal.code, str(refusal), refusal.details) from None
 

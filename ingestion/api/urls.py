@@ -1,6 +1,6 @@
 from django.urls import path
 
-from ingestion.api import aliases, mending, push, upload
+from ingestion.api import aliases, corrections, mending, push, upload
 
 urlpatterns = [
     path("ingest", push.IngestView.as_view()),
@@ -15,4 +15,8 @@ urlpatterns = [
     path("dead-letters/<int:id>/reopen", mending.ReopenView.as_view()),
     path("aliases", aliases.AliasesView.as_view()),
     path("aliases/<int:id>", aliases.AliasView.as_view()),
+    path("aliases/<int:id>/trades", corrections.AliasTradesView.as_view()),
+    path("aliases/<int:id>/correct", corrections.CorrectAliasView.as_view()),
+    path("imports", corrections.ImportsView.as_view()),
+    path("imports/<int:id>/undo", corrections.UndoView.as_view()),
 ]

@@ -2,6 +2,7 @@ from ingestion.models.aliases import Alias
 from ingestion.models.drift import Drift, KnownFields
 from ingestion.models.edits import Correction, KeptEdit
 from ingestion.models.files import TakenFile
+from ingestion.models.imports import Import, ImportedLetter, Intervention
 from ingestion.models.pulls import PullCursor, PulledRow, PullRun
 from ingestion.models.trades import Batch, FormerId, Receipt, Revision
 
@@ -11,6 +12,9 @@ __all__ = [
     "Correction",
     "Drift",
     "FormerId",
+    "Import",
+    "ImportedLetter",
+    "Intervention",
     "KeptEdit",
     "KnownFields",
     "PullCursor",

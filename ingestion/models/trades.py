@@ -4,6 +4,8 @@ from bunkerflow.contract import events
 from bunkerflow.database import blobs
 from bunkerflow.database.fields import KeyField
 
+_IS_IMPORTED = models.Q(import_id__isnull=False)
+
 
 class Batch(models.Model):
     """One call of `accept`: what it received, and the raw records that became revisions."""
@@ -18,9 +20,11 @@ class Batch(models.Model):
     rejected = models.PositiveIntegerField()
     raw_records = models.BinaryField()
     published_at = models.DateTimeField(null=True, help_text="Copied from its outbox entry when that is pruned.")
+    import_id = models.BigIntegerField(null=True)
 
     class Meta:
         verbose_name_plural = "batches"
+        indexes = [models.Index(fields=["import_id"], condition=_IS_IMPORTED, name="batch_by_import")]
 
     def __str__(self) -> str:
         return f"{self.received} records from {self.origin}"
@@ -80,9 +84,13 @@ class Receipt(models.Model):
     first = models.BigIntegerField()
     last = models.BigIntegerField()
     marks = models.BinaryField(help_text="Each position with its stamp.")
+    import_id = models.BigIntegerField(null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["stream", "last"], name="receipt_by_position")]
+        indexes = [
+            models.Index(fields=["stream", "last"], name="receipt_by_position"),
+            models.Index(fields=["import_id"], condition=_IS_IMPORTED, name="receipt_by_import"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.stream} {self.first} to {self.last}"

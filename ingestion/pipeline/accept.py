@@ -15,10 +15,10 @@ from bunkerflow.messaging.destinations import EVENTS
 from ingestion import config
 from ingestion.models import Alias
 from ingestion.monitoring import totals
-from ingestion.pipeline import arrivals, declared, storing
+from ingestion.pipeline import arrivals, declared, imports, interventions, storing
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.judge import Judge
-from ingestion.pipeline.normalize.rules import Rulebook
+from ingestion.pipeline.normalize.rules import Aliases, Rulebook
 from ingestion.pipeline.prepare import prepare
 from ingestion.pipeline.records import Block, Candidate, RawRecord
 from ingestion.pipeline.repeated_ids import RepeatedIds
@@ -65,11 +65,21 @@ def candidates(records: Records | Iterable[RawRecord], repeats: RepeatedIds | No
 
 def rulebook() -> Rulebook:
     """Reads the rules and the aliases now in force."""
-    aliases = {(field, source, spelling_key(spelling)): value for field, source, spelling, value in _aliases()}
-    return Rulebook(config.current().rules, config.port_list(), aliases, timezone.now())
+    return Rulebook(config.current().rules, config.port_list(), aliases(), timezone.now())
 
 
-def accept(chosen: Candidates | Sequence[Candidate], channel: Channel, origin: str, *, reread: bool = False) -> Results:
+def aliases() -> Aliases:
+    return {(field, source, spelling_key(spelling)): value for field, source, spelling, value in _aliases()}
+
+
+def accept(
+    chosen: Candidates | Sequence[Candidate],
+    channel: Channel,
+    origin: str,
+    *,
+    reread: bool = False,
+    import_id: int | None = None,
+) -> Results:
     """Stores what the candidates mean. To commit a cursor with them, call this inside a transaction.
 
     In loopback mode the events have landed by the time the outermost transaction has ended.
@@ -84,11 +94,14 @@ def accept(chosen: Candidates | Sequence[Candidate], channel: Channel, origin: s
         ticks = arrivals.allot(len(batch), now)
         results = judge.enter_all(ticks)
 
-        handover = storing.revisions(results, judge, ticks, channel, origin, now)
+        handover = storing.revisions(results, judge, ticks, channel, origin, now, import_id)
+        interventions.lapse(judge.agreed)
         declared.remember(batch)
-        storing.new_receipts(results, judge)
-        storing.letters(results, judge, ticks, channel)
+        storing.new_receipts(results, judge, import_id)
+        storing.letters(results, judge, ticks, channel, import_id)
         storing.counts(results, channel)
+        if import_id:
+            imports.count(import_id, results)
         if not judge.is_rereading:  # last month's file says nothing of what the source sends now
             storing.field_names(batch, channel, origin)
         # A duplicate's original may still be on its way, and its sender too expects to find it.

@@ -11,7 +11,7 @@ from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.records import Candidate, Outcome, Result
-from ingestion.pipeline.rejections import KIND
+from ingestion.pipeline.rejections import KIND, WITHDRAWN
 
 
 class Discards:
@@ -26,7 +26,8 @@ class Discards:
             named = discarded.filter(record_id__among={id for each in candidates for id in _ids(each)})
             self._names = set(named.values_list("source", "record_id").distinct())
             found = discarded.filter(fingerprint__among={key for each in candidates for key in self._prints(each)})
-            self._letters = {letter.fingerprint: letter for letter in found.only("fingerprint", "code", "times_seen")}
+            binding = found.exclude(resolution__startswith=WITHDRAWN).only("fingerprint", "code", "times_seen")
+            self._letters = {letter.fingerprint: letter for letter in binding}
 
     def __bool__(self) -> bool:
         return bool(self._letters)

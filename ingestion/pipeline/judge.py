@@ -15,7 +15,7 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.database import prepared
 from ingestion.config import Config
 from ingestion.models import Revision
-from ingestion.pipeline import arrivals, declared, receipts, rejections, revise, stored
+from ingestion.pipeline import arrivals, declared, interventions, receipts, rejections, revise, stored
 from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.discards import Discards
 from ingestion.pipeline.normalize.rules import Rulebook
@@ -37,6 +37,7 @@ _AS_BEFORE = Problem(
     "This record was stored before its source declared document, and that stands. It lacks what a document needs.",
 )
 _MENDED = Problem("", "mended", "An operator has mended this record, and the correction stands.")
+_OVERRULED = Problem("", "mended", "An operator has corrected this trade or undone this record, and that stands.")
 
 
 class NewRevision(NamedTuple):
@@ -91,6 +92,8 @@ class Judge:
         self.revised: dict[TradeKey, Trade] = {}
         self.confirmed: dict[TradeKey, datetime] = {}
         """When each trade last came again, unchanged and live."""
+        self.agreed: set[tuple[str, str, int]] = set()
+        """The operators' revisions whose content the source has now sent itself."""
         self.raised_versions: dict[tuple[str, str, int], Version] = {}
 
     def enter_all(self, ticks: Sequence[int]) -> Results:
@@ -104,11 +107,17 @@ class Judge:
         trade = self.trades.get((record.source, candidate.record_id))
         current = trade.revision if trade else 0
         has_receipt = candidate.row in self.receipted
-        if trade and (known := self._as_stored_before(trade, candidate)):
+        if trade and record.ruling:
+            trade.version = record.ruling.version
+            outcome = Outcome.AMENDED if candidate.is_live else Outcome.CANCELLED
+            return Result(candidate, outcome, self._revise(trade, candidate, record.ruling.arrived_at or arrived_at))
+        if trade and trade.overruled and (known := self._as_overruled(trade, candidate, arrived_at)):
+            result = known
+        elif trade and (known := self._as_stored_before(trade, candidate)):
             result = known
         elif not record.replay and self._repairs.cover(candidate, current):
             result = _repeat(candidate, trade, _MENDED)
-        elif not record.replay and has_receipt and self._trusts_receipts:
+        elif not record.replay and has_receipt and self._trusts_receipts and not _is_undone(trade, candidate):
             was_stored = trade and candidate.digest in trade.all_digests
             is_older = trade and versions.compare(candidate.version, trade.version) == -1
             result = _repeat(candidate, trade, _SUPERSEDED if was_stored or is_older else _READ_DIFFERENTLY)
@@ -120,6 +129,25 @@ class Judge:
                 return result
         self.is_rereading |= has_receipt
         return result
+
+    def _as_overruled(self, trade: Trade, candidate: Candidate, arrived_at: datetime) -> Result | None:
+        """Decides a record that says what its source said before an operator put the trade right."""
+        record = candidate.record
+        if versions.compare(candidate.version, trade.version) == -1:
+            return None
+        if candidate.digest == trade.digest:
+            if not (record.replay or record.hold or candidate.row in self.receipted):
+                trade.overruled = frozenset()
+                self.agreed.add((*candidate.key, trade.revision))
+            return None
+        is_asked_for = record.replay and (record.replay.overrules_conflict or record.replay.patch)
+        if is_asked_for or trade.overruled.isdisjoint({candidate.digest, *self._plain_digests.get(candidate.row, ())}):
+            return None
+        if trade.is_corrected:
+            self._raise_version(trade, candidate)
+        if candidate.is_live:
+            self.confirmed[candidate.key] = arrived_at
+        return _repeat(candidate, trade, _OVERRULED)
 
     def _as_stored_before(self, trade: Trade, candidate: Candidate) -> Result | None:
         """Decides a document that says what its trade says, but for the fields that only documents have."""
@@ -173,6 +201,7 @@ class Judge:
             trade.revision += 1
             trade.digest, trade.arrived_at = change.digest, arrived_at
             trade.all_digests.add(change.digest)
+            trade.overruled = trade.undone = frozenset()
             if change.version is not None:
                 trade.version = change.version
         trade.plain_digest = (
@@ -189,6 +218,11 @@ class Judge:
         version = duplicate.version
         if version is not None and (trade.version is None or versions.compare(version, trade.version) == 1):
             trade.version = self.raised_versions[*duplicate.key, trade.revision] = version
+
+
+def _is_undone(trade: Trade | None, candidate: Candidate) -> bool:
+    """Whether an undo has taken away what a row's receipt vouches for, though another import made the receipt."""
+    return trade is not None and (trade.is_void or candidate.digest in trade.undone)
 
 
 def _repeat(candidate: Candidate, trade: Trade | None, difference: Problem) -> Result:
@@ -235,15 +269,19 @@ def _load_trades(sources: Collection[str], record_ids: Collection[str]) -> tuple
     """The trades that exist, and the batches that made their revisions."""
     rows = _revisions(sources, record_ids)
     trades: dict[TradeKey, Trade] = {}
+    by_number: dict[TradeKey, dict[int, bytes]] = {}
     oldest_first = sorted(rows, key=lambda row: row[2])
     for source, record_id, number, stored_digest, version, arrived_at, position, batch_id in oldest_first:
         digest, earlier = bytes(stored_digest), trades.get((source, record_id))
         digests = earlier.all_digests if earlier else set()
         digests.add(digest)
+        if earlier:
+            by_number.setdefault((source, record_id), {earlier.revision: earlier.digest})[number] = digest
         last_live = earlier.last_live if earlier else None
         if digest != revise.CANCELLED:
             last_live = revise.Place(number, batch_id, position)
         trades[source, record_id] = Trade(number, digest, versions.from_text(version), arrived_at, digests, last_live)
+    interventions.apply(trades, by_number)
     return trades, {row[-1] for row in rows}
 
 

@@ -26,12 +26,12 @@ def rows_with_one(records: Records) -> set[int]:
     return {row for row, offset in enumerate(offsets) if offset in known}
 
 
-def store(records: Records, are_chosen: Iterable[bool]) -> None:
+def store(records: Records, are_chosen: Iterable[bool], import_id: int | None) -> None:
     rows = [
-        (stream, min(places)[0], max(places)[0], blobs.pack(places))
+        (stream, min(places)[0], max(places)[0], blobs.pack(places), import_id)
         for stream, places in _by_stream(records, are_chosen).items()
     ]
-    sql.insert(Receipt, ["stream", "first", "last", "marks"], rows)
+    sql.insert(Receipt, ["stream", "first", "last", "marks", "import_id"], rows)
 
 
 def _by_stream(records: Records, are_chosen: Iterable[bool]) -> dict[str, list[tuple[int, int]]]:

@@ -37,6 +37,13 @@ class Replay(msgspec.Struct, frozen=True):
     """Why it must not change its trade. It may still turn out to be a duplicate, or stale."""
 
 
+class Ruling(msgspec.Struct, frozen=True):
+    """Marks a record as an operator's own revision of a trade, which is stored without being judged."""
+
+    version: Version | None
+    arrived_at: datetime | None = None
+
+
 class RawRecord(msgspec.Struct, gc=False):
     """What a channel yields. `fields` holds parsed JSON, with numbers as `jsontext.Number`."""
 
@@ -54,6 +61,7 @@ class RawRecord(msgspec.Struct, gc=False):
     replay: Replay | None = None
     hold: str = ""
     """For a cancellation that is only inferred: why it waits for a person. It is news only to a live trade."""
+    ruling: Ruling | None = None
 
 
 class Block(msgspec.Struct):

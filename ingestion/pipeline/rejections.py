@@ -1,6 +1,6 @@
 """What the pipeline keeps in, and learns from, the dead letters of rejected records."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -17,6 +17,8 @@ from ingestion.values import codes, versions
 from ingestion.values.dialect import Dialect
 
 KIND = "record"
+WITHDRAWN = "Its file was undone: "
+"""Begins the resolution of a letter that was discarded with its file. Such a discard keeps no record out."""
 
 
 class Context(msgspec.Struct, omit_defaults=True):
@@ -50,6 +52,25 @@ def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_lett
         context=msgspec.to_builtins(context),
         seen_at=arrived_at,
     )
+
+
+def record(failures: Sequence[dead_letters.Failure]) -> list[str]:
+    """Stores the failures, and returns the fingerprints of the letters that this opens, or opens again."""
+    if not failures:
+        return []
+    fingerprints = dict.fromkeys(each.fingerprint for each in failures)
+    letters = DeadLetter.objects.filter(fingerprint__among=fingerprints)
+    withdrawn, settled = [], set()
+    for fingerprint, state, resolution in letters.values_list("fingerprint", "state", "resolution"):
+        if state == DeadLetter.State.DISCARDED and resolution.startswith(WITHDRAWN):
+            withdrawn.append(fingerprint)
+        elif state != DeadLetter.State.RESOLVED:
+            settled.add(fingerprint)
+    dead_letters.record(failures)
+    if withdrawn:
+        opened = {"state": DeadLetter.State.OPEN, "closed_at": None, "closed_by": "", "resolution": ""}
+        DeadLetter.objects.filter(fingerprint__among=withdrawn).update(**opened)
+    return [each for each in fingerprints if each not in settled]
 
 
 def named_in_letters(sources: Collection[str], record_ids: Collection[str]) -> set[str]:

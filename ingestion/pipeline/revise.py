@@ -37,6 +37,16 @@ class Trade(msgspec.Struct, gc=False):
     """The ship and the counterparty of its latest revision with a payload. Known only where they may decide."""
     plain_digest: bytes | None = None
     """The digest of its current revision without the fields of documents. Known only where it may decide."""
+    overruled: frozenset[bytes] = frozenset()
+    """The source's content against which its current revision, an operator's, stands."""
+    is_corrected: bool = False
+    undone: frozenset[bytes] = frozenset()
+    """If its current revision is an undo, the content that no longer counts among `all_digests`."""
+
+    @property
+    def is_void(self) -> bool:
+        """Whether every revision has been undone. Its next record is then judged as a new trade's."""
+        return not self.all_digests
 
 
 def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pulled: bool) -> Outcome | Problem:
@@ -46,7 +56,7 @@ def judge(trade: Trade | None, change: Candidate, *, holds_changes: bool, is_pul
         return Outcome.DUPLICATE
     if change.repeats_id and not (replay and replay.overrules_conflict):
         return _REPEATED_ID
-    if trade is None:
+    if trade is None or trade.is_void:
         return Outcome.ACCEPTED if change.is_live else Outcome.CANCELLED
 
     order = versions.compare(change.version, trade.version)

@@ -11,11 +11,11 @@ import pyarrow as pa
 from bunkerflow.contract import tables
 from bunkerflow.contract.events import Channel
 from bunkerflow.database import arrow, blobs, sql
-from bunkerflow.messaging import dead_letters, outbox, relay
+from bunkerflow.messaging import outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
 from ingestion.models import Batch, Revision
 from ingestion.monitoring import drift, totals
-from ingestion.pipeline import arrivals, receipts, rejections, stored
+from ingestion.pipeline import arrivals, imports, receipts, rejections, stored
 from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.judge import Judge
 from ingestion.pipeline.records import COUNTED_AS, Block, Outcome, Result
@@ -24,7 +24,13 @@ from ingestion.values import versions
 
 
 def revisions(
-    results: Results, judge: Judge, ticks: Sequence[int], channel: Channel, origin: str, now: datetime
+    results: Results,
+    judge: Judge,
+    ticks: Sequence[int],
+    channel: Channel,
+    origin: str,
+    now: datetime,
+    import_id: int | None,
 ) -> relay.Handover | None:
     """Stores the batch with its raw input, its new revisions as one block, and their events."""
     batch, records, counts = results.batch, results.batch.records, Counts().add(results)
@@ -52,6 +58,7 @@ def revisions(
         duplicate=counts.duplicate,
         rejected=counts.rejected,
         raw_records=blobs.pack(list(zip(new(records.origins), new(records.raws), strict=True))),
+        import_id=import_id,
     )
     raised = [(versions.to_text(version), *revision) for revision, version in judge.raised_versions.items()]
     handover = None
@@ -75,22 +82,24 @@ def revisions(
     return handover
 
 
-def new_receipts(results: Results, judge: Judge) -> None:
+def new_receipts(results: Results, judge: Judge, import_id: int | None) -> None:
     """Notes the rows and the messages that were accepted or found to be duplicates."""
     are_due = [True] * len(results)
     for row, result in results.judged.items():
         are_due[row] = result.outcome is not Outcome.REJECTED and row not in judge.receipted
-    receipts.store(results.batch.records, are_due)
+    receipts.store(results.batch.records, are_due, import_id)
 
 
-def letters(results: Results, judge: Judge, ticks: Sequence[int], channel: Channel) -> None:
+def letters(results: Results, judge: Judge, ticks: Sequence[int], channel: Channel, import_id: int | None) -> None:
     """Keeps the rejected records, and closes the letters that this batch has overtaken."""
     failures = [
         rejections.failure(result, channel, arrivals.time_of(ticks[row]))
         for row, result in results.judged.items()
         if _needs_letter(result)
     ]
-    dead_letters.record(failures)
+    opened = rejections.record(failures)
+    if import_id:
+        imports.add_letters(import_id, opened)
     judge.discards.store_times_seen()
     lettered = judge.lettered | {failure.record_id for failure in failures}
     rejections.resolve_superseded({key: trade for key, trade in judge.revised.items() if key[1] in lettered})

@@ -27,7 +27,7 @@ def checked(field: str, spelling: str, value: str, source: str, pk: int | None =
         pk=pk,
         field=field,
         spelling=_read("spelling", read_text, spelling),
-        value=_read("value", lambda text: _meaning(field, read_text(text), spelling), value),
+        value=_read("value", lambda text: meaning(field, read_text(text), spelling), value),
         source=_read("source", identity.source_name, source) if source else "",
     )
     if not spelling_key(alias.spelling):
@@ -91,7 +91,7 @@ def to_json(alias: Alias) -> dict[str, Any]:
     }
 
 
-def _meaning(field: str, text: str, spelling: str) -> str:
+def meaning(field: str, text: str, spelling: str) -> str:
     """Checks what an alias stands for.
 
     An unlisted code is probably mistyped. An alias of itself adds it, and other aliases may then point at it.

@@ -97,6 +97,8 @@ class Tally:
     causes: Reasons = field(default_factory=Reasons)
     warnings: Reasons = field(default_factory=Reasons)
     examples: list[Attempt] = field(default_factory=list)
+    import_id: int | None = None
+    """Under which the replays can be undone."""
 
     @classmethod
     def of(cls, told: Mapping[str, Any]) -> "Tally":

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from django.db import transaction
+from django.utils import timezone
 
 from bunkerflow.audit import trail
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters, replays
 from bunkerflow.messaging.models import DeadLetter
-from ingestion.models import Alias
+from ingestion.models import Alias, Import
+from ingestion.pipeline import imports
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair import aliases, edits, replaying
 from ingestion.repair.attempts import Attempt, Tally, change_of
@@ -53,9 +55,15 @@ def replay_many(
     request, tally = replace(request, is_bulk=True), tally or Tally()
     if alias and not dry_run:
         aliases.save(alias, request.by)
-    for step in _steps([pick for pick in picks if pick.kind == KIND]):
+    records = [pick for pick in picks if pick.kind == KIND]
+    if records and not dry_run:
+        tally.import_id = _repair(records, request.by, tally.import_id)
+        request = replace(request, import_id=tally.import_id)
+    for step in _steps(records):
         for attempt in _replay_records(step, request, dry_run, alias if dry_run else None):
             tally.add(attempt)
+    if request.import_id:  # each letter's replay is an act already
+        Import.objects.filter(pk=request.import_id).update(finished_at=timezone.now())
     outages: dict[str, Problem] = {}
     for pick in picks:
         if pick.kind != KIND:
@@ -89,6 +97,16 @@ def reopen(letter_ids: Sequence[int], by: str) -> int:
             discarded = step.filter(state=State.DISCARDED)
             reopened += discarded.update(state=State.OPEN, closed_at=None, closed_by="", resolution="")
     return reopened
+
+
+def _repair(picks: Sequence[Pick], by: str, begun: int | None) -> int:
+    """Lists a bulk replay among the imports, so that it can be undone. All the rounds of a run are one."""
+    sources = {pick.source for pick in picks}
+    source = min(sources) if len(sources) == 1 else ""
+    if begun is None:
+        return imports.begin(Import.Kind.REPAIR, source, "replay of dead letters", by).pk
+    Import.objects.filter(pk=begun).exclude(source=source).update(source="")
+    return begun
 
 
 def _steps(picks: Sequence[Pick]) -> Iterator[dict[int, str]]:

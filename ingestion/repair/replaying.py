@@ -16,7 +16,7 @@ from bunkerflow.database import sql
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion.models import Revision
-from ingestion.pipeline import accept
+from ingestion.pipeline import accept, imports
 from ingestion.pipeline.records import Candidate, Outcome, RawRecord, Result, TradeKey
 from ingestion.pipeline.rejections import Context
 from ingestion.repair import edits, hand_edits
@@ -47,6 +47,8 @@ class ReplayRequest:
     is_bulk: bool = False
     named_code: str = ""
     """The code in a bulk replay's filter. No other conflict is touched."""
+    import_id: int | None = None
+    """The bulk repair that this is a part of."""
 
 
 def replay(seen_codes: Mapping[int, str], request: ReplayRequest) -> list[Attempt]:
@@ -77,11 +79,18 @@ def replay(seen_codes: Mapping[int, str], request: ReplayRequest) -> list[Attemp
         sound.append((attempt, candidate))
     for channel, run in groupby(sound, lambda pair: pair[0].letter.channel):
         pairs = list(run)
-        results = accept.accept([candidate for _, candidate in pairs], Channel(channel), f"replay by {request.by}")
+        results = accept.accept(
+            [candidate for _, candidate in pairs],
+            Channel(channel),
+            f"replay by {request.by}",
+            import_id=request.import_id,
+        )
         for (attempt, _), result in zip(pairs, results, strict=True):
             _note(attempt, result)
 
     _resolve([attempt for attempt in attempts if attempt.result], request.by)
+    if request.import_id:
+        imports.add_letters(request.import_id, (each.letter.fingerprint for each in attempts if each.result))
     _leave_open([attempt for attempt in attempts if not attempt.result])
     hand_edits.remember(attempts, upheld)
     trail.record_many(request.by, "replay", [attempt.for_audit() for attempt in attempts])

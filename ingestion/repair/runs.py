@@ -19,7 +19,7 @@ from ingestion.repair.selection import Pick, Selection
 LETTERS_PER_ROUND = 2000
 TRIAL_LETTERS = 10
 
-_SALT = "console.mending.run.2"  # a new one for each form of the token
+_SALT = "console.mending.run.3"  # a new one for each form of the token
 
 
 def up_to_now(selection: Selection) -> Selection:
@@ -91,12 +91,14 @@ class Run:
     def token(self) -> str:
         alias = self.alias and {name: getattr(self.alias, name) for name in ("field", "spelling", "value", "source")}
         plan = [asdict(self.selection), msgspec.to_builtins(self.edit), alias, self.total, self.trial]
-        return signing.dumps([*plan, self.audited_through, self.tally.to_json()], salt=_SALT, compress=True)
+        return signing.dumps(
+            [*plan, self.audited_through, self.tally.to_json(), self.tally.import_id], salt=_SALT, compress=True
+        )
 
     @classmethod
     def of(cls, token: str) -> "Run":
         """Raises `signing.BadSignature`."""
         parts: list[Any] = signing.loads(token, salt=_SALT)
-        selection, edit, alias, total, trial, audited_through, tally = parts
+        selection, edit, alias, total, trial, audited_through, tally, import_id = parts
         plan = Selection(**selection), Edit(**edit), alias and Alias(**alias), total, tuple(trial)
-        return cls(*plan, audited_through, Tally.of(tally))
+        return cls(*plan, audited_through, replace(Tally.of(tally), import_id=import_id))

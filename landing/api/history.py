@@ -1,8 +1,10 @@
 """A trade's history over HTTP."""
 
 from datetime import datetime
+from functools import wraps
 from typing import Any
 
+from django.http import HttpRequest, HttpResponseBase
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -14,6 +16,7 @@ from bunkerflow.web.envelope import ApiError, ok
 from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import Shape, success
 from bunkerflow.web.views import ApiView
+from ingestion.api.corrections import CorrectView
 from landing.api.shapes import PayloadSerializer
 from landing.trades import history
 
@@ -35,6 +38,8 @@ class RevisionSerializer(Shape):
     channel = serializers.CharField(allow_null=True)
     sourceVersion = serializers.CharField(allow_null=True)
     origin = serializers.CharField(allow_blank=True)
+    by = serializers.CharField(allow_null=True, help_text="Who made it, if it is a correction or an undo.")
+    reason = serializers.CharField(allow_null=True)
     raw = serializers.CharField(allow_null=True, help_text="The input as text. Null once it has been pruned.")
     payload = PayloadSerializer(allow_null=True)
     changes = DifferenceSerializer(many=True, help_text="From the revision before.")
@@ -65,6 +70,17 @@ class TradeView(ApiView):
         return ok({"revisions": [_step_json(step) for step in trade.steps], "deadLetters": letters})
 
 
+_correct, _follow = CorrectView.as_view(), TradeView.as_view()
+
+
+@wraps(_correct)
+def correct_or_follow(request: HttpRequest, sourceSystem: str, sourceRecordId: str) -> HttpResponseBase:
+    """Tells a correction from a look at a trade whose id ends in /correct."""
+    if request.method in ("GET", "HEAD"):
+        return _follow(request, sourceSystem=sourceSystem, sourceRecordId=f"{sourceRecordId}/correct")
+    return _correct(request, sourceSystem=sourceSystem, sourceRecordId=sourceRecordId)
+
+
 def _step_json(step: history.Step) -> dict[str, Any]:
     event = step.event
     return {
@@ -74,6 +90,8 @@ def _step_json(step: history.Step) -> dict[str, Any]:
         "channel": event and event.channel,
         "sourceVersion": step.revision.version or None,
         "origin": step.origin,
+        "by": step.act and step.act.actor,
+        "reason": step.act and step.act.reason,
         "raw": None if step.raw is None else printable.of_bytes(step.raw),
         "payload": event and event.payload and event.payload.to_json(),
         "changes": [change._asdict() for change in step.changes],

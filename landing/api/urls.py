@@ -7,5 +7,6 @@ urlpatterns = [
     path("trades", views.TradesView.as_view()),
     path("trades/summary", views.SummaryView.as_view()),
     path("health/ready", views.ReadinessView.as_view()),
+    path("trades/<str:sourceSystem>/<path:sourceRecordId>/correct", history.correct_or_follow),
     path("trades/<str:sourceSystem>/<path:sourceRecordId>", history.TradeView.as_view()),
 ]

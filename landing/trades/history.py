@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from bunkerflow.audit.models import AuditEntry
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Event
 from bunkerflow.contract.fields import Payload
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
-from ingestion.models import Batch, Revision
+from ingestion.models import Batch, Intervention, Revision
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
 from landing.bus.reading import events_in
@@ -35,6 +36,8 @@ class Step:
     published_at: datetime | None
     landed_at: datetime | None
     written_at: datetime | None
+    act: AuditEntry | None = None
+    """Says who and why, if an operator made the revision."""
 
 
 class Trade(NamedTuple):
@@ -62,12 +65,15 @@ def revisions(source: str, record_id: str, newest: int | None = None) -> list[St
     stored = list(latest_first[: newest and newest + 1])[::-1]
     rows = LandedEvent.objects.filter(event_id__among=[each.event_id for each in stored]).select_related("landing")
     landed = {row.revision: row for row in rows}
+    marks = dict(Intervention.objects.filter(source=source, record_id=record_id).values_list("revision", "act_id"))
+    acts = AuditEntry.objects.only("actor", "reason").in_bulk(marks.values())
     steps: list[Step] = []
     previous: Payload | None = None
     for revision in stored:
         step = _step(revision, landed.get(revision.number))
         payload = step.event.payload if step.event else None
         step.changes = differences(previous, payload) if steps else []
+        step.act = acts.get(marks.get(revision.number, 0))
         steps.append(step)
         previous = payload
     return steps[-newest:] if newest else steps

@@ -85,7 +85,9 @@ def _import(parts: list[Path], source: str) -> str | None:
     path = parts[-1]
     try:
         with paused_senders.joined(parts) if len(parts) > 1 else path.open("rb") as file:
-            report = import_file(file, path.name, source, Options(may_be_unfinished=True)).to_json()
+            report = import_file(
+                file, path.name, source, Options(may_be_unfinished=True), by="watched folder"
+            ).to_json()
     except FileRefused as refusal:
         return printable(str(refusal))
     except PermissionError as error:

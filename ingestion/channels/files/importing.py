@@ -5,10 +5,13 @@ import os
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import asdict
 from typing import IO
 
 import structlog
+from django.db import transaction
 
+from bunkerflow.audit import trail
 from bunkerflow.contract.events import Channel
 from ingestion import config
 from ingestion.channels.files import new_source
@@ -17,6 +20,8 @@ from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
 from ingestion.pipeline import declared
+from ingestion.models import Import
+from ingestion.pipeline import imports
 from ingestion.pipeline.accept import accept, counting_failures, rulebook
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.normalize.rules import Rulebook
@@ -43,6 +48,7 @@ def import_file(
     options: Options,
     progress: Progress | None = None,
     guard: Callable[[], AbstractContextManager[None]] = nullcontext,
+    by: str = trail.COMMAND_LINE,
 ) -> Report:
     """`file` must be seekable, and `source` a checked name. The format is told from the content, never the name.
 
@@ -79,14 +85,20 @@ def import_file(
             for records in stream:
                 note(preview.add(records))
     else:
+        with transaction.atomic():  # its start is an act too, since it may never reach its end
+            run = imports.begin(Import.Kind.FILE, source, name, by, digest)
+            said = {"sourceSystem": source, "file": name, "sha256": digest, "bytes": size}
+            chosen = {option: value for option, value in asdict(options).items() if value}
+            trail.record(by, "begin import", str(run), after=said | chosen)
         with closing(RepeatedIds()) as repeats, closing(_prepared_ahead(stream)) as prepared:
             for batch in prepared:
                 declared.identify(batch, config.current(), rulebook)
                 repeats.flag(batch)
                 with guard():
                     with counting_failures(Channel.FILE, len(batch)):
-                        results = accept(batch, Channel.FILE, f"file {name}", reread=options.reread)
+                        results = accept(batch, Channel.FILE, f"file {name}", reread=options.reread, import_id=run.pk)
                     note(results)
+        imports.finish(run.pk)
         skipped = sum(reading.skipped.counts.values())
         log.info("imported", source=source, file=name, **report.counts.to_json(), skipped=skipped)
     return report

@@ -16,7 +16,8 @@ from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed, Portion, settings_of
 from ingestion.channels.pull.missing import MissingRows
 from ingestion.channels.pull.movement import Movement
-from ingestion.models import PullRun
+from ingestion.models import Import, PullRun
+from ingestion.pipeline import imports
 from ingestion.pipeline.accept import accept, candidates, counting_failures
 from ingestion.pipeline.batches import Candidates
 from ingestion.pipeline.records import Candidate, Result
@@ -35,8 +36,8 @@ def unwatched(results: list[Result]) -> None:
 class Run:
     """One pull in progress. It is made by `begin`, and good only within its block."""
 
-    def __init__(self, feed: Feed, lease: leases.HeldLease, record: PullRun) -> None:
-        self.record = record
+    def __init__(self, feed: Feed, lease: leases.HeldLease, record: PullRun, import_id: int) -> None:
+        self.record, self._import_id = record, import_id
         self._feed, self._lease = feed, lease
         self._repeats, self._movement = RepeatedIds(), Movement()
         self._missing = MissingRows(feed) if feed.tells_missing_rows else None
@@ -102,7 +103,7 @@ class Run:
 
     def _accept(self, batch: list[Candidate], place: str) -> list[Result]:
         record = self.record
-        results = list(accept(batch, Channel.BATCH, f"pull {record.pk}, {place}"))
+        results = list(accept(batch, Channel.BATCH, f"pull {record.pk}, {place}", import_id=self._import_id))
         counts = self._counts.add(results)
         record.accepted, record.duplicate, record.rejected = counts.accepted, counts.duplicate, counts.rejected
         return results
@@ -116,10 +117,14 @@ class Run:
         # A run that was paused past its lease must not put an old state of the source over a newer one.
         self._lease.confirm()
         record.save()
+        if is_last:
+            imports.finish(self._import_id)
 
     def _stop(self, outcome: PullRun.Outcome, message: str, retry_at: datetime | None = None) -> None:
         unfinished = PullRun.objects.filter(pk=self.record.pk, outcome=PullRun.Outcome.RUNNING)
-        unfinished.update(outcome=outcome, message=message, retry_at=retry_at, finished_at=timezone.now())
+        with transaction.atomic():
+            if unfinished.update(outcome=outcome, message=message, retry_at=retry_at, finished_at=timezone.now()):
+                imports.finish(self._import_id, is_whole=False)
         self.record.refresh_from_db()
 
     def _log(self) -> None:
@@ -141,14 +146,24 @@ def begin(source: str, started_by: str, backfill_from: str | None = None) -> Ite
         if lease is None:
             raise PullUnderWay(source)
         feed = Feed(source, backfill_from)
-        PullRun.objects.filter(source=source, outcome=PullRun.Outcome.RUNNING).update(
-            outcome=PullRun.Outcome.INTERRUPTED,
-            message="Its process stopped or lost the database. The cursor did not move.",
-            finished_at=timezone.now(),
-        )
-        record = PullRun.objects.create(source=source, started_by=started_by, since=feed.since)
-        with closing(Run(feed, lease, record)) as run:
+        with transaction.atomic():
+            _close_abandoned(source)
+            record = PullRun.objects.create(source=source, started_by=started_by, since=feed.since)
+            listed = imports.begin(Import.Kind.PULL, source, str(record), started_by)
+        with closing(Run(feed, lease, record, listed.pk)) as run:
             yield run
+
+
+def _close_abandoned(source: str) -> None:
+    abandoned = PullRun.objects.filter(source=source, outcome=PullRun.Outcome.RUNNING)
+    for name in map(str, abandoned):
+        for listed in Import.objects.filter(kind=Import.Kind.PULL, name=name):
+            imports.finish(listed.pk, is_whole=False)
+    abandoned.update(
+        outcome=PullRun.Outcome.INTERRUPTED,
+        message="Its process stopped or lost the database. The cursor did not move.",
+        finished_at=timezone.now(),
+    )
 
 
 def prune_runs(before: datetime) -> int:
@@ -156,4 +171,6 @@ def prune_runs(before: datetime) -> int:
     ended = PullRun.objects.exclude(outcome=PullRun.Outcome.RUNNING)
     latest = ended.values_list("source").annotate(Max("id"), success=Max("id", filter=Q(outcome="succeeded")))
     kept = [run for _, *runs in latest for run in runs if run]
-    return ended.filter(finished_at__lt=before).exclude(id__in=kept).delete()[0]
+    spent = ended.filter(finished_at__lt=before).exclude(id__in=kept)
+    imports.drop_empty(map(str, spent.only("source")))
+    return spent.delete()[0]

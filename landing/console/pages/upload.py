@@ -4,10 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
 
-from bunkerflow.audit import trail
 from bunkerflow.contract import jsontext
 from ingestion.channels import files
 from ingestion.channels.files.options import known_timezone
@@ -67,7 +65,8 @@ def upload(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         file, source = form.cleaned_data["file"], form.cleaned_data["source"]
         try:
-            report = _import(file, source, form.options(), actor(request), request.POST.get("step") != "import")
+            options = files.Options(dry_run=request.POST.get("step") != "import", **form.options())
+            report = files.import_file(file.file, str(file.name), source, options, by=actor(request))
             outcome = {
                 "report": jsontext.loads(jsontext.dumps(report.to_json())),
                 "counts": report.counts,
@@ -77,18 +76,3 @@ def upload(request: HttpRequest) -> HttpResponse:
             outcome = {"refusal": refusal}
     names = [status.name for status in source_status.of_all_sources()]
     return render(request, "upload", "Upload a file", form=form, known_sources=names, **outcome)
-
-
-def _import(file: UploadedFile, source: str, options: dict[str, Any], by: str, dry_run: bool) -> files.Report:
-    """Imports or previews the file.
-
-    A long import commits batch by batch, so its start is audited too: it may never reach its end.
-    """
-    assert file.file is not None
-    name, subject = str(file.name), f"source {source}"
-    if dry_run:
-        return files.import_file(file.file, name, source, files.Options(dry_run=True, **options))
-    trail.record(by, "upload", subject, after={"file": name, "bytes": file.size, **options})
-    report = files.import_file(file.file, name, source, files.Options(**options))
-    trail.record(by, "import", subject, after={"file": name, **report.counts.to_json()})
-    return report

@@ -1,0 +1,1 @@
+"""Puts accepted trades right by adding revisions: one trade, a whole import, or what an alias let through."""
