@@ -6,6 +6,7 @@ overrules the content that the source last sent, for as long as it is the trade'
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -23,6 +24,10 @@ class Mark(NamedTuple):
 
     restores: int | None
     overrules: frozenset[bytes]
+
+
+def raw_digest(raw: bytes) -> bytes:
+    return blake2b(raw, digest_size=_DIGEST_BYTES).digest()
 
 
 def of(trades: Collection[TradeKey]) -> dict[TradeKey, dict[int, Mark]]:

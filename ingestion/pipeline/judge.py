@@ -111,9 +111,8 @@ class Judge:
             trade.version = record.ruling.version
             outcome = Outcome.AMENDED if candidate.is_live else Outcome.CANCELLED
             return Result(candidate, outcome, self._revise(trade, candidate, record.ruling.arrived_at or arrived_at))
-        if trade and trade.overruled and (known := self._as_overruled(trade, candidate, arrived_at)):
-            result = known
-        elif trade and (known := self._as_stored_before(trade, candidate)):
+        overruled = trade and self._as_overruled(trade, candidate, arrived_at)
+        if known := overruled or (trade and self._as_stored_before(trade, candidate)):
             result = known
         elif not record.replay and self._repairs.cover(candidate, current):
             result = _repeat(candidate, trade, _MENDED)
@@ -133,7 +132,7 @@ class Judge:
     def _as_overruled(self, trade: Trade, candidate: Candidate, arrived_at: datetime) -> Result | None:
         """Decides a record that says what its source said before an operator put the trade right."""
         record = candidate.record
-        if versions.compare(candidate.version, trade.version) == -1:
+        if not trade.overruled or versions.compare(candidate.version, trade.version) == -1:
             return None
         if candidate.digest == trade.digest:
             if not (record.replay or record.hold or candidate.row in self.receipted):
@@ -141,7 +140,8 @@ class Judge:
                 self.agreed.add((*candidate.key, trade.revision))
             return None
         is_asked_for = record.replay and (record.replay.overrules_conflict or record.replay.patch)
-        if is_asked_for or trade.overruled.isdisjoint({candidate.digest, *self._plain_digests.get(candidate.row, ())}):
+        known_by = candidate.digest, interventions.raw_digest(record.raw), *self._plain_digests.get(candidate.row, ())
+        if is_asked_for or trade.overruled.isdisjoint(known_by):
             return None
         if trade.is_corrected:
             self._raise_version(trade, candidate)

@@ -24,6 +24,7 @@ _PAGES = {
     "Intake": [
         ("Sources", "hub", "console:sources", permissions.VIEW_SOURCES),
         ("Pull runs", "sync", "admin:ingestion_pullrun_changelist", permissions.VIEW_SOURCES),
+        ("Imports", "inventory_2", "admin:ingestion_import_changelist", ["ingestion.view_import"]),
         ("Upload a file", "upload_file", "console:upload", permissions.UPLOAD),
     ],
 }

@@ -19,9 +19,8 @@ from ingestion.channels.files.formats import detect
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
-from ingestion.pipeline import declared
 from ingestion.models import Import
-from ingestion.pipeline import imports
+from ingestion.pipeline import declared, imports
 from ingestion.pipeline.accept import accept, counting_failures, rulebook
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.normalize.rules import Rulebook

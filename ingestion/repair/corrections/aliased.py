@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from bunkerflow.audit import trail
 from bunkerflow.audit.models import AuditEntry
 from bunkerflow.contract import jsontext
+from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.fields import Payload
 from bunkerflow.database import blobs, portions
 from ingestion import config
@@ -24,6 +25,7 @@ from ingestion.repair import aliases
 from ingestion.repair.corrections import pasts, revising
 from ingestion.repair.corrections.pasts import Past
 from ingestion.repair.corrections.patching import Refused
+from ingestion.repair.corrections.revising import Change
 from ingestion.values.codes import BadValue
 from ingestion.values.text import spelling_key
 
@@ -87,10 +89,7 @@ def correct(alias_id: int, value: str | None, *, by: str, reason: str, dry_run: 
     for meaning in (each for each in known if each.value != value and (not value or each.field == known[0].field)):
         for places in _spelled(meaning):
             with transaction.atomic():
-                changes = [
-                    revising.correction(past, replace(payload, **{meaning.field: value}) if value else None)
-                    for past, payload in _resting_on(meaning, places, lock=not dry_run)
-                ]
+                changes = _changes(_resting_on(meaning, places, lock=not dry_run), meaning.field, value)
                 if changes and not dry_run:
                     if act is None:
                         name = f"trades of the alias for {meaning.spelling}"
@@ -104,6 +103,14 @@ def correct(alias_id: int, value: str | None, *, by: str, reason: str, dry_run: 
     if corrected.import_id:
         imports.finish(corrected.import_id)
     return corrected
+
+
+def _changes(trades: Sequence[tuple[Past, Payload]], name: str, value: str | None) -> list[Change]:
+    """An earlier correction of another field must also stand against the record as the right alias reads it."""
+    changes = revising.corrections((past, replace(old, **{name: value}) if value else None) for past, old in trades)
+    sent = pasts.payloads((past.key, past.sent) for past, _ in trades if value and past.marks and past.sent)
+    reread = {key: {content_digest(replace(payload, **{name: value}))} for key, payload in sent.items()}
+    return [each._replace(overrules=each.overrules.union(reread.get(each.past.key, ()))) for each in changes]
 
 
 def _spelled(meaning: Meaning) -> Iterator[dict[TradeKey, set[int]]]:

@@ -68,7 +68,7 @@ def correct(
             return Corrected(past.key, Outcome.DUPLICATE, current.number, before, after)
         if seen_revision not in (None, current.number):
             raise Refused("trade_changed", f"The trade has changed since, and is at revision {current.number}.")
-        change = revising.correction(past, after)
+        (change,) = revising.corrections([(past, after)])
         if not dry_run:
             act = trail.record(
                 by,

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from datetime import time
-from decimal import Decimal
 from typing import Any
 
 from django.utils import timezone
@@ -67,12 +66,14 @@ class Patch:
     def applied(self, dialect: Dialect | None = None) -> Payload | None:
         """Returns the patched trade, or None if the patch cancels it. Raises `Refused`."""
         source = self._key[0]
-        derived = self._derived() - self.targets
+        derived, old = self._derived() - self.targets, self._payload
+        # Only the sign of a rebate's amount says that it is a credit.
+        kept = {_AMOUNT} if (old.amount_usd or 0) < 0 < (old.quantity_mt or 0) else set()
         fields = {
             each.name: jsontext.Number(value) if each.step else as_text(each, value)
             for each in FIELDS
-            if each.is_read and each.name not in self.targets | derived
-            if (value := getattr(self._payload, each.column)) is not None
+            if each.is_read and each.name not in self.targets | (derived - kept)
+            if (value := getattr(old, each.column)) is not None
         } | self._fields
         record = RawRecord(source, fields, jsontext.dumps(fields), "", "1", dialect=dialect or self._source.dialect)
         (read,) = prepare(Records([record]), Config.model_construct(sources={source: self._plain}), self._rulebook())
@@ -131,7 +132,6 @@ class Patch:
             raise Refused.because_of([Problem(_PRICE, "invalid_number", "This cannot be read as a price.")])
         if not targets & {_PRICE, "currency"}:
             new = replace(new, price_currency=old.price_currency, price_in_currency=old.price_in_currency)
-        was_rebate = (old.amount_usd or 0) < 0 < (old.quantity_mt or 0)
-        if _AMOUNT in derived and was_rebate and "invoiceType" not in targets:
-            new = replace(new, amount_usd=-abs(new.amount_usd or Decimal(0)))
+        if _AMOUNT in derived and new.amount_usd and new.total_usd:
+            new = replace(new, amount_usd=new.total_usd.copy_sign(new.amount_usd))
         return new

@@ -1,6 +1,7 @@
 """Stores an operator's revisions, through the same transaction as any other."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -9,10 +10,11 @@ from bunkerflow.audit.models import AuditEntry
 from bunkerflow.contract import jsontext, tables
 from bunkerflow.contract.events import Channel, content_digest
 from bunkerflow.contract.fields import Payload
-from bunkerflow.database import sql
+from bunkerflow.database import blobs, sql
 from bunkerflow.messaging.models import DeadLetter
-from ingestion.models import Correction, Intervention
+from ingestion.models import Batch, Correction, Intervention
 from ingestion.pipeline import accept
+from ingestion.pipeline.interventions import raw_digest
 from ingestion.pipeline.records import Candidate, Payloads, RawRecord, Ruling
 from ingestion.repair.corrections.pasts import Past
 from ingestion.values import versions
@@ -29,10 +31,24 @@ class Change(NamedTuple):
         return self.past.current.number + 1
 
 
-def correction(past: Past, payload: Payload | None) -> Change:
-    """Makes a change that stands against the record which the source last sent."""
-    sent = {each.digest for each in past.standing[:1] if each.number not in past.marks}
-    return Change(past, payload, past.overruled_at(past.current.number) | sent)
+def corrections(wanted: Iterable[tuple[Past, Payload | None]]) -> list[Change]:
+    """Makes changes that stand against the records which their sources last sent.
+
+    Such a record is known by its content and by its bytes, which another alias or setting may come to read otherwise.
+    """
+    changes, raw_records = [], lru_cache(maxsize=1)(_raw_records)
+    for past, payload in wanted:
+        overrules = past.overruled_at(past.current.number)
+        if (sent := past.sent) and sent == past.standing[0]:
+            raws = raw_records(sent.batch_id)
+            overrules |= {sent.digest, *(raw_digest(raw) for _, raw in raws[sent.position : sent.position + 1])}
+        changes.append(Change(past, payload, overrules))
+    return changes
+
+
+def _raw_records(batch_id: int) -> list[tuple[str, bytes]]:
+    packed = Batch.objects.filter(pk=batch_id).values_list("raw_records", flat=True).first()
+    return blobs.unpack(packed) if packed else []
 
 
 def store(changes: Sequence[Change], act: AuditEntry, import_id: int | None = None) -> None:

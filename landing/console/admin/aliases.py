@@ -6,11 +6,13 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html
 from unfold.admin import ModelAdmin
 
 from ingestion.models import Alias
 from ingestion.repair import aliases
+from ingestion.repair.corrections import aliased
 from ingestion.repair.selection import Selection
 from landing.console.pages import links
 from landing.console.pages.base import actor
@@ -44,6 +46,8 @@ class AliasAdmin(ModelAdmin):
 
     def save_model(self, request: HttpRequest, obj: Alias, form: Any, change: bool) -> None:
         obj.pk = aliases.save(obj, actor(request)).pk
+        if change and form.has_changed():
+            self._offer_correction(request, obj)
         waiting = {"source": obj.source, "field": obj.field, "value": obj.spelling}
         if count := Selection(obj.source, field=obj.field, value=obj.spelling).count():
             offer = 'Open dead letters with this spelling: {}. <a class="bf-link" href="{}">Replay them</a>.'
@@ -51,7 +55,14 @@ class AliasAdmin(ModelAdmin):
 
     def delete_model(self, request: HttpRequest, obj: Alias) -> None:
         aliases.remove(obj, actor(request))
+        self._offer_correction(request, obj)
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Alias]) -> None:
         for alias in queryset:
-            aliases.remove(alias, actor(request))
+            self.delete_model(request, alias)
+
+    def _offer_correction(self, request: HttpRequest, alias: Alias) -> None:
+        if count := aliased.passed_through(alias.pk).count:
+            offer = 'Trades that passed through “{}”: {}. <a class="bf-link" href="{}">Correct them</a>.'
+            address = reverse("console:alias_trades", args=[alias.pk])
+            self.message_user(request, format_html(offer, alias.spelling, f"{count:,}", address), "warning")

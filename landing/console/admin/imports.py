@@ -5,7 +5,7 @@ from django.utils.html import format_html
 
 from bunkerflow.web.admin import ReadOnlyAdmin
 from ingestion.models import Import
-from landing.console.pages.corrections import UNDO
+from landing.console import permissions
 from landing.console.templatetags.console import badge, utc
 
 _COLUMNS = ["started", "source", "name", "started_by", "made", "amended", "cancelled", "rejected", "result"]
@@ -20,7 +20,7 @@ class ImportAdmin(ReadOnlyAdmin):
     fields = [*_COLUMNS, "duplicate", "sha256", "undone_at", "undone_by"]
 
     def get_list_display(self, request: HttpRequest) -> list[str]:
-        return ["id", *_COLUMNS, *(["undo"] if request.user.has_perms(UNDO) else [])]
+        return ["id", *_COLUMNS, *(["undo"] if request.user.has_perms(permissions.UNDO) else [])]
 
     @admin.display(description="Started (UTC)", ordering="started_at")
     def started(self, run: Import) -> str:

@@ -15,12 +15,10 @@ from ingestion.pipeline.records import Outcome
 from ingestion.repair.corrections import aliased, correcting, undoing
 from ingestion.repair.corrections.patching import Refused
 from ingestion.values.dialect import Dialect
+from landing.console import permissions
 from landing.console.pages import links
 from landing.console.pages.base import actor, page, render
 from landing.trades import history
-
-CORRECT = ["ingestion.correct_trades"]
-UNDO = ["ingestion.undo_imports"]
 
 
 class ReasonForm(forms.Form):
@@ -73,7 +71,7 @@ class AliasForm(ReasonForm):
             self.add_error("value", "Give the right value, or cancel the trades.")
 
 
-@page(CORRECT)
+@page(permissions.CORRECT)
 def trade(request: HttpRequest) -> HttpResponse:
     try:
         past = correcting.find(request.GET.get("source", ""), request.GET.get("id", ""))
@@ -98,7 +96,7 @@ def trade(request: HttpRequest) -> HttpResponse:
     return render(request, "correct", f"Correct trade {past.key[1]}", form=form, **shown)
 
 
-@page(UNDO)
+@page(permissions.UNDO)
 def undo(request: HttpRequest, id: int) -> HttpResponse:
     run, form = get_object_or_404(Import, pk=id), ReasonForm(request)
     is_done = form.is_valid()
@@ -109,7 +107,7 @@ def undo(request: HttpRequest, id: int) -> HttpResponse:
     return render(request, "undo", f"Undo import {id}", run=run, form=form, undone=undone, is_done=is_done)
 
 
-@page(CORRECT)
+@page(permissions.CORRECT)
 def alias(request: HttpRequest, id: int) -> HttpResponse:
     try:
         meanings = aliased.meanings(id)

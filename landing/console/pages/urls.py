@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from landing.console.pages import gaps, mend, overview, proofs, sources, trades, upload
+from landing.console.pages import corrections, gaps, mend, overview, proofs, sources, trades, upload
 
 app_name = "console"
 
@@ -18,6 +18,9 @@ urlpatterns = [
     path("trades/", trades.find, name="trades"),
     path("trades/history/", trades.follow, name="trade"),
     path("trades/proof/<uuid:event_id>/", proofs.download, name="proof"),
+    path("trades/correct/", corrections.trade, name="correct"),
+    path("imports/<int:id>/undo/", corrections.undo, name="undo"),
+    path("aliases/<int:id>/trades/", corrections.alias, name="alias_trades"),
     path("sources/", sources.sources, name="sources"),
     path("sources/acknowledge/", sources.acknowledge, name="acknowledge"),
     path("sources/pull/", sources.pull_now, name="pull"),

@@ -141,7 +141,11 @@ def upload_a_file(site, page):
     press(page, "Import as agent")
     expect(page.get_by_text("Imported a.csv")).to_be_visible()
     assert len(site.api.all("/events", sourceSystem="agent")) == 1
-    assert [entry["action"] for entry in site.api.all("/audit", subject="source agent")] == ["import", "upload"]
+    uploaded = next(each["id"] for each in site.api.all("/imports") if each["kind"] == "file")
+    assert [entry["action"] for entry in site.api.all("/audit", subject=f"import {uploaded}")] == [
+        "import",
+        "begin import",
+    ]
 
     page.get_by_label("Source", exact=True).fill("agnet")
     press(page, "Preview")

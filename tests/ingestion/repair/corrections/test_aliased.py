@@ -18,7 +18,8 @@ def test_a_removed_alias_shows_its_trades_and_they_are_corrected(api):
     assert current(api, "port") == {"T-1": "NLRTM", "T-2": "DEHAM", "T-3": "DEHAM", "T-4": "NLRTM", "T-5": "NLRTM"}
     assert current(api)["T-1"] == 900
 
-    api.post("/aliases", {"field": "port", "spelling": "Rdam", "value": "NLRTM"})
     assert deliver(row(1, port="r dam")) == ["Duplicate"]
+    api.post("/aliases", {"field": "port", "spelling": "Rdam", "value": "NLRTM"})
+    assert deliver(row(1, port="RDAM")) == ["Duplicate"]
     assert undo(api) == (0, 3, [])
     assert api.get(f"/aliases/{alias}/trades").data["tradeCount"] == 3

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 
 from bunkerflow.web.keys import named
+from bunkerflow.web.models import ApiKey
 from tests.support.letters import current, deliver, letters, replay
 from tests.support.orders import race
 from tests.support.trades import trade
@@ -151,9 +152,11 @@ def test_a_document_changes_only_in_what_follows_from_the_patch(api, configure, 
 
 
 def test_a_key_needs_the_scope_and_the_source(api):
-    deliver(trade())
+    api.post("/ingest/file?sourceSystem=erp", [trade()])
+    (run,) = api.all("/imports")
     for name, scopes, sources in ("a", ["read", "ingest"], []), ("b", ["operate"], ["desk"]):
-        _, secret = named.create(name, scopes, sources, None, by="a test")
+        secret = named.create(ApiKey(name=name, scopes=scopes, sources=sources), "a test")
+        assert api.post(f"/imports/{run['id']}/undo", {"reason": "No"}, {"X-Api-Key": secret}).status == 403
         assert correct(api, headers={"X-Api-Key": secret}, cancel=True).status == 403
 
 
