@@ -3,6 +3,7 @@
 import re
 from datetime import timedelta
 from hashlib import blake2b
+from typing import Any
 
 from django.db import migrations
 from django.db.models import Count, Q
@@ -12,14 +13,15 @@ _FULL_BATCH = 5000
 _LONGEST_PAUSE = timedelta(minutes=5)
 
 
-def list_imports(apps, editor):
+def list_imports(apps: Any, editor: Any) -> None:
     """A file's batch continues an import only straight after a full one: two files are never taken for one."""
     batches, revisions, imports, pulls = (
         apps.get_model("ingestion", name).objects.using(editor.connection.alias)
         for name in ("Batch", "Revision", "Import", "PullRun")
     )
     unlisted = batches.filter(channel__in=["File", "Batch"], import_id=None).defer("raw_records").order_by("id")
-    unfinished, after = {}, 0
+    unfinished: dict[Any, Any] = {}
+    after = 0
     while page := list(unlisted.filter(id__gt=after)[:1000]):
         after = page[-1].pk
         for batch in page:
