@@ -69,3 +69,6 @@ class Kind:
 
 
 registered: Hook[Kind] = Hook()
+
+vouched_for: Hook[Callable[[], Iterator[tuple[str, str]]]] = Hook()
+"""Checks of what is stored beside an act that has its hash. Each yields the name of what differs, and a sentence."""

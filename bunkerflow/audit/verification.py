@@ -32,6 +32,8 @@ def verify(since: str = "", trusted: Sequence[notes.Verifier] = ()) -> Iterator[
             verdict.add("gone", withdrawals.of(log))
             for kind in kinds.registered:
                 _read_records(verdict, kind)
+            for check in kinds.vouched_for:
+                verdict.add("findings", ((name, "changed", message) for name, message in check()))
         verdict.compare()
         for which, old in signed.items():
             if (old.origin, old.root) != (log.origin, roots.get(old.size)):

@@ -68,13 +68,13 @@ def signing_keys(log: Published) -> list[str]:
 
 def _read(log: Published, evidence: Evidence, earlier: Sequence[store.Close]) -> None:
     """Gives every leaf to the evidence, and checks that the stored closes are the logged ones."""
-    logged = {}
+    logged: dict[str, str] = {}
     for leaf in _leaves(log):
         evidence.add(leaf)
         if proofs.name_of(leaf).startswith("act ") and (act := decode_act(leaf)).action == contents.ACTION:
             logged[act.subject] = bytes(act.after).decode()
     stored = {each.act.subject: each.act.after for each in earlier}
-    if odd := dict(logged.items() ^ stored.items()):
+    if odd := [subject for subject in logged | stored if logged.get(subject) != stored.get(subject)]:
         raise store.Damaged(min(odd).removeprefix(contents.subject("")), "It is not as the audit log has it.")
 
 

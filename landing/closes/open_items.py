@@ -55,5 +55,5 @@ def _date_of(letter: DeadLetter) -> date | None:
     if f"|{name}:" not in letter.causes:  # a date that was itself refused tells nothing
         with suppress(BadValue):
             dialect = rejections.Context.of(letter.context).dialect or source.dialect
-            return times.read_time(values.get(name), name, dialect).date()
+            return times.read_day(values.get(name), name, dialect)
     return None

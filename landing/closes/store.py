@@ -1,6 +1,6 @@
 """The closes that have been made. Their files are checked against their acts whenever they are read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -110,6 +110,16 @@ def books(of: Iterable[Close]) -> Books:
     for close in of:
         changes.enter(fixed, close.changes())
     return fixed
+
+
+def faults() -> Iterator[tuple[str, str]]:
+    """Reads every stored file, for `audit verify`. That names a damaged log by itself."""
+    try:
+        for close in closes().values():
+            close.files()
+    except Refused as error:
+        if isinstance(error, Damaged):
+            yield "closes", str(error)
 
 
 def add(record: Closed, files: Files, by: str) -> Close:

@@ -14,6 +14,7 @@ _PAGES = {
         ("Deals", "handshake", "console:deals", permissions.VIEW_DEALS),
         ("Breaks", "rule", "console:breaks", permissions.VIEW_DEALS),
         ("Report", "table_chart", "console:report", permissions.VIEW_DEALS),
+        ("Closes", "lock", "console:closes", permissions.VIEW_CLOSES),
     ],
     "Records": [
         ("Dead letters", "report", "admin:messaging_deadletter_changelist", permissions.VIEW_LETTERS),

@@ -1,7 +1,7 @@
 """The configuration that bears on a deal, and what a trade is under it. It needs no database."""
 
 from decimal import Decimal
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgspec
 
@@ -9,7 +9,7 @@ from bunkerflow.contract import fields
 from ingestion.config import Config
 from ingestion.config.source import Source
 from landing import documents
-from landing.deals.matching.documents import Document, Price, Settings
+from landing.deals.matching.documents import Document, Kind, Price, Settings
 
 
 class SourceRules(msgspec.Struct, frozen=True, rename="camel"):
@@ -43,13 +43,13 @@ class Rules(msgspec.Struct, frozen=True, rename="camel"):
 
     def settings(self) -> Settings:
         names = [each.name for each in self.sources]
-        kinds = sorted({each.document.value for each in self.sources if each.document})
+        kinds = sorted({cast(Kind, str(each.document)) for each in self.sources if each.document})
         return Settings(self.window_days, self.quantity_tolerance_percent, self.overdue_days, names, kinds)
 
 
 def document_of(trade: Any, source: Source) -> Document:
     """`trade` has a payload's fields, `source_system` and `source_record_id`."""
-    kind, side = documents.kind(trade, source).value, documents.side(trade, source)
+    kind, side = cast(Kind, str(documents.kind(trade, source))), documents.side(trade, source)
     is_invoice = kind == "invoice"
     is_fee = is_invoice and documents.is_fee(trade, source)
     return Document(

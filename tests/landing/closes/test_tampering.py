@@ -170,6 +170,9 @@ def test_each_change_to_a_stored_close_is_named(books, packs):
             with pytest.raises(store.Damaged, match=cause):
                 store.books(store.closes().values())
             transaction.set_rollback(True)
+    august.filter(name="close.xlsx").update(content=zstandard.compress(b"other"))
+    status, printed, _ = books.command("audit", "verify")
+    assert (status, "2026-08 is damaged. close.xlsx has been changed" in printed) == (1, True)
     act.update(after=act.get().after.replace("306000.00", "1.00"))
     assert books.api.get("/closes/2026-08").error["code"] == "close_damaged"
     assert "2026-08 is damaged" in books.try_close("2026-08")[2]
