@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from bunkerflow.contract.events import event_id
 from landing.deals import counterparties, lanes
 from landing.deals.matching.documents import Document, Key, comparable
 from landing.deals.models import Acceptance, Break, Deal, Decision, FiledDocument, Placement, Share
@@ -28,6 +29,8 @@ class Told(NamedTuple):
 
     placed: Placed
     document: Document
+    event_id: str
+    """That of the revision which was matched."""
 
 
 def deals(filters: Mapping[str, Any]) -> QuerySet[Deal]:
@@ -67,7 +70,11 @@ def deal_of(key: Key) -> Deal | None:
 def documents_of(deal: Deal) -> list[Told]:
     """Leaves out one that was cancelled a moment ago."""
     filed = lanes.filed(each.key for each in deal.record.documents)
-    return [Told(each, filed[each.key]) for each in deal.record.documents if each.key in filed]
+    ids = {each: document_id(each.key) for each in deal.record.documents if each.key in filed}
+    revisions = dict(FiledDocument.objects.filter(id__among=set(ids.values())).values_list("id", "revision"))
+    return [
+        Told(each, filed[each.key], event_id(*each.key, revisions[id])) for each, id in ids.items() if id in revisions
+    ]
 
 
 def decisions_about(keys: Iterable[Key]) -> list[Decision]:

@@ -7,6 +7,7 @@ from datetime import date
 import pytest
 from python_calamine import CalamineWorkbook
 
+from bunkerflow.audit import sealer
 from landing.deals import following, spellings
 from tests.landing.console.support import Console
 from tests.support.site import ROOT
@@ -58,6 +59,13 @@ def test_a_deal_marks_what_differs_and_is_linked_with_its_trades(api, month, ope
     assert ("<mark>" in sound.html, "near in date" in sound.text) == (False, True)
     assert "It is in no deal" in operator.get("trades/history/", source="sample-deliveries", id=STRAY).text
     assert operator.get("deals/unknown/").status == 404
+
+
+def test_a_deal_shows_that_its_documents_are_sealed(api, month, operator):
+    address = f"deals/{deal_id(api, 'BF-26903')}/"
+    unsealed = operator.get(address).text.count("Not sealed yet")
+    sealer.catch_up()
+    assert operator.get(address).text.count("Download the proof") == unsealed == 5
 
 
 def test_each_step_of_the_work_list_may_be_sent_twice_and_taken_back(api, month, operator):
