@@ -12,12 +12,12 @@ from ingestion.repair.corrections import aliased, undoing
 from ingestion.repair.corrections.correcting import MAX_REASON_LENGTH
 
 
-class ReasonSerializer(Shape):
+class JustificationSerializer(Shape):
     reason = serializers.CharField(max_length=MAX_REASON_LENGTH, help_text="For the history and the audit log.")
     dryRun = serializers.BooleanField(default=False, help_text="Give the same reply, and change nothing.")
 
 
-class _ChangeOrCancel(ReasonSerializer):
+class _ChangeOrCancel(JustificationSerializer):
     change: str
     cancel = serializers.BooleanField(default=False)
 

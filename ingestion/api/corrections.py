@@ -77,14 +77,14 @@ class UndoView(ApiView):
     @extend_schema(
         operation_id="undoImport",
         tags=_TAGS,
-        request=shapes.ReasonSerializer,
+        request=shapes.JustificationSerializer,
         responses=success(shapes.UndoneSerializer),
     )
     def post(self, request: Request, id: int) -> Response:
         """Cancels the trades that it made, and restores those that it changed. A repeat does only what is left."""
         run = get_object_or_404(Import, pk=id)
         self.caller.require_source(run.source)
-        body = validated(shapes.ReasonSerializer, bodies.json_value(request))
+        body = validated(shapes.JustificationSerializer, bodies.json_value(request))
         return ok(undoing.undo(run, by=self.caller.name, reason=body["reason"], dry_run=body["dryRun"]).to_json())
 
 
