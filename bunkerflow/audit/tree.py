@@ -31,7 +31,7 @@ class Tree:
         level, height = divmod(height, TILE_HEIGHT)
         tile, place = divmod(number, TILE_WIDTH >> height)
         try:
-            return self._levels(level, tile)[height][place]
+            return bytes(self._levels(level, tile)[height][place])
         except IndexError:
             raise Damaged(f"Tile {tile} of level {level} is missing or cut short.") from None
 

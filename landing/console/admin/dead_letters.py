@@ -105,7 +105,7 @@ class DeadLetterAdmin(ReadOnlyAdmin):
         response: HttpResponse = super().changelist_view(request, {"mend_link": links.mend(**_selecting(request))})
         return response
 
-    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponseBase:
         is_id = object_id.isascii() and object_id.isdigit() and len(object_id) < 19
         if not (found := is_id and DeadLetter.objects.filter(pk=int(object_id)).first()):
             raise Http404
