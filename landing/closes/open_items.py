@@ -28,7 +28,7 @@ def up_to(month: str) -> list[OpenItem]:
 
 def _breaks(end: date) -> Iterator[OpenItem]:
     for each in queries.breaks({"state": "open"}).filter(deal__date__lte=end).annotate(day=F("deal__date")).iterator():
-        records = " | ".join(":".join(named.key) for named in each.record.documents)
+        records = ", ".join(":".join(named.key) for named in each.record.documents)
         yield OpenItem(BREAK, each.id, each.code, each.day, records)
 
 

@@ -63,7 +63,8 @@ def kept_by_another() -> QuerySet[Basis]:
 
 def adopt() -> None:
     if not is_ours():
-        Basis.objects.update_or_create(defaults={"digest": digest(), "kept_until": None})
+        rules = records.encode(Rules.of(config.current())).decode()
+        Basis.objects.update_or_create(defaults={"digest": digest(), "rules": rules, "kept_until": None})
 
 
 class Keeper:

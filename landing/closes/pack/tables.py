@@ -65,5 +65,5 @@ def _deal_rows(lines: Sequence[Line]) -> Iterator[list[Cell]]:
             *(period, cause, deal.id, deal.date, deal.vessel_imo, deal.port, deal.product),
             *(" | ".join(deal.references), deal.stage, " | ".join(deal.customers), " | ".join(deal.suppliers)),
             *figures.row,
-            " | ".join(":".join(each.key) for each in deal.documents),
+            ", ".join(":".join(each.key) for each in deal.documents),
         ]

@@ -106,6 +106,16 @@ def test_changed_settings_are_an_adjustment_and_spoil_no_pack(books, configure):
     assert [each["quantityTolerancePercent"] for each in tolerances] == [1, 5]
 
 
+def test_a_close_follows_the_settings_of_a_running_matcher(books, configure, monkeypatch):
+    books.desk.tell(*stem("A"))
+    configure("")
+    monkeypatch.setattr(following, "catch_up", lambda: True)  # as it does once that matcher has caught up
+
+    sources = json.loads(unpacked(books.close(AUGUST))["settings.json"])["sources"]
+
+    assert [each["name"] for each in sources] == ["desk", "broker", "barge", "supplier", "erp"]
+
+
 def test_the_pack_has_other_documents_only_where_they_bear_on_a_match(books):
     """Alone, the August orders would be one deal under their reference. September's makes it a term contract."""
     term = {"tradeReference": "T", "quantityMt": 500}
