@@ -99,13 +99,15 @@ def _copies(events: pa.RecordBatch) -> pa.Table:
     digests = pa.array(tables.content_digests(events), pa.binary())
     keys = events["source_system"], events["source_record_id"], events["revision"]
     marks = fingerprints(keys, events["channel"], events["ingested_at_utc"], digests)
+    cents = events["total_usd"].view(UNITS)
     columns = [
         events["event_id"].fill_null(""),
         pc.if_else(_are_coherent(events), marks, None).fill_null(b""),
         events["filed_on"],
         events["filed_in"],
         events["quantity_mt"].view(UNITS),
-        events["total_usd"].view(UNITS),
+        # Rows without cents count as cancelled, which a document without a price is not.
+        pc.if_else(events["document"].is_valid(), cents.fill_null(0), cents),
     ]
     return pa.table(columns, COPIES)
 
