@@ -88,8 +88,8 @@ def test_a_file_waits_while_its_writer_has_it_open(inbox):
 
 
 def test_a_file_that_is_replaced_during_its_import_stays_to_be_read(inbox, api, monkeypatch):
-    def import_then_replace(*arguments):
-        report = real(*arguments)
+    def import_then_replace(*arguments, **options):
+        report = real(*arguments, **options)
         (inbox / "a.csv").write_bytes(CLEAN.encode())
         return report
 
@@ -149,7 +149,7 @@ def test_the_next_file_of_a_name_is_not_read_under_the_last_ones_header(inbox):
 
 
 def test_a_file_stays_while_the_database_is_away_or_another_process_has_the_folder(inbox, monkeypatch):
-    def away(*arguments):
+    def away(*arguments, **options):
         raise OperationalError
 
     (inbox / "a.csv").write_bytes(CLEAN.encode())
