@@ -82,9 +82,9 @@ class UndoView(ApiView):
     )
     def post(self, request: Request, id: int) -> Response:
         """Cancels the trades that it made, and restores those that it changed. A repeat does only what is left."""
+        body = validated(shapes.JustificationSerializer, bodies.json_value(request))
         run = get_object_or_404(Import, pk=id)
         self.caller.require_source(run.source)
-        body = validated(shapes.JustificationSerializer, bodies.json_value(request))
         return ok(undoing.undo(run, by=self.caller.name, reason=body["reason"], dry_run=body["dryRun"]).to_json())
 
 
@@ -109,8 +109,8 @@ class CorrectAliasView(ApiView):
     )
     def post(self, request: Request, id: int) -> Response:
         """Corrects or cancels the trades that passed through this alias. The alias itself stays as it is."""
-        _check_alias(id, self.caller)
         body = validated(shapes.AliasCorrectionSerializer, bodies.json_value(request))
+        _check_alias(id, self.caller)
         with _refusals():
             by, reason = self.caller.name, body["reason"]
             return ok(aliased.correct(id, body.get("value"), by=by, reason=reason, dry_run=body["dryRun"]).to_json())
