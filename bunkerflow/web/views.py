@@ -39,13 +39,13 @@ class ApiView(APIView):
         method = "GET" if request.method == "HEAD" else str(request.method)
         if method not in self.allowed_methods:
             return
+        if method in ("GET", "DELETE") and self.scope is not None:
+            validated(Shape, bodies.json_value(request))
         if request.META.get("QUERY_STRING") or method in self.queries:
             shape, given = self.queries.get(method, Shape), _parameters(request)
             if method == "GET":  # a search form sends its empty boxes too, whereas a bare dryRun is no false one
                 given = {name: value for name, value in given.items() if value or name not in shape().fields}
             self.query = validated(shape, given)
-        if method in ("GET", "DELETE") and self.scope is not None:
-            validated(Shape, bodies.json_value(request))
 
 
 def validated(shape: type[Shape], data: Any) -> dict[str, Any]:
