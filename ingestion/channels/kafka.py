@@ -70,30 +70,30 @@ def _records(source: str, feed: Kafka, messages: list[StreamMessage]) -> Iterato
             values, origins = [each.value or b"" for each in alike], [each.origin for each in alike]
             yield from parse_records(source, values, origins, streams, places)
         else:
-            marks = (Offset(stream, *place) for stream, place in zip(streams, places, strict=True))
-            yield from map(partial(_record, source, feed), alike, marks)
+            offsets = (Offset(stream, *place) for stream, place in zip(streams, places, strict=True))
+            yield from map(partial(_record, source, feed), alike, offsets)
 
 
-def _record(source: str, feed: Kafka, message: StreamMessage, mark: Offset) -> RawRecord:
+def _record(source: str, feed: Kafka, message: StreamMessage, offset: Offset) -> RawRecord:
     if (value := message.value) is None:
-        return _tombstone(source, feed, message, mark)
+        return _tombstone(source, feed, message, offset)
     try:
-        record = parse_record(source, _without_prefix(value, b"{"), message.origin, mark=mark)
+        record = parse_record(source, _without_prefix(value, b"{"), message.origin, offset=offset)
     except BadValue as error:
-        return RawRecord(source, None, value, message.origin, problems=[error.of("")], mark=mark)
+        return RawRecord(source, None, value, message.origin, problems=[error.of("")], offset=offset)
     record.raw = value
     return record
 
 
-def _tombstone(source: str, feed: Kafka, message: StreamMessage, mark: Offset) -> RawRecord:
+def _tombstone(source: str, feed: Kafka, message: StreamMessage, offset: Offset) -> RawRecord:
     key, origin = message.key or b"", f"tombstone at {message.origin}"
     try:
         name = _read_key(key)
         fields, record_id = (name, None) if isinstance(name, dict) else ({}, identity.record_id(name))
     except BadValue as error:
-        return RawRecord(source, None, key, origin, problems=[error.of("key")], mark=mark)
+        return RawRecord(source, None, key, origin, problems=[error.of("key")], offset=offset)
     hold = _HELD if feed.tombstone == "hold" else ""
-    return RawRecord(source, fields | {"status": "cancelled"}, key, origin, record_id, mark=mark, hold=hold)
+    return RawRecord(source, fields | {"status": "cancelled"}, key, origin, record_id, offset=offset, hold=hold)
 
 
 def _read_key(key: bytes) -> Any:

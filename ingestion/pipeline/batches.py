@@ -38,8 +38,8 @@ class Records:
                 self.sources.append(piece.source)
                 self.raws.append(piece.raw)
                 self.origins.append(piece.origin)
-                self.streams.append(piece.mark.stream if piece.mark else "")
-                self.places.append((piece.mark.position, piece.mark.stamp) if piece.mark else (0, 0))
+                self.streams.append(piece.offset.stream if piece.offset else "")
+                self.places.append((piece.offset.position, piece.offset.stamp) if piece.offset else (0, 0))
         self.singles = {row: piece for row, piece in self.pieces.items() if isinstance(piece, RawRecord)}
         self._starts = list(self.pieces)
 

@@ -51,7 +51,7 @@ def parse_records(
     """Yields what `parse_record` gives for each, in order. Flat ones with the usual names come as blocks."""
 
     def single(row: int) -> RawRecord:
-        return parse_record(source, raws[row], origins[row], mark=Offset(streams[row], *places[row]), dialect=dialect)
+        return parse_record(source, raws[row], origins[row], offset=Offset(streams[row], *places[row]), dialect=dialect)
 
     shapes = [_shape_of(single(row).fields) for row in range(0, len(raws), 1 + len(raws) // _SHAPES_TRIED)]
     shape = max(filter(None, shapes), key=shapes.count, default=None)

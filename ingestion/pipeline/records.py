@@ -55,7 +55,7 @@ class RawRecord(msgspec.Struct, gc=False):
     """None leaves the id to be taken from the fields, as the source is configured."""
     problems: Sequence[Problem] = ()
     """Why the channel could not read it. `fields` is then None."""
-    mark: Offset | None = None
+    offset: Offset | None = None
     dialect: Dialect | None = None
     """Replaces the source's own."""
     replay: Replay | None = None
@@ -81,8 +81,8 @@ class Block(msgspec.Struct):
 
     def record(self, row: int) -> RawRecord:
         fields = {name: cells[row] for name, cells in self.columns.items()}
-        mark = Offset(self.streams[row], *self.places[row])
-        return RawRecord(self.source, fields, self.raws[row], self.origins[row], mark=mark, dialect=self.dialect)
+        offset = Offset(self.streams[row], *self.places[row])
+        return RawRecord(self.source, fields, self.raws[row], self.origins[row], offset=offset, dialect=self.dialect)
 
 
 def size_problem(raw: bytes) -> Problem | None:

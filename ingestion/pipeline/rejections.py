@@ -25,7 +25,7 @@ class Context(msgspec.Struct, omit_defaults=True):
     """What a letter's record had besides its fields."""
 
     version: str = ""
-    mark: Offset | None = None
+    offset: Offset | None = msgspec.field(default=None, name="mark")  # the key that stored letters have
     dialect: Dialect | None = None
     repeats_id: bool = False
     hold: str = ""
@@ -38,7 +38,7 @@ class Context(msgspec.Struct, omit_defaults=True):
 def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_letters.Failure:
     candidate, record = result.candidate, result.candidate.record
     version = versions.to_text(candidate.version)
-    context = Context(version, record.mark, record.dialect, candidate.repeats_id, record.hold)
+    context = Context(version, record.offset, record.dialect, candidate.repeats_id, record.hold)
     return dead_letters.Failure(
         kind=KIND,
         code=result.code,

@@ -90,7 +90,7 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
         bytes(letter.raw) if edit.fields is None else jsontext.dumps(edit.fields),
         f"dead letter {letter.pk}, from {letter.origin}",
         letter.record_id or None,
-        mark=context.mark,
+        offset=context.offset,
         dialect=_dialect(context.dialect or source.dialect, source.dialect, edit),
         replay=Replay(letter.last_seen_at, edit.patch, overrules_conflict),
         hold=context.hold,

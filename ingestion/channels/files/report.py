@@ -98,7 +98,7 @@ class Report:
         if result.outcome is Outcome.REJECTED and len(self._rejected) < _MOST_REJECTED_ROWS:
             self._rejected.append(
                 {
-                    "row": candidate.record.mark and candidate.record.mark.position,
+                    "row": candidate.record.offset and candidate.record.offset.position,
                     "at": place,
                     "sourceRecordId": candidate.record_id or None,
                     "code": result.code,

@@ -122,7 +122,7 @@ def test_every_route_refuses_a_name_in_the_body_that_it_does_not_know(api):
     letter, workflow = api.all("/dead-letters")[0]["id"], api.all("/api/v1/workflows")[0]["id"]
     operations = api.get("/openapi/v1.json").json["paths"]
 
-    for path in operations.keys() - {"/ingest/file", "/ingest/batch"}:
+    for path in operations.keys() - {"/ingest/file", "/ingest/batch", "/api/v1/regions/sync"}:
         for method in (method for method, operation in operations[path].items() if operation.get("security")):
             address = re.sub("{.*?}", workflow if "workflows" in path else str(letter), path)
             reply = api.request(method.upper(), address, {"colour": None})

@@ -24,10 +24,10 @@ CANCEL = {"status": "cancelled"}
 fresh_ids = count()
 
 
-def send(channel, *changes, marks=None, **options):
+def send(channel, *changes, offsets=None, **options):
     records = [
-        parse_record("desk", json.dumps(trade(**each)).encode(), "test", mark=mark)
-        for each, mark in zip(changes, marks or [None] * len(changes), strict=True)
+        parse_record("desk", json.dumps(trade(**each)).encode(), "test", offset=offset)
+        for each, offset in zip(changes, offsets or [None] * len(changes), strict=True)
     ]
     return [result.code or result.outcome.value for result in ingest(records, channel, "test", **options)]
 
@@ -84,14 +84,14 @@ def test_a_held_source_still_ignores_what_is_stale(db, configure):
 
 
 def test_a_marked_record_stays_a_duplicate_whatever_has_happened_since(db, configure):
-    marks = [Offset("topic/0", 1, 1000), Offset("topic/0", 2, 1001)]
-    assert send(Channel.STREAM, tonnes(1), tonnes(1), marks=marks) == ["Accepted", "Duplicate"]
+    offsets = [Offset("topic/0", 1, 1000), Offset("topic/0", 2, 1001)]
+    assert send(Channel.STREAM, tonnes(1), tonnes(1), offsets=offsets) == ["Accepted", "Duplicate"]
     assert send(Channel.API, tonnes(2)) == ["Amended"]
-    assert send(Channel.STREAM, tonnes(1), marks=[Offset("topic/0", 1, 2000)]) == ["possible_replay"]
+    assert send(Channel.STREAM, tonnes(1), offsets=[Offset("topic/0", 1, 2000)]) == ["possible_replay"]
 
     configure('[sources.desk]\nid = "missing"')
-    assert send(Channel.STREAM, tonnes(1), tonnes(1), marks=marks) == ["Duplicate", "Duplicate"]
-    assert send(Channel.STREAM, tonnes(1), marks=marks[:1], reread=True) == ["normalization_failed"]
+    assert send(Channel.STREAM, tonnes(1), tonnes(1), offsets=offsets) == ["Duplicate", "Duplicate"]
+    assert send(Channel.STREAM, tonnes(1), offsets=offsets[:1], reread=True) == ["normalization_failed"]
 
 
 @pytest.mark.parametrize("ids_in_memory", [0, 100])

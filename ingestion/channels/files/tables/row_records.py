@@ -53,22 +53,22 @@ class RowRecords:
             yield from self._blocks(numbers[part], rows[part]) if is_bare else map(self.of, numbers[part], rows[part])
 
     def of(self, number: int, row: Row) -> RawRecord:
-        source, origin, mark = self._reading.source_name, self._origin(number), Offset(self._stream, number)
+        source, origin, offset = self._reading.source_name, self._origin(number), Offset(self._stream, number)
         if isinstance(row, BrokenRow):
             raw = row[0].encode("utf-8", "surrogateescape")
-            return RawRecord(source, None, raw, origin, problems=[row.problem], mark=mark)
+            return RawRecord(source, None, raw, origin, problems=[row.problem], offset=offset)
         if problem := self._lengths.problem(row):
             record_id = self._record_id(row, []) if isinstance(row, UnendedRow) else None
-            return RawRecord(source, None, jsontext.dumps(row), origin, record_id, [problem], mark)
+            return RawRecord(source, None, jsontext.dumps(row), origin, record_id, [problem], offset)
 
         fields = self._fields(number, row)
         remarks, problems = self._judge(row)
         raw = jsontext.dumps(fields := fields | remarks)
         if problems:
-            return RawRecord(source, None, raw, origin, self._record_id(row, problems), problems, mark, self._dialect)
+            return RawRecord(source, None, raw, origin, self._record_id(row, problems), problems, offset, self._dialect)
         for name, restore in self._restorers:
             fields[name] = restore(fields[name])
-        return RawRecord(source, fields, raw, origin, mark=mark, dialect=self._dialect)
+        return RawRecord(source, fields, raw, origin, offset=offset, dialect=self._dialect)
 
     def _is_bare(self, row: Row) -> bool:
         """Whether it has a fitting length, and nothing but the text of its cells can be wrong with it."""
