@@ -73,7 +73,7 @@ def _read(log: Published, evidence: Evidence, earlier: Sequence[store.Close]) ->
         evidence.add(leaf)
         if proofs.name_of(leaf).startswith("act ") and (act := decode_act(leaf)).action == contents.ACTION:
             logged[act.subject] = bytes(act.after).decode()
-    stored: dict[str, str] = {each.act.subject: each.act.after for each in earlier}
+    stored = {str(each.act.subject): each.act.after for each in earlier}
     if odd := [subject for subject in logged | stored if logged.get(subject) != stored.get(subject)]:
         raise store.Damaged(min(odd).removeprefix(contents.subject("")), "It is not as the audit log has it.")
 

@@ -35,14 +35,17 @@ def test_an_unreadable_kafka_message_is_written_anew(api, operator):
     assert api.all("/events")[0]["channel"] == "Stream"
 
 
-def refuse_all(self, messages):
-    return [Refusal(message, "message_too_large", "It is too large.") for message in messages]
+def refuse_all(monkeypatch):
+    def send(self, messages):
+        return [Refusal(message, "message_too_large", "It is too large.") for message in messages]
+
+    monkeypatch.setattr(Loopback, "send", send)
+    monkeypatch.setattr(relay, "deliver_now", lambda name, *_, **__: relay.drain(name))  # so none is handed over
 
 
 def test_a_message_that_the_relay_could_not_send(api, operator, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(Loopback, "send", refuse_all)
-        patch.setattr(relay, "Handover", lambda *_: None)  # so that the event goes by the relay
+        refuse_all(patch)
         api.push()
         assert "It still fails. It is too large." in operator.submit(open_letter(api)).text
 
@@ -51,7 +54,7 @@ def test_a_message_that_the_relay_could_not_send(api, operator, monkeypatch):
 
 
 def test_a_bus_that_is_away_is_asked_once_for_many_letters(api, operator, monkeypatch):
-    monkeypatch.setattr(Loopback, "send", refuse_all)
+    refuse_all(monkeypatch)
     reject(3)
     calls = []
 

@@ -20,8 +20,9 @@ from ingestion.models import Batch, Revision
 from landing import housekeeping, retention
 from landing.lake import layout, writer
 from landing.models import LakeDate, LandedEvent, Landing, Reconciliation
-from landing.reconcile import check
+from landing.reconcile import check, unreadable
 from landing.reconcile.findings import EVERY_DATE
+from landing.reconcile.unreadable import scan_the_long
 from tests.support.trades import lake_rows, submission, trade
 
 A, B, MOVED, CANCELLATION = (event_id("desk", *each) for each in [("a", 1), ("b", 1), ("c", 2), ("d", 2)])
@@ -294,7 +295,7 @@ def test_an_unreadable_value_is_named_and_mended(lake, command, api):
 
 
 @pytest.mark.only_on("sqlite")
-def test_no_kind_of_column_that_is_spoilt_gives_a_traceback(lake, command, api):
+def test_no_kind_of_column_that_is_spoilt_gives_a_traceback(lake, command, api, monkeypatch):
     api.push("rejected", port="Spore")
     api.post("/api/v1/workflows", {"correlationId": "1", "payload": {}})
     command("reconcile")
@@ -308,6 +309,8 @@ def test_no_kind_of_column_that_is_spoilt_gives_a_traceback(lake, command, api):
                 cursor.execute("PRAGMA ignore_check_constraints = ON")
                 spoil(table, field.column, value)
                 cursor.execute("PRAGMA ignore_check_constraints = OFF")
+                # The scan's own thread would not see this transaction.
+                monkeypatch.setattr(unreadable, "scan_the_long", scan_the_long().copy)
                 with check.judged(EVERY_DATE) as sheet:
                     assert f"{table}.{field.name} " in str(list(sheet.findings())), field
                 retention.prune(0)

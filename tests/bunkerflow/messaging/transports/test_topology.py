@@ -83,7 +83,8 @@ def test_compose_publishes_on_loopback_only_and_checks_every_role():
 
 
 @pytest.mark.only_on("sqlite")
-def test_the_alerts_use_only_metrics_that_exist(api):
+def test_the_alerts_use_only_metrics_that_exist(api, configure):
+    configure('[region]\nname = "sg"\npeers.nl = { url = "http://127.0.0.1:1", key_env = "BUNKERFLOW_API_KEYS" }')
     housekeeping.reconcile_if_due()
     [group] = yaml.safe_load((INFRA / "prometheus" / "alerts.yml").read_text())["groups"]
     used = {name for rule in group["rules"] for name in re.findall(r"bunkerflow_\w+", rule["expr"])}
