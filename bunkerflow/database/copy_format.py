@@ -5,6 +5,7 @@ import sys
 from array import array
 from collections.abc import Sequence
 from datetime import date
+from itertools import groupby
 from typing import TypeAlias
 
 import pyarrow as pa
@@ -16,7 +17,8 @@ _TYPECODES = {pa.int16(): "h", pa.int32(): "i", pa.int64(): "q"}
 _DAYS_BEFORE_2000 = (date(2000, 1, 1) - date(1970, 1, 1)).days
 _MICROSECONDS_A_DAY = 86_400 * 10**6
 # A numeric is digits in base 10,000. Four before the point and one after it hold any amount of ours.
-_BASE, _DIGITS, _NEGATIVE = 10_000, 5, 0x4000
+_BASE, _DIGITS, _NEGATIVE, _WORD = 10_000, 5, 0x4000, 2**16
+_NOTHING = pa.scalar(b"", pa.binary())
 
 Part: TypeAlias = bytes | pa.Array
 
@@ -34,9 +36,11 @@ def encode(table: pa.Table, database_types: Sequence[str]) -> bytes:
         elif values.null_count:
             cells = _join(_cell(values.drop_null(), database_type))
             parts.append(pc.replace_with_mask(pa.repeat(_NULL, len(values)), values.is_valid(), cells))
+        elif values[0] == values[-1] and values.equals(pa.repeat(values[0], len(values))):
+            parts.append(_join(_cell(values[:1], database_type))[0].as_py())
         else:
             parts += _cell(values, database_type)
-    rows = _join(parts)
+    rows = _join([*parts, pa.repeat(_NOTHING, len(table))])
     return b"".join([_HEADER, rows.buffers()[2][: rows.total_values_length], _TRAILER])
 
 
@@ -62,14 +66,17 @@ def _cell(values: pa.Array, database_type: str) -> list[Part]:
 def _numeric(amounts: pa.Array) -> list[Part]:
     places = amounts.type.scale
     units = pc.multiply_checked(amounts.cast(pa.decimal64(18, places)).view(pa.int64()), _BASE // 10**places)
-    rest, digits = pc.abs(units), []
-    for _ in range(_DIGITS):
-        higher = pc.divide(rest, _BASE)
-        digits.append(_big_endian(pc.subtract(rest, pc.multiply(higher, _BASE)), pa.int16()))
-        rest = higher
-    sign = _big_endian(pc.if_else(pc.less(units, 0), _NEGATIVE, 0), pa.int16())
-    heading = struct.pack(">ihh", 2 * (4 + _DIGITS), _DIGITS, _DIGITS - 2)  # length, digits, the first one's power
-    return [heading, sign, struct.pack(">h", places), *reversed(digits)]
+    # After the number of digits come eight words, written as two integers: the first digit's power, the sign, the
+    # places and the first digit; then the other four digits.
+    size, rest = pc.abs(units), _BASE ** (_DIGITS - 1)
+    first = pc.divide(size, rest)
+    heading = (_DIGITS - 2) * _WORD**3 + places * _WORD
+    high = pc.add(first, pc.if_else(pc.less(units, 0), heading + _NEGATIVE * _WORD**2, heading))
+    low = higher = pc.subtract(size, pc.multiply(first, rest))
+    for place in range(_DIGITS - 2):  # each step moves the digits above this place up to the next word
+        higher = pc.divide(higher, _BASE)
+        low = pc.add(low, pc.multiply(higher, (_WORD - _BASE) * _WORD**place))
+    return [struct.pack(">ih", 2 * (4 + _DIGITS), _DIGITS), _big_endian(high, pa.int64()), _big_endian(low, pa.int64())]
 
 
 def _fixed(values: pa.Array) -> list[Part]:
@@ -89,6 +96,11 @@ def _of_width(width: int, content: bytes) -> pa.Array:
 
 
 def _join(parts: Sequence[Part]) -> pa.Array:
-    return pc.binary_join_element_wise(
-        *(each if isinstance(each, bytes) else each.cast(pa.binary()) for each in parts), b""
-    )
+    """Each part costs a pass over the rows, so constants that follow each other go as one."""
+    merged: list[pa.Scalar | pa.Array] = []
+    for is_constant, run in groupby(parts, lambda part: isinstance(part, bytes)):
+        if is_constant:
+            merged.append(pa.scalar(b"".join(run), pa.binary()))
+        else:
+            merged += [pc.cast(each, pa.binary()) for each in run]
+    return pc.binary_join_element_wise(*merged, _NOTHING)

@@ -24,7 +24,10 @@ class Query:
             converters = compiler.get_converters([column for column, _, _ in compiler.select])
             self._compiled = statement, parameters, compiler, converters
         statement, parameters, compiler, converters = self._compiled
-        given = {json_array(each): json_array(list(values)) for each, values in zip(stand_ins, arguments, strict=True)}
+        # PostgreSQL sorts the values too, but more slowly.
+        given = {
+            json_array(each): json_array(sorted(values)) for each, values in zip(stand_ins, arguments, strict=True)
+        }
         with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
             cursor.execute(statement, [given.get(each, each) for each in parameters])
             return list(map(tuple, compiler.apply_converters(cursor.fetchall(), converters)))

@@ -10,6 +10,7 @@ from itertools import chain
 from typing import Any
 
 import msgspec
+import structlog
 from django.db.models import Exists, Max, Model, OuterRef, QuerySet
 
 from bunkerflow.database import damage, portions
@@ -19,6 +20,8 @@ from landing.deals.models import Break, Deal, FiledDocument, Notice, Placement, 
 from landing.deals.results import COLUMNS, Result, Row
 from landing.models import LandedEvent, Landing
 from landing.reconcile.findings import DEALS, DIFFERENT, UNREADABLE, Finding
+
+log = structlog.get_logger(__name__)
 
 _UNREADABLE = (*damage.SYMPTOMS, msgspec.DecodeError)
 _SENTENCES: dict[type[Model], str] = {
@@ -33,6 +36,10 @@ def findings() -> Iterator[Finding]:
     try:
         if _is_in_force():
             yield from (Finding(DIFFERENT, DEALS, sentence) for sentence in chain(_misfiled(), _mismatched()))
+        elif Deal.objects.exists() and not basis.is_ours():
+            log.warning(
+                "deals_not_checked", detail="They were matched by another configuration. Run this with that one."
+            )
     except _UNREADABLE as error:
         yield Finding(UNREADABLE, DEALS, f"What the matcher stored cannot be read: {error}")
 

@@ -9,7 +9,7 @@ from bunkerflow.contract.fields import Payload
 from bunkerflow.database import arrow
 from landing.models import LandedEvent
 
-AMOUNTS = ["0.001", "0.01", "1", "9999.99", "10000", "10000.01", "1000000", "-12.5"]
+AMOUNTS = ["0.001", "0.01", "1", "9999.99", "10000", "10000.01", "1000000", "-12.5", "-98765432.1", "99999999"]
 TEXTS = ["Ærø", 'a"b\\c', "NULL", "\\N", "=1+1", "日本"]
 
 
