@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Runs the tests on SQLite, then on PostgreSQL. A test whose program is missing is skipped.
 #   --quick   only the rules and one path through SQLite, in about a minute
+#   --long    also the tests marked long, and on PostgreSQL every test that suits it
 #   --all     no test may be skipped. scripts/install-kafka.sh provides Kafka
 # Other arguments go to pytest.
 set -euo pipefail

@@ -13,6 +13,7 @@ def carrier(method, path, headers, body):
     return (422, {"error": "The berth <b>7</b> is closed."}) if b"Berth 7" in body else (200, {"trackingNumber": "B-1"})
 
 
+@pytest.mark.long
 def test_a_dispatcher_receives_transfers_sends_again_and_cancels(site):
     chromium, orders = find("chromium", "Chromium (apt install chromium)"), Orders(site.api)
     site.configure(f'[region]\nname = "sg"\npeers.nl.url = "http://127.0.0.1:{free_port()}"')

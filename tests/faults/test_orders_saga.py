@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
 
+import pytest
 import requests
 
 from tests.support.orders import Orders, scripted_carrier
@@ -44,6 +45,7 @@ class Carrier:
         return self.killed.wait(120)
 
 
+@pytest.mark.long
 def test_a_saga_killed_between_any_two_steps_finishes_or_is_undone_by_itself(site):
     orders, carrier = Orders(site.api), Carrier()
     with scripted_carrier(carrier.answer) as url, ThreadPoolExecutor(len(SAGAS)) as pool:

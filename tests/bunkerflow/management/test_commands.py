@@ -15,6 +15,7 @@ sqlite_only = pytest.mark.only_on("sqlite")
 
 
 @sqlite_only
+@pytest.mark.long
 def test_the_tour_runs():
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     tour = subprocess.run([ROOT / "scripts/smoke.sh"], env=os.environ | {"PATH": path}, capture_output=True, text=True)
@@ -24,6 +25,7 @@ def test_the_tour_runs():
     assert 'bunkerflow_records_total{channel="api",outcome="accepted"} 2.0' in tour.stdout
 
 
+@pytest.mark.long
 def test_the_report_is_the_summary_and_totals_survive_a_restart(site):
     server = site.serve("--api-only")
     site.api.push(quantityMt="850,5", priceUsdPerMt="612.25")
@@ -71,6 +73,7 @@ def test_the_wheel_runs_the_demo_from_any_folder(site, tmp_path):
 
 
 @sqlite_only
+@pytest.mark.long
 def test_a_reader_that_leaves_early_causes_no_traceback(site):
     script = f'"{sys.executable}" "{ROOT}/manage.py" report | true'
     env = site.env | {"PYTHONUNBUFFERED": "1"}

@@ -44,6 +44,7 @@ def test_a_newcomer_gets_a_working_demo(site):
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.long
 def test_the_server_handles_bodies_as_clients_send_them(site):
     server = site.serve()
     body = json.dumps(submission()).encode()

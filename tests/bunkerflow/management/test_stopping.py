@@ -18,6 +18,7 @@ def terminate_through_another_thread(process):
     return process.wait(timeout=30)
 
 
+@pytest.mark.long
 def test_serve_stops_whichever_thread_takes_the_signal(site):
     server = site.serve()
     site.api.push()
@@ -26,6 +27,7 @@ def test_serve_stops_whichever_thread_takes_the_signal(site):
     assert terminate_through_another_thread(server) == 0
 
 
+@pytest.mark.long
 def test_a_role_stops_whichever_thread_takes_the_signal(site):
     site.serve("--api-only")
     site.api.push()

@@ -56,6 +56,7 @@ def start_pulling(site, feed, redis_url):
     return processes
 
 
+@pytest.mark.long
 def test_beat_and_the_worker_give_up_on_connections_that_have_gone_silent(site, redis_server):
     with Feed() as feed, closing(Proxy(urlsplit(redis_server.url).port)) as proxy:
         start_pulling(site, feed, f"redis://127.0.0.1:{proxy.port}/0")
@@ -64,6 +65,7 @@ def test_beat_and_the_worker_give_up_on_connections_that_have_gone_silent(site, 
         eventually(lambda: feed.pulls >= pulls + 4)  # more than were under way
 
 
+@pytest.mark.long
 def test_a_cluster_serves_too_even_if_the_url_names_another_node_than_the_queue_s(site, tmp_path):
     with ExitStack() as stack, Feed() as feed:
         processes = start_pulling(site, feed, start_cluster(stack, tmp_path))

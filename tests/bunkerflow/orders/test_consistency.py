@@ -93,6 +93,7 @@ def test_with_kafka_an_event_is_missing_only_once_the_consumer_has_passed_it(ord
 
 
 @pytest.mark.only_on("postgres")
+@pytest.mark.long
 def test_live_load_raises_no_alarm(orders):
     busy = [threading.Lock() for _ in range(2)]
 

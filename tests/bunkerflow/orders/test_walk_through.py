@@ -11,6 +11,7 @@ from tests.support.programs import find
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.long
 def test_the_walk_through_and_then_more_sagas_than_the_api_has_threads(site):
     for program in ("curl", "jq"):
         find(program, program)

@@ -20,6 +20,7 @@ def test_without_a_fault_every_channel_crosses_the_bus_and_reaches_the_lake(depl
 
 
 @pytest.mark.parametrize(("at_commit", "resend"), [(False, "Accepted"), (True, "Duplicate")])
+@pytest.mark.long
 def test_the_api_is_killed_before_its_commit_or_before_its_reply(deployment, at_commit, resend):
     [trade] = deployment.new()
     with ThreadPoolExecutor() as pool, deployment.database.gate("api", OUTBOX, at_commit=at_commit) as held:
@@ -32,6 +33,7 @@ def test_the_api_is_killed_before_its_commit_or_before_its_reply(deployment, at_
     deployment.verify()
 
 
+@pytest.mark.long
 def test_the_same_records_come_on_three_channels_at_once_and_in_opposite_orders(deployment):
     trades = deployment.new(100)
     with ThreadPoolExecutor(4) as pool:
@@ -47,6 +49,7 @@ def test_the_same_records_come_on_three_channels_at_once_and_in_opposite_orders(
 
 
 @pytest.mark.parametrize(("role", "table"), [("api", OUTBOX), ("landing", LANDINGS)])
+@pytest.mark.long
 def test_a_lower_id_commits_after_a_higher_one_has_reached_the_lake(deployment, role, table):
     def reach_the_lake(trades):
         return {row["SourceRecordId"] for row in deployment.site.lake_rows()} & {each.record_id for each in trades}

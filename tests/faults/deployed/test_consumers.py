@@ -63,6 +63,7 @@ def test_poison_is_kept_once_and_the_consumer_moves_on(deployment):
     assert sorted(kept) == sorted(poison)
 
 
+@pytest.mark.long
 def test_a_bus_lock_is_lost_while_its_messages_land(deployment):
     landing = deployment.processes["landing"]
     losses = landing.output.count("locks_lost")
@@ -74,6 +75,7 @@ def test_a_bus_lock_is_lost_while_its_messages_land(deployment):
     deployment.verify()
 
 
+@pytest.mark.long
 def test_postgresql_is_killed_and_stays_away_for_longer_than_all_deliveries(deployment):
     api, bus, landing = deployment.api, deployment.bus, deployment.processes["landing"]
     with deployment.load() as load:
@@ -96,6 +98,7 @@ def test_postgresql_is_killed_and_stays_away_for_longer_than_all_deliveries(depl
     deployment.verify()
 
 
+@pytest.mark.long
 def test_every_role_stops_on_sigterm_under_load(deployment):
     with deployment.load(pause=0.1) as load:
         load.flows(100)

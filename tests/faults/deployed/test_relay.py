@@ -14,6 +14,7 @@ AGE = 'bunkerflow_outbox_age_seconds{destination="events"}'
 RETRIES = "bunkerflow_publish_retries_total"
 
 
+@pytest.mark.long
 def test_the_relay_is_killed_after_claiming(deployment):
     deployment.bus.silent()
     deployment.push(*deployment.new(20))
@@ -38,6 +39,7 @@ def test_the_relay_is_killed_after_sending_and_sends_again_outside_the_duplicate
     assert bus.traffic().messages - before == 40
 
 
+@pytest.mark.long
 def test_the_bus_s_reply_is_lost(deployment):
     bus, before = deployment.bus, deployment.bus.traffic().duplicates
     bus.lose_replies()
@@ -46,6 +48,7 @@ def test_the_bus_s_reply_is_lost(deployment):
     assert bus.traffic().duplicates - before == 20
 
 
+@pytest.mark.long
 def test_a_relay_is_paused_past_its_lease_while_another_takes_over(deployment):
     database, first = deployment.database, deployment.processes["relay"]
 
@@ -83,6 +86,7 @@ def test_a_relay_is_paused_past_its_lease_while_another_takes_over(deployment):
         ("revoke_key", [Role.SEND], "in SERVICEBUS_SEND"),
     ],
 )
+@pytest.mark.long
 def test_while_the_bus_fails_the_api_accepts_and_everything_waits_loudly(deployment, fault, arguments, logged):
     api, relay = deployment.api, deployment.processes["relay"]
     retries, lines = api.metric(RETRIES), relay.output.count(logged)
@@ -98,6 +102,7 @@ def test_while_the_bus_fails_the_api_accepts_and_everything_waits_loudly(deploym
     deployment.verify()
 
 
+@pytest.mark.long
 def test_only_an_oversized_message_is_dead_lettered_and_its_replay_arrives(deployment):
     api, landed, trades = deployment.api, deployment.landed(), deployment.new(20)
     deployment.bus.treat_as_oversized(event_id("desk", trades[7].record_id, 1))

@@ -27,6 +27,7 @@ def still_open(deployment):
     return deployment.api.all("/dead-letters", state="open", code="unknown_product")
 
 
+@pytest.mark.long
 def test_two_operators_replay_the_same_letters(deployment):
     api = deployment.api
     reject(deployment, deployment.new(30))
@@ -40,6 +41,7 @@ def test_two_operators_replay_the_same_letters(deployment):
     deployment.verify()
 
 
+@pytest.mark.long
 def test_a_bulk_replay_is_killed(deployment):
     api = deployment.api
     reject(deployment, deployment.new(520))

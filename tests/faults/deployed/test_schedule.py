@@ -5,6 +5,7 @@ from tests.support.programs import eventually
 pytestmark = pytest.mark.only_on("postgres")
 
 
+@pytest.mark.long
 def test_redis_is_flushed_while_two_schedulers_double_every_task(deployment):
     feed = deployment.feed
     deployment.start("celery-beat 2")

@@ -33,6 +33,7 @@ def comes_to_break_only(deployment, promise):
     return eventually(at_rest)
 
 
+@pytest.mark.long
 def test_an_early_acknowledgement_is_caught_and_a_repair_passes_the_duplicate_window(deployment):
     kill_landing_in_a_batch(deployment, at_commit=False, then_start=with_bug("early_acknowledgement"))
     deployment.verify()
@@ -44,6 +45,7 @@ def test_an_early_acknowledgement_is_caught_and_a_repair_passes_the_duplicate_wi
     deployment.verify()
 
 
+@pytest.mark.long
 def test_a_missing_inbox_is_caught(deployment):
     kill_landing_in_a_batch(deployment, at_commit=True)
     deployment.verify()

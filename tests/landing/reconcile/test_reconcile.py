@@ -148,6 +148,7 @@ def test_a_row_that_is_twice_in_one_file_is_one_finding(lake, command):
     assert (report["discrepancies"], [each["code"] for each in report["findings"]]) == (1, ["doubled"])
 
 
+@pytest.mark.long
 def test_a_change_to_any_column_is_noticed(lake, command):
     original, [other] = (lake / PART).read_bytes(), [row for row in lake_rows(lake) if row["EventId"] == MOVED]
     for column in layout.SCHEMA.names[1:]:
@@ -198,6 +199,7 @@ def test_what_is_on_its_way_is_no_discrepancy(lake, command, api, monkeypatch):
     assert (found(ran), ran.json["onTheirWay"]) == (set(), 2)
 
 
+@pytest.mark.long
 def test_live_load_raises_no_false_alarm(lake, command, api):
     done = threading.Event()
 
@@ -285,6 +287,7 @@ SPOILT = {
 }
 
 
+@pytest.mark.long
 def test_an_unreadable_value_is_named_and_mended(lake, command, api):
     sound = api.all("/events"), sorted(lake_rows(lake), key=str)
     for table, column, value in SPOILT[connection.vendor]:

@@ -27,6 +27,7 @@ def follow(page, site):
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.long
 def test_the_how_tos_work_beside_the_demo(site):
     site.serve("--demo")
     site.configure(code_blocks("docs/apis.md", "toml")[0].replace("http://127.0.0.1:8080", site.api.url))
