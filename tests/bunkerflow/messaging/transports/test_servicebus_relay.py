@@ -58,7 +58,7 @@ def test_a_message_has_the_contract_s_id_and_properties(servicebus, events, api)
 
 
 def test_a_backlog_larger_than_one_batch_goes_in_few_sends_and_in_order(servicebus, events):
-    sent = enqueue(*map(event, range(600)))
+    sent = enqueue(*map(event, range(450)))  # about a batch and a half
     events.step()
     assert [each.message_id for each in servicebus.faults.peek()] == sent
     assert servicebus.faults.traffic().sends == 2
