@@ -19,9 +19,8 @@ pytestmark = [
 
 # Cuts the limits to seconds. The server's child process imports the main script too.
 IMPATIENT = """
-from bunkerflow.web import arrival
-from bunkerflow.web.serving import bridge, server
-arrival.PATIENCE_SECONDS = server.IDLE_SECONDS = bridge.READER_PATIENCE_SECONDS = server.READER_PATIENCE_SECONDS = 4
+from bunkerflow.web.serving import bridge, incoming, server
+incoming.PATIENCE_SECONDS = server.IDLE_SECONDS = bridge.READER_PATIENCE_SECONDS = server.READER_PATIENCE_SECONDS = 4
 """
 
 
