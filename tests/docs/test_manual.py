@@ -28,6 +28,7 @@ def follow_the_readme(site, *further_steps):
     return done.stdout
 
 
+@pytest.mark.long
 def test_the_readme_and_the_http_page_can_be_followed_beside_the_demo(site):
     del site.env["BUNKERFLOW_API_KEYS"]
     site.serve("--demo")

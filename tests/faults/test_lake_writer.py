@@ -26,6 +26,7 @@ main()
 
 
 @pytest.mark.only_on("postgres")
+@pytest.mark.long
 def test_the_lake_writer_is_killed_in_mid_write_and_before_its_bookkeeping(site):
     site.serve("--api-only")
     with Checker(site) as checker:

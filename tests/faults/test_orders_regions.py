@@ -44,6 +44,7 @@ def sites(tmp_path, cut):
         yield sites
 
 
+@pytest.mark.long
 def test_three_regions_never_sell_more_than_there_is(sites, cut, tmp_path):
     def serve(*names):
         with ThreadPoolExecutor() as pool:

@@ -75,7 +75,10 @@ class Deployment:
             here = {"0.0.0.0": "127.0.0.1", "8080": port, "8081": port}
             command = [*(program or _PROGRAMS[executable]), *(here.get(each, each) for each in arguments)]
             carrier = "" if name == "api" else f"{self.api.url}/mock-sources/carrier"
-            self.processes[name] = self.site.spawn([*map(str, command)], PGAPPNAME=name, BUNKERFLOW_CARRIER_URL=carrier)
+            env = {"PGAPPNAME": name, "BUNKERFLOW_CARRIER_URL": carrier}
+            if name.startswith("matcher"):  # it needs the API's sources, which nobody is to pull
+                env["BUNKERFLOW_DEMO_URL"] = self.api.url
+            self.processes[name] = self.site.spawn([*map(str, command)], **env)
             if executable == "bunkerflow":
                 self.probes[name] = Api.at(f"http://127.0.0.1:{port}")
         for name in names:

@@ -7,6 +7,7 @@ from tests.support.programs import eventually
 
 
 @pytest.mark.only_on("postgres")
+@pytest.mark.long
 def test_a_long_import_that_is_killed_can_be_run_again(site):
     trades = Trades(16_000)
     path = trades.write(site.folder)

@@ -55,6 +55,7 @@ def fits_a_phone(page):
     page.set_viewport_size({"width": 1280, "height": 720})
 
 
+@pytest.mark.long
 def test_the_morning(site, page):
     expect(page.get_by_text("No open dead letters")).to_be_visible()
     mend_four_hundred(site, page)

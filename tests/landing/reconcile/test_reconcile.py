@@ -298,6 +298,7 @@ def test_an_unreadable_value_is_named_and_mended(lake, command, api):
 
 
 @pytest.mark.only_on("sqlite")
+@pytest.mark.long
 def test_no_kind_of_column_that_is_spoilt_gives_a_traceback(lake, command, api, monkeypatch):
     api.push("rejected", port="Spore")
     api.post("/api/v1/workflows", {"correlationId": "1", "payload": {}})
