@@ -62,7 +62,8 @@ class Filing:
         if self._replaced:
             FiledDocument.objects.filter(id__among=self._replaced).delete()
         if self._new:
-            arrow.insert(FiledDocument, pa.table(list(zip(*self._new.values(), strict=True)), schema=_SCHEMA))
+            rows = sorted(self._new.values(), key=attrgetter("id"))
+            arrow.insert(FiledDocument, pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA))
 
 
 def read(events: QuerySet[LandedEvent]) -> Iterable[Filed]:

@@ -16,6 +16,7 @@ from landing.models import Landing
 log = structlog.get_logger(__name__)
 
 _SECONDS_BETWEEN_ROUNDS = 0.5
+_REST_PER_WORK, _MOST_REST_SECONDS = 8, 5
 _ASK_EVERY_SECONDS = 0.05
 _SETTLE_WITHIN_SECONDS = 10
 
@@ -78,10 +79,10 @@ def rematch() -> None:
 
 
 def workers() -> list[Worker]:
-    keeper, stood_by = basis.Keeper(), False
+    keeper, stood_by, rests_until = basis.Keeper(), False, 0.0
 
     def step() -> bool:
-        nonlocal stood_by
+        nonlocal stood_by, rests_until
         stands_by = basis.kept_by_another().exists()
         if stands_by and not stood_by:
             log.warning("matcher_stands_by", detail="A matcher with another configuration is running. Stop it.")
@@ -89,6 +90,12 @@ def workers() -> list[Worker]:
         if stands_by:
             return False
         keeper.renew()
-        return FOLLOWER.step()
+        if (started := time.monotonic()) < rests_until:
+            return False
+        if FOLLOWER.step():
+            return True
+        # A busy lane is matched whole in every round. Without a rest, that would take a core from the senders.
+        rests_until = time.monotonic() + min(_REST_PER_WORK * (time.monotonic() - started), _MOST_REST_SECONDS)
+        return False
 
     return [Worker(FOLLOWER.name, step, _SECONDS_BETWEEN_ROUNDS, keeper.release)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from datetime import date
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import pyarrow as pa
@@ -86,7 +87,8 @@ def _drop_deals(ids: set[str]) -> set[date]:
 
 
 def _insert(model: type[Model], rows: Sequence[Row]) -> None:
-    if rows:
+    """Ids are hashes, so rows in their order touch each page of an index once."""
+    if rows := sorted(rows, key=itemgetter(0)):
         arrow.insert(model, pa.table(list(zip(*rows, strict=True)), schema=pa.schema(COLUMNS[model])))
 
 

@@ -5,7 +5,9 @@ transaction, and may be killed at any point.
 """
 
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 
+from django.db import connections
 from django.db.models import Count, Q
 from django.utils import timezone
 
@@ -18,6 +20,7 @@ from landing.deals.results import Result
 from landing.models import LandedEvent, Landing
 
 _NOTICES_PER_ROUND = 5_000
+_PORTIONS_PER_ROUND = 6
 
 
 def follow(this_round: Round) -> None:
@@ -37,11 +40,33 @@ def follow(this_round: Round) -> None:
             _mark(stale)
             _drop(notices)
         del filing
-    if not this_round.more_may_wait and (portion := lanes.portion(StaleLane.objects.values_list("lane", flat=True))):
-        result = Result(portion)
-        with this_round.fenced():
-            result.save()
-            StaleLane.objects.filter(lane__among=result.lanes).delete()
+    if not this_round.more_may_wait:
+        _match_stale(this_round)
+
+
+def _match_stale(this_round: Round) -> None:
+    """Matches some portions of the stale lanes. Another thread matches the next while one is stored.
+
+    Only this round files documents, so both threads read the same ones.
+    """
+    stale = StaleLane.objects.values_list("lane", flat=True)
+    portion = lanes.portion(stale)
+    if not portion:
+        return
+    result = Result(portion)
+    with ThreadPoolExecutor(1, "match") as thread:
+        try:
+            for to_come in reversed(range(_PORTIONS_PER_ROUND)):
+                portion = lanes.portion(stale.filter(lane__gt=portion[-1])) if to_come else []
+                coming = thread.submit(Result, portion) if portion else None
+                with this_round.fenced():
+                    result.save()
+                    StaleLane.objects.filter(lane__among=result.lanes).delete()
+                if not coming:
+                    return
+                result = coming.result()
+        finally:
+            thread.submit(connections.close_all)
 
 
 def _start_over(*, is_repair: bool) -> None:
