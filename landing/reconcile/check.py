@@ -43,7 +43,7 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
             sheet.note(stubs.findings())
             if not has_damaged_orders(sheet.damage):
                 sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
-            if not sheet.damage and (not dates.is_slice or dates.first == date.min):  # once in each round of slices
+            if not sheet.damage and _is_thorough(dates):
                 sheet.note(finding for check in derived.checks for finding in check())
             _record(sheet, dates, started_at)
         yield sheet
@@ -53,10 +53,15 @@ def has_damaged_orders(found: list[Damage]) -> bool:
     return any(each.model._meta.app_label == "orders" for each in found)
 
 
+def _is_thorough(dates: Dates) -> bool:
+    """Says whether to check what has no date too, as one in each round of slices does."""
+    return not dates.is_slice or dates.first == date.min
+
+
 def _compared(dates: Dates) -> Worksheet:
     """Compares again, without them, if unreadable values turn out to be what is wrong."""
     found, sheet = unreadable.scan_the_short(), None
-    is_thorough = not dates.is_slice or dates.first == date.min  # once in each round of slices
+    is_thorough = _is_thorough(dates)
     with ThreadPoolExecutor(1, "scan") as thread:
         scanning = thread.submit(unreadable.scan_the_long if is_thorough else list)
         thread.submit(connections.close_all)
