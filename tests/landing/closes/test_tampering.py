@@ -160,7 +160,7 @@ def test_each_change_to_a_stored_close_is_named(books, packs):
         ),
         ("manifest.json is missing", august.delete),
         ("does not follow", act.delete),
-        ("does not follow", lambda: act.update(id=10**6)),
+        ("does not follow", lambda: act.update(id=AuditEntry.objects.latest("id").pk + 1)),
         ("no act", AuditEntry.objects.filter(subject="month 2026-09").delete),
     ]
 
