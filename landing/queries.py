@@ -11,7 +11,7 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Sum
 
 from bunkerflow.contract.events import EventType
 from bunkerflow.database.fields import from_units, units
-from landing import documents
+from landing import document_filters
 from landing.models import LandedEvent
 
 _HALF_UP = Context(prec=60, rounding=ROUND_HALF_UP)
@@ -88,7 +88,7 @@ def summary(filters: Mapping[str, Any], *narrowing: Q) -> list[SummaryRow]:
     quantity, price = units("quantity_mt", 3), units("price_usd_per_mt", 4)
     groups = (
         current_trades(filters)
-        .filter(*narrowing, documents.counts_in_summary())
+        .filter(*narrowing, document_filters.counts_in_summary())
         .order_by()
         .values("port", "product")
         .annotate(

@@ -1,1 +1,1 @@
-"""Who did what, and the signed log that proves it. `merkle`, `notes` and `proofs` need no Django."""
+"""Who did what, and the signed log that proves it."""

@@ -7,7 +7,7 @@ from bunkerflow.runtime.hooks import Lazy
 
 if TYPE_CHECKING:
     import bunkerflow.audit.acts
-    import bunkerflow.audit.sealer
+    import bunkerflow.audit.sealing.sealer
 else:
     bunkerflow = Lazy("bunkerflow")
 
@@ -19,4 +19,4 @@ class AuditConfig(AppConfig):
         from bunkerflow.audit import kinds
 
         kinds.registered.add(bunkerflow.audit.acts.ACTS)
-        roles.workers.add(bunkerflow.audit.sealer.workers)
+        roles.workers.add(bunkerflow.audit.sealing.sealer.workers)

@@ -9,7 +9,7 @@ from django.db import OperationalError
 from django.db.models import Expression, Model, QuerySet, TextField, UUIDField
 from django.db.models.functions import Cast
 
-from bunkerflow.audit import proofs
+from bunkerflow.audit.tlog import proofs
 from bunkerflow.database.damage import SYMPTOMS
 from bunkerflow.runtime.hooks import Hook
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from bunkerflow.audit import merkle, notes, proofs
 from bunkerflow.audit.models import Log, Position
-from bunkerflow.audit.proofs import Proof
+from bunkerflow.audit.tlog import merkle, notes, proofs
+from bunkerflow.audit.tlog.proofs import Proof
 from bunkerflow.audit.tree import TILE_WIDTH, Damaged, Tree
 
 

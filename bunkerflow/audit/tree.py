@@ -6,8 +6,8 @@ from functools import lru_cache
 import pyarrow as pa
 from django.db.models import F
 
-from bunkerflow.audit import merkle, notes
 from bunkerflow.audit.models import Bundle, Log, Position, Tile
+from bunkerflow.audit.tlog import merkle, notes
 from bunkerflow.database import arrow, blobs, sql
 from bunkerflow.database.damage import SYMPTOMS
 

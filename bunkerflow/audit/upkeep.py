@@ -6,8 +6,11 @@ from itertools import islice
 from django.conf import settings
 from django.db import transaction
 
-from bunkerflow.audit import acts, kinds, notes, sealer, signing, trail, tree, vault, verification
+from bunkerflow.audit import acts, kinds, trail, tree
 from bunkerflow.audit.models import Log, Position
+from bunkerflow.audit.sealing import sealer, signing, vault
+from bunkerflow.audit.tlog import notes
+from bunkerflow.audit.verifying import verification
 from bunkerflow.runtime import leases
 from bunkerflow.runtime.loop import Outage
 

@@ -11,9 +11,10 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from bunkerflow.audit import kinds, notes
+from bunkerflow.audit import kinds
 from bunkerflow.audit.kinds import Kind
 from bunkerflow.audit.published import NotSealedYet, Published
+from bunkerflow.audit.tlog import notes
 from bunkerflow.audit.tree import Damaged
 from bunkerflow.contract.problems import Problem
 from bunkerflow.web.envelope import ApiError, invalid_request, ok

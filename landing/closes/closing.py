@@ -10,9 +10,11 @@ from contextlib import contextmanager
 from django.db import transaction
 from django.utils import timezone
 
-from bunkerflow.audit import acts, kinds, notes, sealer, tree, vault
+from bunkerflow.audit import acts, kinds, tree
 from bunkerflow.audit.models import Log
 from bunkerflow.audit.published import NotSealedYet, Published
+from bunkerflow.audit.sealing import sealer, vault
+from bunkerflow.audit.tlog import notes
 from bunkerflow.messaging import destinations, relay
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.runtime import leases
@@ -24,8 +26,8 @@ from landing.closes.pack import archive, contents, months
 from landing.closes.pack.contents import Seal, Unsound
 from landing.closes.pack.tables import OpenItem
 from landing.closes.store import Close
-from landing.deals import basis, following
 from landing.deals.refusals import Refused
+from landing.deals.upkeep import basis, following
 from landing.store import landed_count
 
 _PATIENCE_SECONDS = 20

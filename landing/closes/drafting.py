@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import msgspec
 
-from bunkerflow.audit import merkle, proofs, withdrawals
+from bunkerflow.audit import withdrawals
 from bunkerflow.audit.models import Log
 from bunkerflow.audit.published import Published
+from bunkerflow.audit.tlog import merkle, proofs
 from bunkerflow.audit.tree import TILE_WIDTH, Damaged, Tree
 from landing.closes import store
 from landing.closes.pack import changes, checking, contents, tables
@@ -16,10 +17,10 @@ from landing.closes.pack.contents import Closed, Listed, Manifest, Proven
 from landing.closes.pack.evidence import Evidence, decode_act
 from landing.closes.pack.figures import FixedDeal
 from landing.closes.pack.tables import OpenItem
-from landing.deals import lanes
+from landing.deals.configuration import Rules
 from landing.deals.matching.documents import Key, comparable
 from landing.deals.matching.sets import connected
-from landing.deals.rules import Rules
+from landing.deals.upkeep import lanes
 
 
 class Draft(NamedTuple):

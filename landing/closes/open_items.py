@@ -14,8 +14,9 @@ from ingestion.values import times
 from ingestion.values.codes import BadValue
 from landing.closes.pack import months
 from landing.closes.pack.tables import OpenItem
-from landing.deals import lanes, queries
 from landing.deals.models import Break
+from landing.deals.reports import queries
+from landing.deals.upkeep import lanes
 
 BREAK, UNMATCHED, LETTER = "break", "unmatched document", "dead letter"
 

@@ -10,9 +10,9 @@ from landing.closes.pack import changes
 from landing.closes.pack.changes import Change
 from landing.closes.pack.figures import NOTHING, Figures, FixedDeal, Told, total
 from landing.closes.store import Close
-from landing.deals import following
 from landing.deals.models import Deal, FiledDocument
-from landing.deals.records import document_id
+from landing.deals.schemas import document_id
+from landing.deals.upkeep import following
 
 
 class Standing(NamedTuple):

@@ -8,11 +8,12 @@ import msgspec
 import zstandard
 from django.db.models import QuerySet
 
-from bunkerflow.audit import notes, trail, tree
+from bunkerflow.audit import trail, tree
 from bunkerflow.audit.acts import ACTS
 from bunkerflow.audit.acts import leaf as act_leaf
 from bunkerflow.audit.models import AuditEntry
 from bunkerflow.audit.published import NotSealedYet, Published
+from bunkerflow.audit.tlog import notes
 from landing.closes.models import ClosedFile
 from landing.closes.pack import changes, checking, contents
 from landing.closes.pack.changes import Books, Change

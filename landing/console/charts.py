@@ -10,7 +10,7 @@ from django.db.models import Sum
 from django.utils import timezone
 
 from ingestion.models import Batch
-from landing.deals import summary
+from landing.deals.reports import summary
 
 _OUTCOMES = ("accepted", "duplicate", "rejected")
 _MOST_PORTS = 8

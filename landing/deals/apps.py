@@ -8,10 +8,10 @@ from bunkerflow.web import metrics
 from landing.reconcile import derived
 
 if TYPE_CHECKING:
-    import landing.deals.dataset
-    import landing.deals.following
     import landing.deals.metrics
-    import landing.deals.proof
+    import landing.deals.upkeep.checks
+    import landing.deals.upkeep.dataset
+    import landing.deals.upkeep.following
 else:
     landing = Lazy("landing")
 
@@ -20,9 +20,9 @@ class DealsConfig(AppConfig):
     name = "landing.deals"
 
     def ready(self) -> None:
-        roles.workers.add(landing.deals.following.workers)
-        roles.workers.add(landing.deals.dataset.workers)
+        roles.workers.add(landing.deals.upkeep.following.workers)
+        roles.workers.add(landing.deals.upkeep.dataset.workers)
         metrics.collectors.add(landing.deals.metrics.collect)
-        derived.checks.add(landing.deals.proof.findings)
-        derived.repairs.add(landing.deals.proof.repair)
-        derived.on_replacement.add(landing.deals.following.rematch)
+        derived.checks.add(landing.deals.upkeep.checks.findings)
+        derived.repairs.add(landing.deals.upkeep.checks.repair)
+        derived.on_replacement.add(landing.deals.upkeep.following.rematch)

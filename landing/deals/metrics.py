@@ -4,7 +4,8 @@ from django.db.models import Count, Min
 from django.utils import timezone
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from landing.deals import following, queries
+from landing.deals.reports import queries
+from landing.deals.upkeep import following
 
 
 def collect() -> Iterator[Metric]:

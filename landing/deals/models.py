@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from bunkerflow.database.fields import KeyField
 from landing.deals.matching.documents import Key
-from landing.deals.records import BreakRecord, DealRecord
+from landing.deals.schemas import BreakRecord, DealRecord
 
 _DEAL = msgspec.json.Decoder(DealRecord)
 _BREAK = msgspec.json.Decoder(BreakRecord, float_hook=Decimal)

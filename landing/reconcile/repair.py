@@ -5,7 +5,8 @@ from operator import attrgetter
 
 from django.db import transaction
 
-from bunkerflow.audit import sealer, trail
+from bunkerflow.audit import trail
+from bunkerflow.audit.sealing import sealer
 from bunkerflow.database import damage
 from bunkerflow.messaging import outbox
 from bunkerflow.messaging.destinations import EVENTS

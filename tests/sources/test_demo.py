@@ -6,7 +6,7 @@ from hashlib import sha256
 
 import pytest
 
-from landing.deals import following
+from landing.deals.upkeep import following
 from sources import odata, stems
 from tests.support.letters import deliver, letters, replay
 from tests.support.site import ROOT

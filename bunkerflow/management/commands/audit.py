@@ -3,9 +3,12 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from bunkerflow.audit import notes, sealer, trail, upkeep, verification
+from bunkerflow.audit import trail, upkeep
 from bunkerflow.audit.published import Published
-from bunkerflow.audit.verdict import Verdict
+from bunkerflow.audit.sealing import sealer
+from bunkerflow.audit.tlog import notes
+from bunkerflow.audit.verifying import verification
+from bunkerflow.audit.verifying.verdict import Verdict
 from bunkerflow.contract import jsontext
 from bunkerflow.management import base
 

@@ -1,4 +1,4 @@
-from bunkerflow.audit import sealer
+from bunkerflow.audit.sealing import sealer
 from bunkerflow.management.base import WorkerCommand
 from bunkerflow.runtime.roles import Worker
 

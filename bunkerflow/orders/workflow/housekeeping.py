@@ -7,7 +7,8 @@ from django.db import transaction
 from django.db.models import Exists, F, OuterRef, QuerySet
 from django.db.models.functions import Now
 
-from bunkerflow.audit import sealer, withdrawals
+from bunkerflow.audit import withdrawals
+from bunkerflow.audit.sealing import sealer
 from bunkerflow.orders import sealing
 from bunkerflow.orders.models import (
     Event,

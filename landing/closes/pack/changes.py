@@ -8,7 +8,7 @@ import msgspec
 
 from landing.closes.pack.figures import NOTHING, Figures, FixedDeal, total
 from landing.deals.matching.documents import Key
-from landing.deals.records import document_id
+from landing.deals.schemas import document_id
 
 Cause = Literal["new", "late_document", "amended", "cancelled", "moved", "rematched", "settings"]
 Books = dict[str, FixedDeal]

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import msgspec
 
-from bunkerflow.audit import merkle, notes, proofs
+from bunkerflow.audit.tlog import merkle, notes, proofs
 from landing.closes.pack import changes, contents, tables
 from landing.closes.pack.changes import Change
 from landing.closes.pack.contents import Closed, Listed, Manifest, Proven, Seal, Unsound
 from landing.closes.pack.evidence import Act, Evidence, decode_act
 from landing.closes.pack.figures import FixedDeal
-from landing.deals.rules import Rules
+from landing.deals.configuration import Rules
 
 MOST_HEAD_BYTES = 2**20
 """Of the seal and of the manifest."""

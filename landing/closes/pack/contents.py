@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from bunkerflow.audit.proofs import Proof
+from bunkerflow.audit.tlog.proofs import Proof
 from landing.closes.pack.figures import Figures
 
 MANIFEST, SEAL = "manifest.json", "seal.json"

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from bunkerflow.audit import proofs
+from bunkerflow.audit.tlog import proofs
 from bunkerflow.contract.events import decode_event
 from ingestion.config.source import Source
 from landing.closes.pack.figures import FixedDeal, Told
+from landing.deals.configuration import Rules, document_of
 from landing.deals.matching import shares
 from landing.deals.matching.documents import SIDES, Decision, Document, Key, comparable
 from landing.deals.matching.matcher import match
-from landing.deals.records import document_id
-from landing.deals.rules import Rules, document_of
+from landing.deals.schemas import document_id
 
 _DECIDING = re.compile(r"decision [0-9]+|counterparty alias [0-9]+")
 _UNCONFIGURED = Source()

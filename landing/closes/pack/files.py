@@ -7,7 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from bunkerflow.audit import notes
+from bunkerflow.audit.tlog import notes
 from landing.closes.pack import checking, contents, envelope
 from landing.closes.pack.archive import Archive
 from landing.closes.pack.contents import Listed, Unsound

@@ -17,9 +17,9 @@ from landing.closes import closing, open_items, standing, store
 from landing.closes.pack import changes, months, tables
 from landing.console import permissions
 from landing.console.pages.base import actor, page, render
-from landing.deals import following
 from landing.deals.models import Deal
 from landing.deals.refusals import Refused
+from landing.deals.upkeep import following
 
 _MOST_ROWS = 500
 _CAUSES = {

@@ -16,7 +16,7 @@ from landing.console import charts, permissions
 from landing.console.pages import links
 from landing.console.pages.base import page, render
 from landing.console.pages.deals import breaks, standing
-from landing.deals import queries
+from landing.deals.reports import queries
 from landing.models import Reconciliation
 
 _MOST_GROUPS = 12

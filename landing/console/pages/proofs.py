@@ -5,8 +5,8 @@ from uuid import UUID
 import msgspec
 from django.http import Http404, HttpRequest, HttpResponse
 
-from bunkerflow.audit import notes
 from bunkerflow.audit.published import NotSealedYet, Published
+from bunkerflow.audit.tlog import notes
 from bunkerflow.audit.tree import Damaged
 from landing.console import permissions
 from landing.console.pages.base import page

@@ -7,14 +7,16 @@ from typing import Any
 from django import template
 
 from landing.console.templatetags.console import amount
-from landing.deals import lanes, queries, records
+from landing.deals import schemas
 from landing.deals.matching.documents import Document
+from landing.deals.reports import queries
+from landing.deals.upkeep import lanes
 
 register = template.Library()
 
 
 @register.filter
-def fuel(deal: records.DealRecord) -> str:
+def fuel(deal: schemas.DealRecord) -> str:
     return f"{amount(deal.quantity_mt)} t {deal.product}, IMO {deal.vessel_imo}, {deal.port}, {_day(deal.date)}"
 
 
@@ -28,8 +30,8 @@ def gist(document: Document) -> str:
 
 
 @register.filter
-def document_id(named: records.Named) -> str:
-    return records.document_id(named.key)
+def document_id(named: schemas.Named) -> str:
+    return schemas.document_id(named.key)
 
 
 @register.filter

@@ -5,8 +5,8 @@ from typing import Any
 
 from django import template
 
-from bunkerflow.audit import notes
 from bunkerflow.audit.published import NotSealedYet, Published
+from bunkerflow.audit.tlog import notes
 from landing.sealing import EVENTS
 
 register = template.Library()

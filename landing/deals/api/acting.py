@@ -15,12 +15,15 @@ from bunkerflow.web.openapi import failure, page_of, success
 from bunkerflow.web.paging import PageQuery, page
 from bunkerflow.web.unknown_names import Shape
 from bunkerflow.web.views import validated
-from landing.deals import acts, counterparties, following, queries
+from landing.deals import counterparties
 from landing.deals.api import replies, requests
 from landing.deals.api.reading import TAGS, DealsApiView, found_deal
 from landing.deals.matching.documents import Key
 from landing.deals.models import Break, CounterpartyAlias, Deal, Decision
+from landing.deals.operating import acts
 from landing.deals.refusals import NotFound
+from landing.deals.reports import queries
+from landing.deals.upkeep import following
 
 _REFUSED = failure("It cannot be done. The message says why.")
 _DECIDED = {200: success(replies.DecidedSerializer), 409: _REFUSED}

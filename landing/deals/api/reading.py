@@ -13,10 +13,10 @@ from bunkerflow.web.keys import Scope
 from bunkerflow.web.openapi import page_of, success
 from bunkerflow.web.paging import page
 from bunkerflow.web.views import ApiView
-from landing.deals import queries, summary, tables
 from landing.deals.api import replies, requests
 from landing.deals.models import Deal
 from landing.deals.refusals import NotFound, Refused
+from landing.deals.reports import queries, summary, tables
 
 TAGS = ["deals"]
 

@@ -8,9 +8,9 @@ import msgspec
 from rest_framework import serializers
 
 from bunkerflow.web.openapi import Shape
-from landing.deals import queries
 from landing.deals.models import Break, Deal
-from landing.deals.summary import GROUPINGS
+from landing.deals.reports import queries
+from landing.deals.reports.summary import GROUPINGS
 
 
 def deals_json(deals: Sequence[Deal]) -> list[dict[str, Any]]:

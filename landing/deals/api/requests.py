@@ -9,7 +9,7 @@ from bunkerflow.web import downloads
 from bunkerflow.web.envelope import ApiError
 from bunkerflow.web.openapi import Shape
 from bunkerflow.web.paging import PageQuery
-from landing.deals import queries, summary
+from landing.deals.reports import queries, summary
 
 
 def _text(help_text: str = "", *, required: bool = False) -> serializers.CharField:

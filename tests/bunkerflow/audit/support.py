@@ -3,7 +3,9 @@
 import msgspec
 from django.db import connection
 
-from bunkerflow.audit import notes, proofs, sealer, trail
+from bunkerflow.audit import trail
+from bunkerflow.audit.sealing import sealer
+from bunkerflow.audit.tlog import notes, proofs
 from tests.support.trades import submission
 
 

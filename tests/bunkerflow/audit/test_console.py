@@ -1,6 +1,6 @@
 from django.urls import reverse
 
-from bunkerflow.audit import sealer
+from bunkerflow.audit.sealing import sealer
 from landing.console.pages import links
 from tests.bunkerflow.audit.support import push
 from tests.landing.console.support import Console

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from bunkerflow.audit import merkle, notes
+from bunkerflow.audit.tlog import merkle, notes
 from tests.support.site import ROOT
 
 # Certificate Transparency's test vectors for RFC 6962.
@@ -87,5 +87,5 @@ def test_each_algorithm_alone_verifies_a_checkpoint_and_refuses_a_changed_one():
 
 
 def test_proofs_are_checked_without_django():
-    program = "import sys, bunkerflow.audit.proofs; sys.exit('django' in sys.modules)"
+    program = "import sys, bunkerflow.audit.tlog.proofs; sys.exit('django' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], cwd=ROOT).returncode == 0

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from bunkerflow.audit import notes, sealer
+from bunkerflow.audit.sealing import sealer
+from bunkerflow.audit.tlog import notes
 from tests.bunkerflow.audit.support import keys, push
 from tests.support.programs import find
 

@@ -8,9 +8,11 @@ from decimal import Decimal
 
 import pytest
 
-from bunkerflow.audit import acts, notes, sealer, signing, trail, tree, vault
+from bunkerflow.audit import acts, trail, tree
 from bunkerflow.audit.models import AuditEntry, Bundle, Log, Position, Tile
 from bunkerflow.audit.published import Published
+from bunkerflow.audit.sealing import sealer, signing, vault
+from bunkerflow.audit.tlog import notes
 from bunkerflow.contract.events import Channel, Event
 from bunkerflow.contract.fields import Payload
 from bunkerflow.orders.models import Event as OrderEvent
@@ -77,7 +79,7 @@ def test_a_bound_key_gets_only_its_own_sources_leaves(api, command):
 
 
 def test_many_proofs_are_of_one_size_across_three_levels_of_tiles(api, command, monkeypatch):
-    for module in ("tree", "verification", "published"):
+    for module in ("tree", "verifying.verification", "published"):
         monkeypatch.setattr(f"bunkerflow.audit.{module}.TILE_WIDTH", 4)
         monkeypatch.setattr(f"bunkerflow.audit.{module}.TILE_HEIGHT", 2, raising=False)
     events = []

@@ -6,8 +6,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from bunkerflow.audit import kinds, notes, proofs, sealer, signing, tree
+from bunkerflow.audit import kinds, tree
 from bunkerflow.audit.models import AuditEntry, Bundle, Log, Position, Tile
+from bunkerflow.audit.sealing import sealer, signing
+from bunkerflow.audit.tlog import notes, proofs
 from bunkerflow.orders.models import Event as OrderEvent
 from landing.models import LandedEvent, Landing
 from tests.bunkerflow.audit.support import findings, push, seal_some

@@ -8,7 +8,7 @@ import pytest
 from django.contrib.auth.models import Group, User
 from django.db import connection
 
-from bunkerflow.audit import sealer
+from bunkerflow.audit.sealing import sealer
 from bunkerflow.database import copying, retirement
 from bunkerflow.messaging.models import OutboxEntry
 from landing.lake import writer

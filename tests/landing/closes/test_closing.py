@@ -11,7 +11,7 @@ from python_calamine import CalamineWorkbook
 
 from bunkerflow.audit import trail
 from landing.closes import closing
-from landing.deals import following
+from landing.deals.upkeep import following
 from tests.landing.closes.support import figures, rows, stem, unpacked
 from tests.landing.deals.conftest import CONFIG
 from tests.landing.deals.desk import OTHER_SHIP, cancelled, invoice, note, order

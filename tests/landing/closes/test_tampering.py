@@ -11,8 +11,8 @@ import zstandard
 from django.db import transaction
 from msgspec.structs import replace
 
-from bunkerflow.audit import notes
 from bunkerflow.audit.models import AuditEntry
+from bunkerflow.audit.tlog import notes
 from landing.closes import drafting, store
 from landing.closes.models import ClosedFile
 from landing.closes.pack import checking, contents

@@ -7,8 +7,9 @@ from datetime import date
 import pytest
 from python_calamine import CalamineWorkbook
 
-from bunkerflow.audit import sealer
-from landing.deals import following, spellings
+from bunkerflow.audit.sealing import sealer
+from landing.deals.operating import spellings
+from landing.deals.upkeep import following
 from tests.landing.console.support import Console
 from tests.support.site import ROOT
 

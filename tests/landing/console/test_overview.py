@@ -11,7 +11,7 @@ from bunkerflow.messaging.models import OutboxEntry
 from ingestion.models import Batch
 from landing.console import charts
 from landing.console.pages import overview
-from landing.deals import following
+from landing.deals.upkeep import following
 from landing.models import Reconciliation
 from tests.landing.console.support import reject
 from tests.support.letters import deliver

@@ -2,7 +2,7 @@
 
 from itertools import count
 
-from landing.deals import following
+from landing.deals.upkeep import following
 from tests.support.trades import submission
 
 SHIP, OTHER_SHIP = "9074729", "9321483"

@@ -12,12 +12,13 @@ from django.utils import timezone
 
 from bunkerflow.messaging.models import OutboxEntry
 from landing import queries as trades
-from landing.deals import acts, basis, dataset, filing, following, lanes, proof
 from landing.deals.matching.documents import Decision
 from landing.deals.matching.matcher import match
 from landing.deals.models import Basis, Break, Deal, FiledDocument, Placement, Share
 from landing.deals.models import Decision as StoredDecision
+from landing.deals.operating import acts
 from landing.deals.refusals import Refused
+from landing.deals.upkeep import basis, checks, dataset, filing, following, lanes
 from landing.lake import storage
 from landing.models import LandedEvent, Landing
 from tests.landing.deals.conftest import CONFIG
@@ -110,13 +111,13 @@ def test_any_history_ends_in_the_deals_of_one_fresh_match(desk, api, configure, 
         ]
         everywhere = [*stored, *(each for each in breaks if not each.deal_id)]
         assert sorted(each.key for it in everywhere for each in it.documents) == sorted(each.key for each in documents)
-        assert (list(proof.findings()), following.pending()) == ([], 0)
+        assert (list(checks.findings()), following.pending()) == ([], 0)
 
 
 def test_only_the_lane_that_changed_is_matched(desk, monkeypatch):
     desk.tell(order("s"), order("t", vesselImo=OTHER_SHIP))
     given = []
-    monkeypatch.setattr("landing.deals.results.match", lambda *call: given.extend(call[0]) or match(*call))
+    monkeypatch.setattr("landing.deals.upkeep.results.match", lambda *call: given.extend(call[0]) or match(*call))
     desk.tell(note("d"))
     assert sorted(each.key[1] for each in given) == ["d", "s"]
 

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management.base import CommandError, CommandParser
 
-from bunkerflow.audit import notes
+from bunkerflow.audit.tlog import notes
 from bunkerflow.contract import jsontext
 from bunkerflow.management.offline import OfflineCommand
 from landing.closes.pack import envelope, files

@@ -13,11 +13,13 @@ from landing.console import permissions
 from landing.console.pages.base import actor, page, render, require
 from landing.console.pages.deals import wording
 from landing.console.pages.deals.forms import ReasonForm, act, stretch, text
-from landing.deals import acts, lanes, queries, worklist
 from landing.deals.matching.documents import Document
 from landing.deals.models import Acceptance, Break, Deal, Decision
-from landing.deals.records import BreakRecord, DealRecord, Named
+from landing.deals.operating import acts, worklist
 from landing.deals.refusals import Refused
+from landing.deals.reports import queries
+from landing.deals.schemas import BreakRecord, DealRecord, Named
+from landing.deals.upkeep import lanes
 
 _STEPS = {"accept": "accepted", "reopen": "reopened", "link": "linked", "unlink": "unlinked"}
 

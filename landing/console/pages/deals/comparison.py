@@ -8,7 +8,7 @@ from landing.console.pages.deals import wording
 from landing.console.templatetags.console import amount
 from landing.deals.matching.documents import Document, Key
 from landing.deals.models import Break
-from landing.deals.queries import Told
+from landing.deals.reports.queries import Told
 
 _MOST_OF_A_KIND = 20
 _HEADINGS = {"order": "Ordered", "delivery": "Delivered", "invoice": "Invoiced"}

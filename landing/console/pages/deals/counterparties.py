@@ -9,8 +9,9 @@ from django.views.decorators.http import require_POST
 from landing.console import permissions
 from landing.console.pages.base import actor, page
 from landing.console.pages.deals.forms import act, text
-from landing.deals import counterparties, spellings
+from landing.deals import counterparties
 from landing.deals.models import CounterpartyAlias
+from landing.deals.operating import spellings
 
 _MOST_SUGGESTIONS = 20
 _MOST_NAMES_OFFERED = 1000

@@ -8,10 +8,11 @@ from landing.console import permissions
 from landing.console.pages.base import actor, page, render
 from landing.console.pages.deals import breaks, comparison
 from landing.console.pages.deals.forms import ReasonForm, act, text
-from landing.deals import acts, queries
 from landing.deals.models import Deal
-from landing.deals.records import document_id
+from landing.deals.operating import acts
 from landing.deals.refusals import NotFound
+from landing.deals.reports import queries
+from landing.deals.schemas import document_id
 
 _MOST_BREAKS = 50
 

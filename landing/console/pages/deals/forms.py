@@ -10,8 +10,9 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from landing.deals import following, queries
 from landing.deals.refusals import Refused
+from landing.deals.reports import queries
+from landing.deals.upkeep import following
 
 _PAGE_SIZE = 50
 

@@ -8,7 +8,7 @@ from landing.console import permissions
 from landing.console.pages.base import page, render
 from landing.console.pages.deals import standing
 from landing.console.pages.deals.forms import DealsForm, stretch
-from landing.deals import queries
+from landing.deals.reports import queries
 
 
 @page(permissions.VIEW_DEALS)

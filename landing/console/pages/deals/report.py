@@ -15,7 +15,8 @@ from landing.console import permissions
 from landing.console.pages.base import page, render
 from landing.console.pages.deals import counterparties, standing, workbook
 from landing.console.pages.deals.forms import DealsForm, PeriodForm
-from landing.deals import following, queries, summary
+from landing.deals.reports import queries, summary
+from landing.deals.upkeep import following
 
 _HEADINGS = {
     "month": "Month",

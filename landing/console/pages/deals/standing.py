@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from landing.deals import queries, summary
+from landing.deals.reports import queries, summary
 
 
 class Standing(NamedTuple):

@@ -3,7 +3,7 @@
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from landing.deals.records import BreakRecord
+from landing.deals.schemas import BreakRecord
 
 
 class Wording(NamedTuple):

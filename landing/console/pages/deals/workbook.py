@@ -11,7 +11,7 @@ from bunkerflow.web import downloads
 from bunkerflow.web.downloads import Cell, Table
 from ingestion.repair.selection import Selection
 from landing.console.pages.deals import standing, wording
-from landing.deals import queries, summary, tables
+from landing.deals.reports import queries, summary, tables
 
 _OF_A_BREAK = ["dealId", "code", "usdAtStake", "what", "documents"]
 

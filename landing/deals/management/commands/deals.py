@@ -8,7 +8,8 @@ from rich import box
 from rich.table import Column, Table
 
 from bunkerflow.management import base
-from landing.deals import basis, dataset, following, summary
+from landing.deals.reports import summary
+from landing.deals.upkeep import basis, dataset, following
 
 log = structlog.get_logger(__name__)
 

@@ -1,6 +1,6 @@
 from bunkerflow.management import base
 from bunkerflow.runtime.roles import Worker
-from landing.deals import dataset, following
+from landing.deals.upkeep import dataset, following
 
 
 class Command(base.WorkerCommand):

@@ -8,8 +8,9 @@ from django.db.models import Count, F, Max, Sum, TextField
 from django.db.models.functions import Cast, Substr
 
 from bunkerflow.database.fields import from_units, units
-from landing.deals import following, queries
 from landing.deals.models import Share
+from landing.deals.reports import queries
+from landing.deals.upkeep import following
 
 GROUPINGS = ("port", "product", "vesselImo", "month", "stage", "customer", "supplier")
 DEFAULT_GROUPING = ("port", "product")

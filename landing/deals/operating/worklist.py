@@ -4,10 +4,11 @@ from collections.abc import Collection, Mapping
 
 from django.db import transaction
 
-from landing.deals import acts, queries
 from landing.deals.models import Break
-from landing.deals.records import Named, document_id
+from landing.deals.operating import acts
 from landing.deals.refusals import Refused
+from landing.deals.reports import queries
+from landing.deals.schemas import Named, document_id
 
 _MENDED_BY_A_LINK = ("no_order", "ambiguous_match", "one_sided")
 

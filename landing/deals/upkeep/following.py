@@ -9,8 +9,8 @@ from django.db.models import Sum
 from bunkerflow.messaging import destinations, outbox, relay
 from bunkerflow.runtime.follower import Follower
 from bunkerflow.runtime.roles import Worker
-from landing.deals import basis, lanes, rounds
 from landing.deals.models import Notice, StaleLane
+from landing.deals.upkeep import basis, lanes, rounds
 from landing.models import Landing
 
 log = structlog.get_logger(__name__)

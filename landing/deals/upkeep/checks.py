@@ -15,9 +15,9 @@ from django.db.models import Exists, Max, Model, OuterRef, QuerySet
 
 from bunkerflow.database import damage, portions
 from bunkerflow.runtime import leases
-from landing.deals import basis, dataset, filing, following, lanes
 from landing.deals.models import Break, Deal, FiledDocument, Notice, Placement, Share, StaleDate, StaleLane
-from landing.deals.results import COLUMNS, Result, Row
+from landing.deals.upkeep import basis, dataset, filing, following, lanes
+from landing.deals.upkeep.results import COLUMNS, Result, Row
 from landing.models import LandedEvent, Landing
 from landing.reconcile.findings import DEALS, DIFFERENT, UNREADABLE, Finding
 

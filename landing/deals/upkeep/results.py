@@ -9,13 +9,14 @@ import pyarrow as pa
 from django.db.models import Model
 
 from bunkerflow.database import arrow
-from landing.deals import basis, counterparties, lanes, models, records
+from landing.deals import counterparties, models, schemas
 from landing.deals.matching import shares
 from landing.deals.matching.breaks import Break
 from landing.deals.matching.deal import Deal
 from landing.deals.matching.documents import Decision, Document, Key, comparable
 from landing.deals.matching.matcher import match
-from landing.deals.records import BreakRecord, DealRecord, Named, Placed, SideRecord, document_id
+from landing.deals.schemas import BreakRecord, DealRecord, Named, Placed, SideRecord, document_id
+from landing.deals.upkeep import basis, lanes
 
 # For these, other dollars at stake are another disagreement. Any other break's move with its deal's value.
 _STAKE_IS_A_FIGURE = {"price_differs", "sources_differ", "possible_duplicate"}
@@ -111,7 +112,7 @@ def _deal_rows(deal: Deal, ids: dict[Key, str], name_of: Callable[[str], str]) -
         deal.stage,
         (deal.tonnes, deal.value_usd, deal.margin_usd),
     )
-    content = records.encode(
+    content = schemas.encode(
         DealRecord(
             *(id, *where, deal.references, stage, deal.date, deal.ordered_mt, deal.delivered_mt, *figures),
             *(sides.get("buy"), sides.get("sell"), documents),
@@ -121,13 +122,13 @@ def _deal_rows(deal: Deal, ids: dict[Key, str], name_of: Callable[[str], str]) -
         (id, comparable(each.customer), comparable(each.supplier), *each)
         for each in shares.shares(deal, customers, suppliers)
     ]
-    digest = records.digest(content + records.encode([lane, parts]))
+    digest = schemas.digest(content + schemas.encode([lane, parts]))
     placements = [(ids[each.key], id) for each in deal.documents]
     return DealRows((id, lane, digest, content.decode(), *where, stage, deal.date, *figures), parts, placements)
 
 
 def _break_row(found: Break, ids: dict[Key, str], deals: dict[str, DealRows]) -> Row:
-    id = records.digest(f"{found.code} {found.side} {ids[found.documents[0].key]}".encode())
+    id = schemas.digest(f"{found.code} {found.side} {ids[found.documents[0].key]}".encode())
     deal_id = ids[found.deal] if found.deal else None
     lane = deals[deal_id].deal[1] if deal_id else lanes.lane_of(found.documents[0])
     record = BreakRecord(
@@ -135,7 +136,7 @@ def _break_row(found: Break, ids: dict[Key, str], deals: dict[str, DealRows]) ->
         *(found.usd_at_stake, [ids[key] for key in found.likely_deals], found.due_on),
     )
     figures = [id, found.expected, found.found, found.code in _STAKE_IS_A_FIGURE and found.usd_at_stake]
-    content, digest = records.encode(record).decode(), records.digest(records.encode(figures))
+    content, digest = schemas.encode(record).decode(), schemas.digest(schemas.encode(figures))
     return id, lane, content, digest, found.code, deal_id, found.usd_at_stake, found.due_on
 
 

@@ -8,10 +8,10 @@ import msgspec
 from django.db.models import QuerySet
 
 from bunkerflow.web.downloads import Cell, Table
-from landing.deals import queries
 from landing.deals.models import Deal
-from landing.deals.records import SideRecord
-from landing.deals.summary import Row
+from landing.deals.reports import queries
+from landing.deals.reports.summary import Row
+from landing.deals.schemas import SideRecord
 
 _DEALS_AT_A_TIME = 2000
 _OF_A_SIDE = ["Counterparties", "OrderedMt", "PriceUsdPerMt", "InvoicedMt", "InvoicedUsd", "ValueUsd"]

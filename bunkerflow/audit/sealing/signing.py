@@ -10,8 +10,10 @@ from contextlib import contextmanager, suppress
 
 from django.db import transaction
 
-from bunkerflow.audit import notes, trail, vault
+from bunkerflow.audit import trail
 from bunkerflow.audit.models import Log
+from bunkerflow.audit.sealing import vault
+from bunkerflow.audit.tlog import notes
 from bunkerflow.audit.tree import Damaged, Tree
 from bunkerflow.runtime.loop import Outage
 

@@ -14,10 +14,10 @@ from django.db.models.functions import Now
 
 from bunkerflow.database.outages import DATABASE_AWAY
 from ingestion import config
-from landing.deals import records
+from landing.deals import schemas
+from landing.deals.configuration import Rules
 from landing.deals.matching.documents import Settings
 from landing.deals.models import Basis
-from landing.deals.rules import Rules
 
 _RULES_VERSION = 1
 """Raise it whenever the matcher's results or the stored forms change, and every installation matches again."""
@@ -37,7 +37,7 @@ def digest() -> str:
         for name, each in current.sources.items()
     ]
     parts = [(_RULES_VERSION, current.deals.model_dump()), *sources]
-    return " ".join(records.digest(records.encode(part)) for part in parts)
+    return " ".join(schemas.digest(schemas.encode(part)) for part in parts)
 
 
 def includes_ours() -> bool:
@@ -63,7 +63,7 @@ def kept_by_another() -> QuerySet[Basis]:
 
 def adopt() -> None:
     if not is_ours():
-        rules = records.encode(Rules.of(config.current())).decode()
+        rules = schemas.encode(Rules.of(config.current())).decode()
         Basis.objects.update_or_create(defaults={"digest": digest(), "rules": rules, "kept_until": None})
 
 

@@ -13,11 +13,11 @@ from django.db.models import QuerySet
 from bunkerflow.contract.events import EventType
 from bunkerflow.database import arrow
 from ingestion import config
-from landing.deals import lanes
+from landing.deals.configuration import document_of
 from landing.deals.matching.documents import comparable
 from landing.deals.models import FiledDocument
-from landing.deals.records import document_id
-from landing.deals.rules import document_of
+from landing.deals.schemas import document_id
+from landing.deals.upkeep import lanes
 from landing.models import LandedEvent
 
 _READ = (

@@ -5,9 +5,10 @@ from functools import partial
 
 import structlog
 
-from bunkerflow.audit import kinds, signing, tree, vault
+from bunkerflow.audit import kinds, tree
 from bunkerflow.audit.kinds import Kind
 from bunkerflow.audit.models import Log, Position
+from bunkerflow.audit.sealing import signing, vault
 from bunkerflow.runtime.follower import Follower, Round
 from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker

@@ -8,10 +8,11 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from bunkerflow.contract.events import event_id
-from landing.deals import counterparties, lanes
+from landing.deals import counterparties
 from landing.deals.matching.documents import Document, Key, comparable
 from landing.deals.models import Acceptance, Break, Deal, Decision, FiledDocument, Placement, Share
-from landing.deals.records import Placed, document_id
+from landing.deals.schemas import Placed, document_id
+from landing.deals.upkeep import lanes
 
 STAGES = ("ordered", "delivered", "invoiced")
 STATES = ("open", "accepted")

@@ -12,11 +12,12 @@ from django.utils import timezone
 
 from bunkerflow.audit import trail
 from bunkerflow.database import sql
-from landing.deals import lanes, queries
 from landing.deals.matching.documents import Key
 from landing.deals.models import Acceptance, Break, Deal, Decision, Notice
-from landing.deals.records import document_id
 from landing.deals.refusals import NotFound, Refused
+from landing.deals.reports import queries
+from landing.deals.schemas import document_id
+from landing.deals.upkeep import lanes
 
 
 def link(deal: Deal, key: Key, reason: str, actor: str) -> Decision:

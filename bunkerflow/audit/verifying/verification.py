@@ -7,11 +7,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import islice
 
-from bunkerflow.audit import kinds, merkle, notes, proofs, signing, vault, withdrawals
+from bunkerflow.audit import kinds, withdrawals
 from bunkerflow.audit.kinds import Kind
 from bunkerflow.audit.models import AuditEntry, Bundle, Log, Position
+from bunkerflow.audit.sealing import signing, vault
+from bunkerflow.audit.tlog import merkle, notes, proofs
 from bunkerflow.audit.tree import TILE_HEIGHT, TILE_WIDTH, Tree
-from bunkerflow.audit.verdict import Verdict
+from bunkerflow.audit.verifying.verdict import Verdict
 from bunkerflow.database.snapshot import snapshot
 
 

@@ -13,10 +13,10 @@ from django.utils import timezone
 
 from bunkerflow.database import sql
 from bunkerflow.runtime.follower import Round
-from landing.deals import basis, lanes
-from landing.deals.filing import Filing
 from landing.deals.models import Break, Deal, FiledDocument, Notice, Placement, Share, StaleDate, StaleLane
-from landing.deals.results import Result
+from landing.deals.upkeep import basis, lanes
+from landing.deals.upkeep.filing import Filing
+from landing.deals.upkeep.results import Result
 from landing.models import LandedEvent, Landing
 
 _NOTICES_PER_ROUND = 5_000

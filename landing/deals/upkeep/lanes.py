@@ -8,7 +8,7 @@ from django.db.models import QuerySet
 
 from landing.deals.matching.documents import Decision, Document, Key, comparable
 from landing.deals.models import FiledDocument
-from landing.deals.records import document_id
+from landing.deals.schemas import document_id
 
 DOCUMENTS_AT_A_TIME = 5_000
 _LANES_AT_A_TIME = 2_500

@@ -11,7 +11,7 @@ from tempfile import NamedTemporaryFile
 from django.conf import settings
 from filelock import FileLock
 
-from bunkerflow.audit import notes
+from bunkerflow.audit.tlog import notes
 from bunkerflow.runtime.loop import Outage
 
 FINGERPRINT_SIZE = 8

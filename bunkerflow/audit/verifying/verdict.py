@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from bunkerflow.audit.vault import FINGERPRINT_SIZE
+from bunkerflow.audit.sealing.vault import FINGERPRINT_SIZE
 from bunkerflow.audit.withdrawals import WITHDRAW
 from bunkerflow.database import scratch
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bunkerflow.audit import merkle, notes
+from bunkerflow.audit.tlog import merkle, notes
 
 _HEAD = re.compile(rb'\{"kind":"(\w+)","\w+":"?([^",]*)')
 

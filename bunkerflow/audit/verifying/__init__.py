@@ -1,0 +1,1 @@
+"""Checks the database against the log, and the log against its checkpoints."""

@@ -1,0 +1,1 @@
+"""What operators do about deals, breaks and names."""

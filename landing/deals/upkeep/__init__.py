@@ -1,0 +1,1 @@
+"""Keeps the stored deals equal to a fresh match of the current trades."""
