@@ -17,7 +17,7 @@ log = structlog.get_logger(__name__)
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 _USABLE_REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
-_POLLED_PATHS = ("/health", "/metrics", "/static/")
+_POLLED_PATHS = ("/health", "/metrics", "/static/", "/mock-sources/")
 _STRANGERS_FORM_BYTES = 64 * 1024
 _USERS_FORM_BYTES = 128 * bodies.MIB  # past the limit on a file, which the upload page explains
 
