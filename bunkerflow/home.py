@@ -12,8 +12,22 @@ from filelock import FileLock
 
 _OWN_FILES = ("bunkerflow.sqlite3", "secret_key", "audit_keys", "set-aside")
 
+_is_left_alone = False
+
+
+def leave_alone() -> None:
+    """Call it before the settings load, which then make and change nothing. The secret key is a throwaway."""
+    global _is_left_alone
+    _is_left_alone = True
+
 
 def prepare(home: Path, holds_lake: bool) -> Path:
+    if not _is_left_alone:
+        make(home, holds_lake)
+    return home
+
+
+def make(home: Path, holds_lake: bool) -> None:
     """Makes the home, or closes one that others can read.
 
     A folder that serves other ends too keeps its mode. Only what BunkerFlow keeps there is closed.
@@ -32,19 +46,21 @@ def prepare(home: Path, holds_lake: bool) -> Path:
     for each in own:
         if not each.is_symlink():
             _close(each)
-    return home
 
 
 def database_file(home: Path) -> Path:
     """SQLite would make it readable by all. Its journal takes this file's mode."""
     path = home / "bunkerflow.sqlite3"
-    with _explained(path), suppress(FileExistsError):
-        path.touch(0o600, exist_ok=False)
+    if not _is_left_alone:
+        with _explained(path), suppress(FileExistsError):
+            path.touch(0o600, exist_ok=False)
     return path
 
 
 def secret_key(home: Path) -> str:
     """Made on first use. Processes that start together end up with the same one."""
+    if _is_left_alone:
+        return secrets.token_urlsafe(50)
     path = home / "secret_key"
     with _explained(path):
         if not path.exists():
