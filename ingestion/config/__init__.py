@@ -1,9 +1,9 @@
 """`bunkerflow.toml`: the sources, and the rules that can be changed. It is read once per process."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,11 @@ from pydantic import ValidationError, field_validator
 from bunkerflow.orders.regions.config import RegionConfig
 from ingestion.config.base import Section
 from ingestion.config.deals import Deals
+from ingestion.config.mapping import laid_under
 from ingestion.config.rules import Rules
 from ingestion.config.source import Source
 from ingestion.values import identity, ports
+from ingestion.values.dialect import Dialect
 
 _DEFAULT_PATH = Path("bunkerflow.toml")
 _UNCONFIGURED = Source()
@@ -59,8 +61,16 @@ class Config(Section):
         """The sources that declare a kind of document."""
         return {name: source for name, source in self.sources.items() if source.document}
 
-    def source(self, name: str) -> Source:
+    def source(self, name: str, dialect: Dialect | None = None) -> Source:
+        """With a record's dialect, it gives the settings by which that record is read."""
+        if dialect and dialect.mapping:
+            return self.mapped(name, dialect.mapping)
         return self.sources.get(name, _UNCONFIGURED)
+
+    @cached_property
+    def mapped(self) -> Callable[[str, str], Source]:
+        """Gives a source as a mapping completes it."""
+        return lru_cache(maxsize=256)(lambda name, mapping: laid_under(self.source(name), mapping))
 
 
 def current() -> Config:

@@ -97,7 +97,7 @@ class Source(Section):
         for table in ("fields", "defaults"):
             own[table] = {name: value for name, value in own[table].items() if name in names.FIELDS}
         own.update(document=None, id=())
-        return Source.model_construct(**own)
+        return Source.model_construct(self.model_fields_set | {"document", "id"}, **own)
 
     def is_credit_type(self, invoice_type: str | None) -> bool:
         return name_key(invoice_type or "") in self._credit_keys
@@ -120,6 +120,11 @@ class Source(Section):
     @cached_property
     def field_map(self) -> names.FieldMap:
         return names.FieldMap(self.fields, self.id, self.ignore, self.document)
+
+    @cached_property
+    def placed_columns(self) -> set[str]:
+        """The keys of the names by which it selects one of several columns with the same title."""
+        return {name_key(name) for name in (*self.fields.values(), *self.id, *self.ignore) if "(column " in name}
 
     @cached_property
     def assumed(self) -> labels.Label:

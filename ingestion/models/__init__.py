@@ -3,6 +3,7 @@ from ingestion.models.drift import Drift, KnownFields
 from ingestion.models.edits import Correction, KeptEdit
 from ingestion.models.files import TakenFile
 from ingestion.models.imports import Import, ImportedLetter, Intervention
+from ingestion.models.mappings import Mapping
 from ingestion.models.pulls import PullCursor, PulledRow, PullRun
 from ingestion.models.trades import Batch, FormerId, Receipt, Revision
 
@@ -17,6 +18,7 @@ __all__ = [
     "Intervention",
     "KeptEdit",
     "KnownFields",
+    "Mapping",
     "PullCursor",
     "PullRun",
     "PulledRow",

@@ -99,7 +99,7 @@ def _reference(batch: Candidates, row: int, config: Config) -> str:
     if row not in batch.problems and row not in batch.cancellations:
         return batch.payloads.value(row, "trade_reference") or ""
     record = batch.records[row]
-    written = contract_values(record, config.source(record.source)).get("tradeReference")
+    written = contract_values(record, config.source(record.source, record.dialect)).get("tradeReference")
     return written.strip() if isinstance(written, str) and not is_blank(written) and written.isprintable() else ""
 
 
@@ -140,7 +140,7 @@ def _claims(
 def _names_the_fuel(cancellation: Candidate, said: Collection[object], config: Config, rulebook: Rulebook) -> bool:
     """Whether a cancellation is not that of another line, for another grade, under the same reference."""
     record = cancellation.record
-    written = contract_values(record, config.source(record.source)).get("product")
+    written = contract_values(record, config.source(record.source, record.dialect)).get("product")
     return written is None or attempt("product", rulebook.grade, record.source, written) in said
 
 

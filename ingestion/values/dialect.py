@@ -16,3 +16,5 @@ class Dialect(msgspec.Struct, frozen=True, omit_defaults=True):
     timezone: str = "UTC"
     settled: dict[str, str] = {}
     """By contract field, the mark or order that a table's column shows. It decides ambiguous cells only."""
+    mapping: str = ""
+    """For a record of a file, the settings that were chosen for its columns, in TOML. They complete the source's."""

@@ -14,8 +14,8 @@ from django.db import transaction
 from bunkerflow.audit import trail
 from bunkerflow.contract.events import Channel
 from ingestion import config
-from ingestion.channels.files import new_source
-from ingestion.channels.files.formats import detect
+from ingestion.channels.files import new_source, opening
+from ingestion.channels.files.mapping import saving
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import Reading, batches
 from ingestion.channels.files.report import Report
@@ -58,19 +58,20 @@ def import_file(
     file.seek(0)
     digest = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]  # it has readinto
     size = file.seek(0, os.SEEK_END)
-    settings = config.current().source(source)
     name = printable(name[:MAX_LENGTH])
 
     def read() -> tuple[Reading, Iterator[Records]]:
-        reading = Reading(source, settings, name, new_source.stream_of(source, digest), options.dialect(settings))
-        reading.may_be_unfinished = options.may_be_unfinished
-        records = detect.read(file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding)
+        reading, records = opening.open_file(file, name, source, digest, options)
         return reading, batches(records, _BATCH_RECORDS, _BATCH_BYTES)
 
     if not options.new_source:
         new_source.check(source, digest, lambda: read()[1])
     reading, stream = read()
-    preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place) if options.dry_run else None
+    if options.mapping is not None:
+        saving.check(reading, lambda: read()[1])
+    preview = None
+    if options.dry_run:
+        preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place, settings=reading.source)
     report = Report(reading, preview)
 
     def note(results: Results) -> None:
@@ -87,7 +88,9 @@ def import_file(
         with transaction.atomic():  # its start is an act too, since it may never reach its end
             run = imports.begin(Import.Kind.FILE, source, name, by, digest)
             said = {"sourceSystem": source, "file": name, "sha256": digest, "bytes": size}
-            chosen = {option: value for option, value in asdict(options).items() if value}
+            saved = reading.mapping if options.mapping is None else saving.save(reading, by)
+            stated = asdict(options) | {"mapping": saved and saved.pk, "warnings": reading.warnings}
+            chosen = {option: value for option, value in stated.items() if value}
             trail.record(by, "begin import", str(run), after=said | chosen)
         with closing(RepeatedIds()) as repeats, closing(_prepared_ahead(stream)) as prepared:
             for batch in prepared:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
+from msgspec.structs import replace
+
 from ingestion.config.source import Source
 from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 
@@ -21,10 +23,12 @@ class Options:
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     timezone: str | None = None
+    mapping: str | None = None
+    """Settings in TOML, in place of any saved mapping. A real import saves them for the file's columns."""
 
     def dialect(self, source: Source) -> Dialect:
-        own = source.dialect
-        return Dialect(self.decimal or own.decimal, self.date_order or own.date_order, self.timezone or own.timezone)
+        said = {"decimal": self.decimal, "date_order": self.date_order, "timezone": self.timezone}
+        return replace(source.dialect, **{key: value for key, value in said.items() if value})
 
 
 def known_timezone(name: str) -> str:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from ingestion.config.source import Source
+from ingestion.models import Mapping
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.records import Block, RawRecord
 from ingestion.values.dialect import Dialect
@@ -18,6 +19,8 @@ _MOST_PLACES = 20
 _PORTION_SIZE = 256 * 1024
 
 Item = TypeVar("Item")
+Columns = dict[str, list[str]]
+"""By the name under which a source can select it, each column's first values that are not blank."""
 
 
 class FileRefused(Exception):
@@ -62,14 +65,22 @@ class Reading:
     skipped: Skipped = field(default_factory=Skipped)
     notes: list[str] = field(default_factory=list)
     """What was inferred or left out, for a person to check."""
+    warnings: list[Problem] = field(default_factory=list)
+    """Where the file disagrees with itself."""
+    mapping: Mapping | None = None
+    """The saved one, if that is what `source` is completed by."""
+    tables: list[Callable[[], Columns]] = field(default_factory=list)
+    """Each gives the columns of a table that was met, also of one for which the file was refused."""
+    left_out: list[Callable[[], Columns]] = field(default_factory=list)
+    """The same for what came nearest to a table, where there was none."""
     expected_records: int | None = None
     may_be_unfinished: bool = False
     """Whether the file's sender may only have paused, as in a watched folder."""
 
     def own_dialect(self, settled: dict[str, str]) -> Dialect | None:
         """None if it is just the source's, so that a dead letter follows later changes to the configuration."""
-        dialect = Dialect(self.dialect.decimal, self.dialect.date_order, self.dialect.timezone, settled)
-        return None if dialect == self.source.dialect else dialect
+        dialect = replace(self.dialect, settled=settled)
+        return None if dialect == self.source.dialect and not dialect.mapping else dialect
 
     def origin(self, place: str) -> str:
         return f"{place} of {self.file_name}"

@@ -67,13 +67,13 @@ def lay_out(records: Records, config: Config) -> Iterator[Alike]:
     """Leaves out the records that have no fields."""
     by_reading: dict[Hashable, list[_Sorted]] = defaultdict(list)
     for first, rows, columns in _by_names(records):
-        for part in _sorted(records, rows, columns, config.source(first.source).field_map):
+        for part in _sorted(records, rows, columns, config.source(first.source, first.dialect).field_map):
             reading = first.source, repr(first.dialect), not first.record_id
             by_reading[*reading, *part.form.names.items(), *sorted(part.form.doubled), *part.form.values].append(part)
 
     for parts in by_reading.values():
         first, form = records[parts[0].rows[0]], parts[0].form
-        source, rows = config.source(first.source), []
+        source, rows = config.source(first.source, first.dialect), []
         unused: dict[int, Unused] = {}
         for part in parts:
             unused |= {len(rows) + place: fields for place, fields in part.unused.items() if fields}

@@ -13,6 +13,7 @@ from bunkerflow.contract.events import Channel
 from bunkerflow.contract.fields import OPTIONAL, Payload
 from bunkerflow.database import scratch
 from ingestion import config
+from ingestion.config.source import Source
 from ingestion.pipeline import revise, stored
 from ingestion.pipeline.accept import candidates, rulebook
 from ingestion.pipeline.batches import Candidates, Records
@@ -41,13 +42,22 @@ class Preview:
     """One source's run. Feed it the batches that `ingest` would get, and close it. A rich console can print it."""
 
     def __init__(
-        self, source: str, channel: Channel, *, reread: bool = False, place: Callable[[str], str] = str
+        self,
+        source: str,
+        channel: Channel,
+        *,
+        reread: bool = False,
+        place: Callable[[str], str] = str,
+        settings: Source | None = None,
     ) -> None:
-        """`place` shortens a record's origin to what tells it from the others of the run."""
+        """`place` shortens a record's origin to what tells it from the others of the run.
+
+        `settings` are the source's, if a mapping completes them.
+        """
         self.counts = Counts()
         self._channel, self._reread, self._place = channel, reread, place
         self._repeats, self._unstored = RepeatedIds(), _UnstoredTrades(source)
-        self._fields = FieldUse(config.current().source(source))
+        self._fields = FieldUse(settings or config.current().source(source))
         self._trades: list[dict[str, Any]] = []
         self._failures = Causes()
 

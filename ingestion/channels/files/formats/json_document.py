@@ -11,7 +11,7 @@ from bunkerflow.contract.problems import quote
 from ingestion.channels.files.formats.json_scanner import FileScanner
 from ingestion.channels.files.formats.text import Text
 from ingestion.channels.files.reading import Reading, portions, with_remarks
-from ingestion.channels.files.tables import header, signs
+from ingestion.channels.files.tables import columns, header, signs
 from ingestion.config.source import Source
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.parsing import parse_record, parse_records
@@ -32,7 +32,7 @@ def read(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
     items = walk.items(text)
     sample = [_fields(raw) for raw in islice(items, _SAMPLED_RECORDS)]
     reading.expected_records = len(sample) + sum(1 for _ in items)
-    header.require_known_fields(sample, reading.source)
+    columns.meet_objects(reading, sample)
     reading.notes += [f"The list {quote(name)} was left out: it has no trades." for name in walk.left_out]
     pieces = _pieces(text, reading)
     return _remarked(pieces, walk.remarks) if walk.remarks else pieces

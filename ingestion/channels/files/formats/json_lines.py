@@ -9,7 +9,7 @@ from typing import Any
 from bunkerflow.contract.problems import Problem
 from ingestion.channels.files.formats.text import Text
 from ingestion.channels.files.reading import Reading, with_remarks
-from ingestion.channels.files.tables import header, signs
+from ingestion.channels.files.tables import columns, header, signs
 from ingestion.config.source import Source
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.parsing import parse_record, parse_records
@@ -36,7 +36,7 @@ def starts(text: Text, source: Source) -> bool:
 def read(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
     with closing(text.lines()) as lines:
         sample = list(islice(filter(str.strip, lines), _SAMPLED_RECORDS))
-    header.require_known_fields((parse_record("", _bytes(line), "").fields for line in sample), reading.source)
+    columns.meet_objects(reading, [parse_record("", _bytes(line), "").fields for line in sample])
     said: dict[str, Any] = {}
     for line in takewhile(lambda line: _is_preamble(line, reading.source), sample):
         fields = parse_record("", _bytes(line), "").fields

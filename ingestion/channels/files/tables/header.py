@@ -1,7 +1,7 @@
 """Which names make a usable header, and what to say when a file has none."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from bunkerflow.contract.fields import Document
@@ -9,7 +9,7 @@ from bunkerflow.contract.problems import Problem, quote
 from ingestion.channels.files.reading import FileRefused
 from ingestion.config.source import Source
 from ingestion.values import names
-from ingestion.values.text import is_blank
+from ingestion.values.text import is_blank, name_key
 
 _MOST_COLUMNS = 1000
 _MOST_NAMES_SHOWN = 40
@@ -23,7 +23,7 @@ class Header:
     def __init__(self, cells: Sequence[str], source: Source) -> None:
         self._source = source
         self.titles = ["" if is_blank(cell) else str(cell).strip() for cell in cells[:_MOST_COLUMNS]]
-        self.names = _distinct(self.titles)
+        self.names = _distinct(self.titles, source.placed_columns)
         places = {name: index for index, name in enumerate(self.names) if name}
         self.columns: dict[str, list[int]] = {}
         """By target of the source's field map, the columns that can feed it, best first."""
@@ -48,15 +48,24 @@ class Header:
         return has_id and ("status" in self.columns or "status" in self._source.defaults)
 
     def require_distinct(self, place: str) -> None:
-        """Of two columns with one name, neither outranks the other."""
+        """Of two columns with one name, neither outranks the other. A source may select one by its label."""
         uses = Counter(self.titles)
         for target, indexes in self.columns.items():
-            if title := next((self.titles[index] for index in indexes if uses[self.titles[index]] > 1), None):
+            if title := next((self.names[index] for index in indexes if uses[self.names[index]] > 1), None):
                 message = f"The header in {place} has two columns named {quote(title)}. Rename the one not to read."
                 raise FileRefused("repeated_name", message, [Problem(target, "repeated_name", message)])
 
     def refusal(self, place: str) -> FileRefused:
         return _refusal(f"The header in {place}", self.missing, self.names, self._source)
+
+
+def labels(titles: Sequence[str]) -> list[str]:
+    """Gives the names by which a source can select the columns. One that a title does not tell apart has its place."""
+    uses = Counter(map(name_key, filter(None, titles)))
+    return [
+        _placed(title, index) if title and (uses[name_key(title)] > 1 or not name_key(title)) else title
+        for index, title in enumerate(titles)
+    ]
 
 
 def fed_fields(fields: Mapping[str, Any], source: Source) -> set[str]:
@@ -100,7 +109,7 @@ def _refusal(opening: str, missing: list[str], found: Sequence[str], source: Sou
         shown[_MOST_NAMES_SHOWN:] = [f"and {len(shown) - _MOST_NAMES_SHOWN:,} more"]
     message = (
         f"{opening} lacks {', '.join(missing)}. It has {', '.join(shown) or 'no names'}. "
-        "Rename the columns, or name them in the source's fields or defaults."
+        "Upload it in the console to choose which column is which, or name them in the source's fields or defaults."
     )
     details = [Problem(target, "required", _looked_for(target, source)) for target in missing]
     return FileRefused("missing_columns", message, details)
@@ -111,10 +120,21 @@ def _looked_for(target: str, source: Source) -> str:
     return f"No column feeds {target}. It is looked for as {', '.join(places)}."
 
 
-def _distinct(titles: Sequence[str]) -> list[str]:
+def _distinct(titles: Sequence[str], selected: Collection[str]) -> list[str]:
+    """Of columns with one title the first keeps it, unless the source selects any of them by its label."""
+    by_place = {
+        name_key(title)
+        for index, title in enumerate(titles if selected else ())
+        if name_key(_placed(title, index)) in selected
+    }
     uses: Counter[str] = Counter()
     distinct = []
     for index, title in enumerate(titles):
         uses[title] += 1
-        distinct.append(f"{title} (column {index + 1})" if title and uses[title] > 1 else title)
+        is_placed = uses[title] > 1 or (by_place and name_key(title) in by_place)
+        distinct.append(_placed(title, index) if title and is_placed else title)
     return distinct
+
+
+def _placed(title: str, index: int) -> str:
+    return f"{title} (column {index + 1})"

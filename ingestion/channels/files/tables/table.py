@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain, islice
 
 from bunkerflow.contract.problems import quote
 from ingestion.channels.files.reading import FileRefused, NoTrades, Reading, Skipped, portions
-from ingestion.channels.files.tables import signs
+from ingestion.channels.files.tables import columns, signs
 from ingestion.channels.files.tables.find_header import best_layout
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.row_records import RowRecords
@@ -25,9 +26,11 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord | Bloc
     tables, left_out = [], []
     for layout in filter(None, (best_layout(sheet, reading.source) for sheet in sheets)):
         if _is_usable(layout):
+            _meet(layout, reading)
             layout.header.require_distinct(layout.header_place)
             tables.append(_records(layout, _surveyed(layout, reading), reading.skipped))
         elif _may_hold_trades(layout):
+            _meet(layout, reading)
             refusal = layout.header.refusal(layout.header_place)
             hint = " If its rows do not count, name the sheet to read." if layout.sheet.name else ""
             raise FileRefused(refusal.code, f"{refusal}{hint}", refusal.details)
@@ -39,6 +42,7 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord | Bloc
     if not left_out:
         raise NoTrades("empty_file", "The file is empty.")
     nearest = min(left_out, key=lambda layout: len(layout.header.missing))
+    reading.left_out.append(partial(columns.of_table, nearest, reading.source))
     refusal = nearest.header.refusal(nearest.header_place)
     raise NoTrades(refusal.code, str(refusal), refusal.details)
 
@@ -46,6 +50,10 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord | Bloc
 def has_header(sheet: Sheet, source: Source) -> bool:
     layout = best_layout(sheet, source)
     return layout is not None and _is_usable(layout) and not layout.header.titles[0].startswith("{")
+
+
+def _meet(layout: Layout, reading: Reading) -> None:
+    columns.meet(reading, partial(columns.of_table, layout, reading.source))
 
 
 def _is_usable(layout: Layout) -> bool:

@@ -1,0 +1,64 @@
+"""Starts a pass over a file, under the mapping that was saved for its columns if its source has any."""
+
+from collections.abc import Iterator
+from typing import IO
+
+from ingestion import config
+from ingestion.channels.files import new_source
+from ingestion.channels.files.formats import detect
+from ingestion.channels.files.options import Options
+from ingestion.channels.files.reading import FileRefused, Reading
+from ingestion.config import mapping
+from ingestion.config.source import Source
+from ingestion.models import Mapping
+from ingestion.pipeline.records import Block, RawRecord
+
+MAPPABLE = ("columns_changed", "missing_columns", "repeated_name", "unknown_encoding", "unknown_sheet")
+"""The refusals that other settings may answer."""
+
+
+def open_file(
+    file: IO[bytes], name: str, source: str, digest: str, options: Options
+) -> tuple[Reading, Iterator[RawRecord | Block]]:
+    """Raises `FileRefused`, and then none of the file has been yielded."""
+
+    def read(settings: Source, saved: Mapping | None = None) -> tuple[Reading, Iterator[RawRecord | Block]]:
+        reading = Reading(source, settings, name, new_source.stream_of(source, digest), options.dialect(settings))
+        reading.may_be_unfinished, reading.mapping = options.may_be_unfinished, saved
+        return reading, detect.read(
+            file, reading, options.sheet or settings.sheet, options.encoding or settings.encoding
+        )
+
+    current = config.current()
+    if options.mapping is not None:
+        return read(current.mapped(source, options.mapping))
+    refusals = []
+    for saved in in_force(source):
+        try:
+            reading, records = read(current.mapped(source, saved.settings), saved)
+        except FileRefused as refusal:
+            if refusal.code not in MAPPABLE:
+                raise
+            refusals.append(refusal)
+        else:
+            reading.notes[:0] = _notes(saved, reading.source)
+            return reading, records
+    if refusals:
+        raise min(refusals, key=lambda each: MAPPABLE.index(each.code))
+    return read(current.source(source))
+
+
+def in_force(source: str) -> list[Mapping]:
+    """Gives a source's mappings, the newest first. One that the configuration has taken over whole is left out."""
+    configured = config.current().source(source)
+    saved = Mapping.objects.filter(source=source, retired_at=None).order_by("-id")
+    return [each for each in saved if mapping.standing(configured, mapping.parse(each.settings))]
+
+
+def _notes(saved: Mapping, source: Source) -> list[str]:
+    notes = [f"Read by {saved}, which {saved.saved_by} saved on {saved.saved_at.date()}."]
+    if source.defaults:
+        notes.append(f"Fixed values: {', '.join(f'{field} = {value}' for field, value in source.defaults.items())}.")
+    if overruled := mapping.overruled(config.current().source(saved.source), mapping.parse(saved.settings)):
+        notes.append(f"The configuration file overrules the mapping's {', '.join(overruled)}.")
+    return notes
