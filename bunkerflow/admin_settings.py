@@ -24,7 +24,11 @@ LOGIN_REDIRECT_URL = "/admin/"
 
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
-    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"} for name in ("MinimumLength", "CommonPassword")
+    {"NAME": "bunkerflow.web.sign_in.passwords.Validator"},
+    *(
+        {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+        for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
+    ),
 ]
 
 AXES_FAILURE_LIMIT = 5

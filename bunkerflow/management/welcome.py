@@ -5,11 +5,13 @@ import secrets
 
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.core.management.base import CommandError
 from django.db import IntegrityError, transaction
 
 from bunkerflow.audit import people, trail
 from bunkerflow.contract.example import EXAMPLE_SUBMISSION
 from bunkerflow.web import keys
+from bunkerflow.web.sign_in import passwords
 
 
 def create_first_admin() -> str | None:
@@ -17,6 +19,8 @@ def create_first_admin() -> str | None:
     if User.objects.exists():
         return None
     password = settings.BUNKERFLOW_ADMIN_PASSWORD or secrets.token_hex(10)
+    if password.strip().lower() == "admin":
+        raise CommandError(f"BUNKERFLOW_ADMIN_PASSWORD: {passwords.IS_THE_NAME}")
     try:
         with transaction.atomic():
             admin = User.objects.create_superuser("admin", password=password)

@@ -33,3 +33,17 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+
+class FormReply(models.Model):
+    """The reply to a form of the console, kept a while for `repeated_forms`."""
+
+    digest = models.TextField(primary_key=True)
+    sealed = models.BinaryField()
+    sent_at = models.DateTimeField(auto_now_add=True, db_index=True)
+
+    class Meta:
+        default_permissions = []
+
+    def __str__(self) -> str:
+        return f"reply at {self.sent_at}"

@@ -4,7 +4,7 @@ from typing import Any
 import msgspec
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 from unfold.decorators import display
@@ -15,7 +15,9 @@ from bunkerflow.orders.admin.parts import ActionsAdmin
 from bunkerflow.orders.models import Step, Workflow, states
 from bunkerflow.orders.models.states import Status
 from bunkerflow.orders.workflow import dispatch, lifecycle, steps, timeline, transitions
+from bunkerflow.web.confirming import asks_first
 
+_ENDING = "Their fuel is freed, and any booking and payment undone. An order that has ended cannot be resumed."
 _COLOURS = {
     **dict.fromkeys(Status.values, "info"),
     Status.COMPLETED: "success",
@@ -88,10 +90,12 @@ class WorkflowAdmin(ActionsAdmin):
         return request.user.has_perm("orders.end_workflow")
 
     @admin.action(description="Cancel: free the stock, undo the booking and the payment", permissions=["end"])
+    @asks_first("Cancel", _ENDING, Q(status__in=[each for each in Status if states.path(each, Status.CANCELLED)]))
     def cancel(self, request: HttpRequest, chosen: QuerySet[Workflow]) -> None:
         self._end(request, chosen, Status.CANCELLED)
 
     @admin.action(description="Fail: the same, from any unfinished state", permissions=["end"])
+    @asks_first("Fail", _ENDING, Q(status__in=states.UNFINISHED))
     def fail(self, request: HttpRequest, chosen: QuerySet[Workflow]) -> None:
         self._end(request, chosen, Status.FAILED)
 

@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from unfold.admin import ModelAdmin
 from unfold.decorators import display
 
+from bunkerflow.web.confirming import asks_first
 from bunkerflow.web.keys import named
 from bunkerflow.web.keys.forms import KeyForm
 from bunkerflow.web.models import ApiKey
@@ -52,6 +53,7 @@ class ApiKeyAdmin(ModelAdmin):
         return TemplateResponse(request, "keys/created.html", context)
 
     @admin.action(description="Revoke the selected keys", permissions=["revoke"])
+    @asks_first("Revoke", "Whoever holds one is refused from the next request on, for good.", Q(revoked_at=None))
     def revoke(self, request: HttpRequest, keys: QuerySet[ApiKey]) -> None:
         count = named.revoke(keys, request.user.get_username())
         self.message_user(request, f"Revoked {count} {'key' if count == 1 else 'keys'}.")

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.template.defaultfilters import pluralize
 from django.utils.html import format_html_join
@@ -14,6 +14,7 @@ from django.utils.text import Truncator
 from bunkerflow.messaging import replays
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.web.admin import ReadOnlyAdmin
+from bunkerflow.web.confirming import asks_first
 from ingestion import config
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair import advice, mending
@@ -125,6 +126,7 @@ class DeadLetterAdmin(ReadOnlyAdmin):
         return request.user.has_perms(permissions.DISCARD)
 
     @admin.action(description="Reopen the selected letters that are discarded", permissions=["reopen"])
+    @asks_first("Reopen", "They can then be replayed, and their records may land.", Q(state=DeadLetter.State.DISCARDED))
     def reopen(self, request: HttpRequest, queryset: QuerySet[DeadLetter]) -> None:
         count = mending.reopen(list(queryset.values_list("id", flat=True)), actor(request))
         self.message_user(request, f"Reopened {count:,} dead letter{pluralize(count)}.")

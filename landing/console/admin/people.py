@@ -6,17 +6,18 @@ from hashlib import sha256
 from typing import Any
 
 from django import forms
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.contrib.auth import admin as auth_admin
+from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.models import Group, User
-from django.db import connection, transaction
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponseRedirect
 from django.utils.html import format_html
 from unfold.admin import ModelAdmin
 from unfold.forms import AdminPasswordChangeForm, UserChangeForm, UserCreationForm
 from unfold.widgets import UnfoldAdminCheckboxSelectMultipleWidget
 
 from bunkerflow.audit import people, trail
+from bunkerflow.web.sign_in import administrators, passwords
 from landing.console.pages.base import actor
 
 admin.site.unregister([User, Group])
@@ -40,19 +41,22 @@ class _Unchanged(forms.ModelForm):  # type: ignore[type-arg]
 
 
 class _UserForm(_Unchanged, UserChangeForm):
-    pass
+    def clean_username(self) -> str:
+        name: str = self.cleaned_data["username"]
+        if name != self.instance.username and passwords.is_the_name(name, self.instance.password):
+            raise forms.ValidationError(passwords.IS_THE_NAME)
+        return name
 
 
 class _Audited(ModelAdmin):
-    def get_object(self, request: HttpRequest, object_id: str, from_field: Any = None) -> Any:
-        """Returns the object, locked if a form is being saved.
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        return _in_turn(request, partial(super().changeform_view, request, *args, **kwargs))
 
-        A form is judged and saved in one transaction. The lock makes two of them take turns.
-        """
-        found = super().get_object(request, object_id, from_field)
-        if found and request.method == "POST" and connection.in_atomic_block:
-            return self.model.objects.select_for_update().filter(pk=found.pk).first()
-        return found
+    def changelist_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        return _in_turn(request, partial(super().changelist_view, request, *args, **kwargs))
+
+    def delete_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        return _in_turn(request, partial(super().delete_view, request, *args, **kwargs))
 
     def get_fieldsets(self, request: HttpRequest, obj: Any = None) -> Any:
         (title, first), *others = super().get_fieldsets(request, obj)
@@ -123,13 +127,27 @@ def _change_own_password(request: HttpRequest, extra_context: Any = None) -> Any
 
 
 def _recording_password(request: HttpRequest, user_id: Any, page: Callable[[], Any]) -> Any:
+    def recording() -> Any:
+        response = page()
+        if request.method == "POST" and response.status_code == 302:
+            people.record_password(actor(request), User.objects.get(pk=user_id))
+        return response
+
+    return _in_turn(request, recording)
+
+
+def _in_turn(request: HttpRequest, page: Callable[[], Any]) -> Any:
+    """Judges and saves one form about people at a time, and takes it back if it leaves no administrator."""
     if request.method != "POST":
         return page()
-    with transaction.atomic():
-        response = page()
-        if response.status_code == 302:
-            people.record_password(actor(request), User.objects.get(pk=user_id))
-    return response
+    try:
+        with administrators.keeping_one():
+            return page()
+    except administrators.LastAdministrator as refusal:
+        list(messages.get_messages(request))  # reading them drops the page's word of success
+        messages.error(request, str(refusal))
+        update_session_auth_hash(request, User.objects.get(pk=request.user.pk))  # it may name a password taken back
+        return HttpResponseRedirect(request.get_full_path())
 
 
 _unrecorded_password_page = admin.site.password_change

@@ -42,11 +42,19 @@ def test_the_timeline_shows_states_steps_and_an_undo_that_fails(orders, carrier)
     assert "SGSIN-VLSFO" in text(viewer.get("/admin/orders/resource/"))
 
 
-@pytest.mark.parametrize(("group", "status", "available"), [("Viewer", "Reserved", 80), ("Operator", "Cancelled", 90)])
+@pytest.mark.parametrize(("action", "status"), [("cancel", "Cancelled"), ("fail", "Failed")])
 @pytest.mark.only_on("sqlite")
-def test_only_an_operator_can_end_workflows(orders, group, status, available):
-    held, completed = orders.reserved(), orders.reserved()
+def test_only_an_operator_can_end_workflows_and_is_asked_first(orders, action, status):
+    held, completed, operator = orders.reserved(), orders.reserved(), member_of("Operator")
     orders.do(completed, "complete")
-    page = member_of(group).post(WORKFLOWS, {"action": "cancel", "_selected_action": [held, completed]}, follow=True)
-    assert (orders.get(held)["status"], orders.stock()[0]) == (status, available)
-    assert ("A workflow that is Completed cannot become Cancelled." in text(page)) == (group == "Operator")
+    form = {"action": action, "_selected_action": [held, completed]}
+
+    question = operator.post(WORKFLOWS, form)
+    assert f"{action.title()} 1 workflow?" in text(question)
+    assert "It does not apply to 1 more" in text(question)
+    form["confirmed"] = question.context["fingerprint"]
+    member_of("Viewer").post(WORKFLOWS, form)
+    assert (orders.get(held)["status"], orders.stock()[0]) == ("Reserved", 80)
+
+    operator.post(WORKFLOWS, form)
+    assert (orders.get(held)["status"], orders.stock()[0]) == (status, 90)

@@ -207,6 +207,7 @@ def test_the_admin_shows_a_new_key_once_and_revokes_it(api):
 
     viewer, revoke = browser("view"), {"action": "revoke", "_selected_action": key.pk}
     assert viewer.post(f"{PAGE}add/", form | {"name": "mine"}).status_code == 403
+    revoke["confirmed"] = admin.post(PAGE, revoke).context["fingerprint"]
     viewer.post(PAGE, revoke)
     admin.post(PAGE, revoke)
     assert api.post("/ingest", submission("1", "erp"), {"X-Api-Key": secret}).status == 401

@@ -42,6 +42,10 @@ class Console:
     def post(self, path, **form):
         return Page(self.client.post(f"/admin/{path}", form, follow=True))
 
+    def confirm(self, path, **form):
+        """Runs an action on a list, and answers its question with yes."""
+        return self.post(path, confirmed=self.post(path, **form).input("confirmed"), **form)
+
     def submit(self, letter, step="replay", **form):
         return self.post(address(letter), step=step, seen_code=letter["code"], **form)
 

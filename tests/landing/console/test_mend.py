@@ -171,5 +171,5 @@ def test_discarded_letters_are_reopened_alone_or_together(api, operator):
     assert Console("viewer", "Viewer").submit(first, "reopen").status == 403
     assert "Reopened." in operator.submit(first, "reopen").text
     ids = [first["id"], others[0]["id"]]
-    assert "Reopened 1 " in operator.post("messaging/deadletter/", action="reopen", _selected_action=ids).text
+    assert "Reopened 1 " in operator.confirm("messaging/deadletter/", action="reopen", _selected_action=ids).text
     assert [each["state"] for each in letters(api)] == ["open", "open", "discarded"]

@@ -4,10 +4,15 @@ document.addEventListener("input", (event) => {
   document.getElementById(outdated)?.setAttribute("hidden", "");
 });
 
-// A double click sends its form once.
+// The server answers a form that is sent twice with its first reply. A preview is spared being made twice.
 document.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+  if (event.detail > 1 && event.target.closest("button")?.form) event.preventDefault();
 });
+
+// Once htmx has shown a form's reply, sending that form again is meant as a new request.
+let repliesShown = 0;
+document.addEventListener("htmx:afterSwap", () => repliesShown++);
+document.addEventListener("htmx:configRequest", ({ detail }) => (detail.headers["X-Replies-Shown"] = repliesShown));
 
 // A long repair goes on round by round, for as long as its page is open.
 document.addEventListener("DOMContentLoaded", () => document.querySelector("form[data-continues]")?.submit());
