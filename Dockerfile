@@ -7,7 +7,7 @@ COPY requirements.txt ./
 RUN /opt/bunkerflow/bin/pip install --no-deps -r requirements.txt
 COPY . .
 # That file pins the extras too. As a constraint, it installs none of the development tools.
-RUN /opt/bunkerflow/bin/pip install -c requirements-dev.txt ".[managed-identity,object-storage]"
+RUN /opt/bunkerflow/bin/pip install -c requirements-dev.txt ".[managed-identity,object-storage,traces]"
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --no-create-home bunkerflow && install -d -o bunkerflow -g bunkerflow /data

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bunkerflow import __version__, environment, home, logs
+from bunkerflow import __version__, environment, home, logs, tracing
 from bunkerflow.admin_settings import *  # noqa: F403
 from bunkerflow.variables import items, text
 
@@ -102,6 +102,7 @@ INSTALLED_APPS = [
 
 MIDDLEWARE = [
     "django_prometheus.middleware.PrometheusBeforeMiddleware",
+    "bunkerflow.web.middleware.trace_requests",
     "bunkerflow.web.middleware.log_requests",
     "bunkerflow.web.hosts.refuse_other_hosts",
     "django.middleware.security.SecurityMiddleware",
@@ -168,3 +169,4 @@ SPECTACULAR_SETTINGS = {
 }
 
 LOGGING = logs.configure(text("BUNKERFLOW_LOG_LEVEL"), text("BUNKERFLOW_LOG_FORMAT"))
+tracing.configure()

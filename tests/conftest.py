@@ -23,7 +23,7 @@ from tests.support.postgres import Postgres
 from tests.support.programs import MissingProgram, Ran
 from tests.support.site import Site
 
-_PRODUCT_VARIABLES = ("BUNKERFLOW_", "SERVICEBUS_", "KAFKA_", "DATABASE_URL", "REDIS_URL")
+_PRODUCT_VARIABLES = ("BUNKERFLOW_", "SERVICEBUS_", "KAFKA_", "OTEL_", "DATABASE_URL", "REDIS_URL")
 _SERVER = pytest.StashKey[Postgres | MissingProgram]()
 
 hypothesis_settings.register_profile(

@@ -19,6 +19,7 @@ class OutboxEntry(models.Model):
     messages = models.BinaryField()
     message_count = models.PositiveIntegerField()
     is_resend = models.BooleanField(default=False)
+    traces = models.JSONField(null=True, help_text="Each message's place in a trace, or one place for all.")
     created_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True, help_text="Set if it is published only once it has arrived.")
     published_at = models.DateTimeField(null=True)

@@ -2,12 +2,18 @@
 
 from django.db.models import QuerySet
 
+from bunkerflow import tracing
 from bunkerflow.database import blobs
 from bunkerflow.messaging.models import OutboxEntry
 
 
 def enqueue(
-    destination: str, bodies: list[bytes], *, batch_id: int | None = None, is_resend: bool = False
+    destination: str,
+    bodies: list[bytes],
+    *,
+    batch_id: int | None = None,
+    is_resend: bool = False,
+    traces: list[tracing.Place] | None = None,
 ) -> OutboxEntry:
     """Stores messages for the relay to send. Call this inside the transaction that makes the change."""
     return OutboxEntry.objects.create(
@@ -16,6 +22,7 @@ def enqueue(
         messages=blobs.pack(bodies),
         message_count=len(bodies),
         is_resend=is_resend,
+        traces=traces or ([tracing.here()] if tracing.here() else None),
     )
 
 

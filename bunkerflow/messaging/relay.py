@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime, timedelta
+from itertools import cycle
 from typing import NamedTuple
 
 import structlog
@@ -15,6 +16,7 @@ from django.db.models import Exists, F, Max, QuerySet
 from django.utils import timezone
 from django.utils.encoding import force_bytes
 
+from bunkerflow import tracing
 from bunkerflow.database import portions
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import confirming, destinations, outbox, packing, routes, unsendable
@@ -44,6 +46,7 @@ class Handover(NamedTuple):
     entry_id: int
     deliver: Callable[[], object]
     """Has the effect of delivering them. It is called at most once, in the transaction that marks the entry."""
+    traces: list[tracing.Place] | None = None
 
 
 class Relay:
@@ -120,11 +123,14 @@ class Relay:
         for entry in entries:
             token = str(entry.pk) if entry.is_resend else ""
             try:
-                messages += [Message(body, token) for body in packing.unpack(entry.messages)]
+                traced = zip(packing.unpack(entry.messages), cycle(entry.traces or [""]))
+                messages += [Message(body, token, trace) for body, trace in traced]
             except Unreadable as error:
                 reason = f"{error} It held {entry.message_count:,} of the outbox's messages."
                 damaged.append(Refusal(Message(force_bytes(entry.messages)), error.problem.code, reason))
-        return [*damaged, *self._transport.send(messages)]
+        name = f"{'publish' if self._destination.reaches_broker else 'land'} {self._destination.name}"
+        with tracing.span(name, (each.trace for each in messages), messages=len(messages)):
+            return [*damaged, *self._transport.send(messages)]
 
     def _mark_published(self, entries: list[OutboxEntry], sent_at: datetime, refusals: list[Refusal]) -> None:
         unsendable.record(self._destination, refusals)
@@ -150,7 +156,7 @@ def deliver_now(name: str, handover: Handover | None = None, **which: Collection
     def deliver() -> None:
         try:
             if handover and destination.is_loopback:
-                with transaction.atomic():
+                with tracing.span(f"land {name}", handover.traces or []), transaction.atomic():
                     # If a relay has locked the entry, this waits, and then finds it published.
                     entry = OutboxEntry.objects.filter(id=handover.entry_id, published_at=None)
                     if entry.update(published_at=timezone.now(), attempts=1):

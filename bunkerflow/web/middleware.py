@@ -2,6 +2,7 @@ import re
 import secrets
 import time
 from collections.abc import Callable
+from http import HTTPMethod
 from typing import Any
 
 import structlog
@@ -9,8 +10,10 @@ from django.http import HttpRequest, HttpResponseBadRequest, HttpResponseBase
 from django.utils.deprecation import MiddlewareMixin
 from django_prometheus.middleware import PrometheusAfterMiddleware
 
+from bunkerflow import tracing
 from bunkerflow.web import bodies, errors
 from bunkerflow.web.envelope import ApiError
+from bunkerflow.web.serving.incoming import BodyWanted
 
 log = structlog.get_logger(__name__)
 
@@ -44,6 +47,33 @@ def log_requests(respond: Handler) -> Handler:
         return response
 
     return middleware
+
+
+def trace_requests(respond: Handler) -> Handler:
+    """Makes each request a span, in its caller's trace. Its name is the route, since a path may hold an id."""
+
+    def middleware(request: HttpRequest) -> HttpResponseBase:
+        if request.path.startswith(_POLLED_PATHS):
+            return respond(request)
+        method = request.method if request.method in HTTPMethod.__members__ else "_OTHER"
+        with tracing.span(method, [tracing.from_headers(request.headers)], "server") as span:
+            try:
+                response = respond(request)
+            except BodyWanted:
+                span.is_dropped = True
+                raise
+            span.attributes |= {
+                "http.request.method": method,
+                "http.response.status_code": response.status_code,
+                "bunkerflow.request_id": request.META["HTTP_X_REQUEST_ID"],
+            }
+            if match := request.resolver_match:
+                span.name, span.attributes["http.route"] = f"{method} /{match.route}", f"/{match.route}"
+            if response.status_code >= 500:
+                span.error = str(response.status_code)
+        return response
+
+    return middleware if tracing.is_on() else respond
 
 
 def ignore_trailing_slash(respond: Handler) -> Handler:

@@ -29,7 +29,7 @@ class _PushView(ApiView):
         """
         for source in {record.source for record in records} - {""}:
             self.caller.require_source(source)
-        return push.group_commit.submit(records)
+        return push.submit(records)
 
 
 class IngestView(_PushView):

@@ -8,6 +8,7 @@ from typing import Any
 
 import structlog
 
+from bunkerflow import tracing
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from bunkerflow.messaging.streams import StreamMessage, Subscription
@@ -51,8 +52,9 @@ def _ingest(members: Mapping[str, Kafka], messages: list[StreamMessage]) -> None
         own = [each for each in messages if each.topic == feed.topic and _counts(feed, each)]
         records = Records(_records(source, feed, own))
         if records:
-            counts = Counts().add(ingest(records, Channel.STREAM, f"topic {feed.topic}"))
-            log.info("consumed", source=source, topic=feed.topic, **counts.to_json())
+            with tracing.span(f"consume {feed.topic}", (each.trace for each in own), "consumer", source=source):
+                counts = Counts().add(ingest(records, Channel.STREAM, f"topic {feed.topic}"))
+                log.info("consumed", source=source, topic=feed.topic, **counts.to_json())
 
 
 def _counts(feed: Kafka, message: StreamMessage) -> bool:

@@ -1,9 +1,10 @@
 """Records that a sender posts, each in an envelope that names its source and id."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
+from bunkerflow import tracing
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel
 from bunkerflow.contract.problems import Problem
@@ -19,12 +20,20 @@ MAX_BATCH = 500
 _ENVELOPE = ("sourceSystem", "sourceRecordId", "fields")
 
 
-def _ingest(records: list[RawRecord]) -> list[Result]:
+def _ingest(pushed: list[tuple[RawRecord, tracing.Place]]) -> list[Result]:
+    records, traces = zip(*pushed, strict=True)
     requests = dict.fromkeys(record.origin.partition(",")[0] for record in records)
-    return list(ingest(records, Channel.API, ", ".join(requests)))
+    with tracing.span("ingest", traces):
+        return list(ingest(records, Channel.API, ", ".join(requests)))
 
 
-group_commit = GroupCommit(_ingest)
+_group_commit = GroupCommit(_ingest)
+
+
+def submit(records: Sequence[RawRecord]) -> Sequence[Result]:
+    """Ingests the records together with those of other requests, each in its own request's trace."""
+    trace = tracing.here()
+    return _group_commit.submit([(record, trace) for record in records])
 
 
 def batch(body: bytes, origin: str) -> list[RawRecord]:

@@ -7,6 +7,7 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
+from bunkerflow import tracing
 from bunkerflow.contract.events import Channel
 from bunkerflow.database import clock, prepared, sql
 from bunkerflow.database.outages import DATABASE_AWAY
@@ -87,7 +88,7 @@ def accept(
     batch = Candidates.of(chosen)
     if not batch:
         return Results(batch, {})
-    with transaction.atomic():
+    with tracing.span("accept", channel=channel.value, records=len(batch)), transaction.atomic():
         sql.lock("trades", map("{}:{}".format, batch.records.sources, batch.record_ids))
         now = clock.now()
         judge = Judge(batch, channel, config.current(), rulebook, reread)

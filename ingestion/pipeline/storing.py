@@ -8,6 +8,7 @@ from itertools import compress
 
 import pyarrow as pa
 
+from bunkerflow import tracing
 from bunkerflow.contract import tables
 from bunkerflow.contract.events import Channel
 from bunkerflow.database import arrow, blobs, sql
@@ -76,8 +77,8 @@ def revisions(
             "position": pa.array(range(len(events)), tables.WHOLE_NUMBER),
         }
         arrow.insert(Revision, pa.table(columns), batch_id=kept.pk)
-        entry = outbox.enqueue(EVENTS, tables.encode(events), batch_id=kept.pk)
-        handover = relay.Handover(entry.pk, partial(stored.land, events))
+        entry = outbox.enqueue(EVENTS, tables.encode(events), batch_id=kept.pk, traces=tracing.places(is_new))
+        handover = relay.Handover(entry.pk, partial(stored.land, events), entry.traces)
     sql.update(Revision, ["version"], ["source", "record_id", "number"], raised)
     return handover
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 import structlog
 from django.db import connection
 
+from bunkerflow import tracing
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging.transports import Delivery, Unreadable
 from bunkerflow.messaging.transports.servicebus.receiver import Receiver
@@ -64,7 +65,8 @@ def land(deliveries: Sequence[Delivery]) -> dict[Delivery, Problem]:
         except Unreadable as error:
             rejections[delivery] = error.problem
             log.warning("message_unreadable", message_id=delivery.message_id, code=error.problem.code)
-    store.land(events)
+    with tracing.span("land events", (each.trace for each in deliveries), "consumer", messages=len(deliveries)):
+        store.land(events)
     return rejections
 
 

@@ -1,11 +1,12 @@
 """What the apps read from Kafka. Each adds a provider to `subscriptions` in its `AppConfig.ready()`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from django.conf import settings
 
+from bunkerflow import tracing
 from bunkerflow.runtime.hooks import Hook
 
 
@@ -18,6 +19,11 @@ class StreamMessage(NamedTuple):
     key: bytes | None
     value: bytes | None
     """None is a tombstone."""
+    headers: Sequence[tuple[str, bytes | None]] = ()
+
+    @property
+    def trace(self) -> tracing.Place:
+        return tracing.from_headers(self.headers)
 
     @property
     def origin(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from bunkerflow.contract.problems import Problem
+from bunkerflow.tracing import Place
 
 UNKNOWN_SCHEMA_VERSION = "unknown_schema_version"
 
@@ -13,6 +14,8 @@ class Message(NamedTuple):
     body: bytes
     resend_token: str = ""
     """Set on a deliberate resend, which needs a new message id to pass the broker's duplicate detection."""
+    trace: Place = ""
+    """Where it was queued. It travels beside the body, and is the same on every try."""
 
 
 class Refusal(NamedTuple):
@@ -42,6 +45,7 @@ class Delivery:
     dead_letter_reason: str
     dead_letter_description: str
     receipt: Any
+    trace: Place = ""
 
 
 class Transport(Protocol):

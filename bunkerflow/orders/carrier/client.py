@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import requests
 import tenacity
 
+from bunkerflow import tracing
 from bunkerflow.contract import jsontext
 from bunkerflow.orders.carrier import breaker, config
 from bunkerflow.orders.errors import Unavailable
@@ -99,6 +100,7 @@ def _attempt(step: Step) -> Outcome:
     method, path, reference_name = _CALLS[step.name]
     url, seconds = config.url() + path.format(key=step.key), config.timeout_seconds()
     headers = {"Idempotency-Key": step.key} | ({"X-Simulation-Mode": step.mode} if step.mode else {})
+    headers |= tracing.to_headers(tracing.here())
     try:
         with requests.Session() as session:
             session.trust_env = not keys.is_loopback(urlsplit(url).hostname or "")  # no proxy reaches this machine

@@ -3,6 +3,7 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from bunkerflow import tracing
 from bunkerflow.database.fields import KeyField
 from bunkerflow.orders.models.workflows import Workflow
 
@@ -41,6 +42,7 @@ class Step(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     reference = models.TextField(default="", help_text="The carrier's tracking number or payment id.")
     error = models.TextField(default="")
+    trace = models.TextField(default=tracing.here, db_default="", help_text="Where it was planned, in a trace.")
     due_at = models.DateTimeField(db_default=Now())
     updated_at = models.DateTimeField(default=timezone.now)
 

@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db import transaction
 
+from bunkerflow import tracing
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.database import sql
@@ -41,16 +42,16 @@ def subscriptions() -> list[Subscription]:
 
 def from_kafka(messages: list[StreamMessage]) -> None:
     """Consumes messages, a tombstone as null. The timestamp tells apart the offsets of a topic made again."""
-    _receive(
-        [
-            Arrival(
-                b"null" if message.value is None else message.value,
-                message.origin,
-                f"{message.topic}/{message.partition}/{message.offset}/{message.timestamp}",
-            )
-            for message in messages
-        ]
-    )
+    arrivals = [
+        Arrival(
+            b"null" if message.value is None else message.value,
+            message.origin,
+            f"{message.topic}/{message.partition}/{message.offset}/{message.timestamp}",
+        )
+        for message in messages
+    ]
+    with tracing.span(f"land {topics.DESTINATION}", (each.trace for each in messages), "consumer"):
+        _receive(arrivals)
 
 
 def from_loopback(bodies: list[bytes]) -> None:

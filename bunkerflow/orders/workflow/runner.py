@@ -14,6 +14,7 @@ from django.db.models import Max, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from bunkerflow import tracing
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.orders.carrier import client
 from bunkerflow.orders.carrier.client import Outcome
@@ -89,6 +90,14 @@ def _run_unless_taken(workflow_id: UUID, wanted: QuerySet[Step]) -> bool:
 
 def _take(step: Step) -> bool:
     """Returns whether the step is over, so that the next one may be taken."""
+    with tracing.span(f"step {step.name}", [step.trace], workflow=str(step.workflow_id)) as span:
+        is_over = _perform_and_record(step)
+        if step.state != State.DONE:
+            span.error = str(step.state)
+        return is_over
+
+
+def _perform_and_record(step: Step) -> bool:
     try:
         outcome = _perform(step)
     except client.NOT_CALLED as reason:

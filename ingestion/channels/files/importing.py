@@ -11,6 +11,7 @@ from typing import IO
 import structlog
 from django.db import transaction
 
+from bunkerflow import tracing
 from bunkerflow.audit import trail
 from bunkerflow.contract.events import Channel
 from ingestion import config
@@ -40,6 +41,7 @@ Progress = Callable[[Report, float], None]
 """Called after each batch, with the share of the file that is done."""
 
 
+@tracing.span("import file")
 def import_file(
     file: IO[bytes],
     name: str,

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import Max, Q
 from django.utils import timezone
 
+from bunkerflow import tracing
 from bunkerflow.contract.events import Channel
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.runtime import leases
@@ -150,8 +151,13 @@ def begin(source: str, started_by: str, backfill_from: str | None = None) -> Ite
             _close_abandoned(source)
             record = PullRun.objects.create(source=source, started_by=started_by, since=feed.since)
             listed = imports.begin(Import.Kind.PULL, source, str(record), started_by)
-        with closing(Run(feed, lease, record, listed.pk)) as run:
+        with (
+            tracing.span(f"pull {source}", source=source, pull=record.pk) as span,
+            closing(Run(feed, lease, record, listed.pk)) as run,
+        ):
             yield run
+            if run.record.outcome == PullRun.Outcome.FAILED:
+                span.error = PullError.__name__
 
 
 def _close_abandoned(source: str) -> None:

@@ -155,7 +155,9 @@ def _poll(member: Member, partitions: Partitions, within_ms: int, most: int) -> 
     else:
         return {
             partition: [
-                StreamMessage(each.topic, each.partition, each.offset, each.timestamp, each.key, each.value)
+                StreamMessage(
+                    each.topic, each.partition, each.offset, each.timestamp, each.key, each.value, each.headers
+                )
                 for each in records
             ]
             for partition, records in polled.items()

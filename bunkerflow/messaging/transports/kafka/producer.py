@@ -16,6 +16,7 @@ from kafka.errors import (
 )
 from kafka.producer.future import FutureRecordMetadata
 
+from bunkerflow import tracing
 from bunkerflow.messaging.transports import Message, Refusal
 from bunkerflow.messaging.transports.kafka import clients
 
@@ -75,8 +76,9 @@ class KafkaTransport:
         client = self._client = self._client or _connect()
         receipts, too_large = [], []
         for each in wave:
+            headers = [(name, value.encode()) for name, value in tracing.to_headers(each.message.trace).items()]
             try:
-                receipts.append((each, client.send(each.topic, each.message.body, each.key)))
+                receipts.append((each, client.send(each.topic, each.message.body, each.key, headers)))
             except _TOO_LARGE:
                 too_large.append(each)
         for each, receipt in receipts:

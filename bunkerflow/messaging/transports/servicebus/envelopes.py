@@ -1,10 +1,12 @@
 """The id and the properties that a body travels under."""
 
 from hashlib import sha256
+from typing import Any
 
 import msgspec
 from azure.servicebus import ServiceBusMessage
 
+from bunkerflow import tracing
 from bunkerflow.messaging.transports import Message
 from bunkerflow.messaging.transports.servicebus import SCHEMA_VERSION_PROPERTY
 
@@ -39,6 +41,7 @@ def event(message: Message) -> ServiceBusMessage:
             "sourceSystem": heading.source_system,
             "channel": heading.channel,
             SCHEMA_VERSION_PROPERTY: heading.schema_version,
+            **_trace(message),
         },
     )
 
@@ -48,4 +51,11 @@ def notice(message: Message) -> ServiceBusMessage:
 
     The id is the body's, not the trade's, so a reader can drop a repeat and still see a second rejection.
     """
-    return ServiceBusMessage(message.body, message_id=sha256(message.body).hexdigest()[:32], content_type=_JSON)
+    message_id, properties = sha256(message.body).hexdigest()[:32], _trace(message) or None
+    return ServiceBusMessage(message.body, message_id=message_id, content_type=_JSON, application_properties=properties)
+
+
+def _trace(message: Message) -> dict[Any, Any]:
+    """Azure's own SDKs look for the parent under `Diagnostic-Id`."""
+    headers = tracing.to_headers(message.trace)
+    return headers and headers | {"Diagnostic-Id": headers["traceparent"]}

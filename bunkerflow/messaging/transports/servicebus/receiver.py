@@ -10,6 +10,7 @@ import structlog
 from azure.servicebus import ServiceBusReceivedMessage, ServiceBusSubQueue
 from azure.servicebus.amqp import AmqpMessageBodyType
 
+from bunkerflow import tracing
 from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging.transports import Delivery
 from bunkerflow.messaging.transports.servicebus import SCHEMA_VERSION_PROPERTY, SUBSCRIPTION, TOPIC, access, settling
@@ -122,6 +123,7 @@ def _delivery(message: ServiceBusReceivedMessage) -> Delivery:
         dead_letter_reason=_text(properties.get("DeadLetterReason")),
         dead_letter_description=_text(properties.get("DeadLetterErrorDescription")),
         receipt=message,
+        trace=tracing.from_headers(properties),
     )
 
 
