@@ -10,19 +10,22 @@ from bunkerflow.database.fields import KeyField
 
 
 class Landing(models.Model):
-    """The events that landed in one transaction, and whether the lake, the matcher and the audit log have them yet."""
+    """The events that landed in one transaction, and when each follower took them."""
 
     landed_at = models.DateTimeField(default=timezone.now)
     event_count = models.PositiveIntegerField()
     written_at = models.DateTimeField(null=True)
     matched_at = models.DateTimeField(null=True)
     sealed_at = models.DateTimeField(null=True)
+    listed_at = models.DateTimeField(null=True, help_text="Gives its place among the changes.")
 
     class Meta:
         indexes = [
             models.Index(fields=["id"], condition=Q(written_at=None), name="landing_unwritten"),
             models.Index(fields=["id"], condition=Q(matched_at=None), name="landing_unmatched"),
             models.Index(fields=["id"], condition=Q(sealed_at=None), name="landing_unsealed"),
+            models.Index(fields=["id"], condition=Q(listed_at=None), name="landing_unlisted"),
+            models.Index(fields=["listed_at", "id"], condition=Q(listed_at__isnull=False), name="landing_in_order"),
         ]
 
     def __str__(self) -> str:

@@ -1,9 +1,10 @@
 from django.urls import path
 
-from landing.api import history, views
+from landing.api import changes, history, views
 
 urlpatterns = [
     path("events", views.EventsView.as_view()),
+    path("changes", changes.ChangesView.as_view()),
     path("trades", views.TradesView.as_view()),
     path("trades/summary", views.SummaryView.as_view()),
     path("health/ready", views.ReadinessView.as_view()),

@@ -63,6 +63,8 @@ def clear(found: Sequence[Damage]) -> list[str]:
         is_sent = each.model is OutboxEntry and row.exclude(published_at=None).exists()
         if each.column in ("landed_at", "written_at", "published_at"):
             row.update(**{each.column: timezone.now()})
+        elif each.column == "listed_at":
+            row.update(listed_at=None)
         elif each.column == "raw_records" or is_sent or each.model in (Receipt, Reconciliation):
             kept.append(aside.keep(f"{each.model._meta.db_table}.{each.column}", each.value))
             if each.model is Batch:
