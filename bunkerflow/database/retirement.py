@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from django.db import connection, transaction
 
+TRIGGER_PREFIX = "moved "
 # Calling a function that does not exist is an operational error, as an outage is, so senders get 503 and try again.
 _REFUSAL = '"it was moved to PostgreSQL, so set DATABASE_URL (or run move_database --reopen)"()'
 
@@ -25,4 +26,4 @@ def reopen() -> None:
 def _triggers() -> Iterator[tuple[str, str, str]]:
     for table in connection.introspection.table_names():
         for action in ("INSERT", "UPDATE", "DELETE"):
-            yield f"moved {action} {table}", action, table
+            yield f"{TRIGGER_PREFIX}{action} {table}", action, table

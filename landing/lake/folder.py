@@ -22,10 +22,10 @@ class Folder:
             self._root.mkdir(
                 stat.S_IMODE(self._like.stat().st_mode) if self._like.is_dir() else 0o700, parents=True, exist_ok=True
             )
-            _sync(self._root.parent)
+            sync(self._root.parent)
         if not path.parent.is_dir():
             path.parent.mkdir(parents=True, exist_ok=True)
-            _sync(self._root)
+            sync(self._root)
         # Readers skip a name that starts with a dot and does not end in .parquet.
         for abandoned in path.parent.glob(".*.draft"):
             abandoned.unlink(missing_ok=True)
@@ -38,12 +38,12 @@ class Folder:
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)  # on a full disk, the database may need the room
-        _sync(path.parent)
+        sync(path.parent)
 
     def delete(self, name: str) -> None:
         path = self._root / name
         path.unlink(missing_ok=True)
-        _sync(path.parent)
+        sync(path.parent)
 
     def folders(self) -> list[str]:
         return self._names("")
@@ -59,7 +59,8 @@ class Folder:
             return []
 
 
-def _sync(folder: Path) -> None:
+def sync(folder: Path) -> None:
+    """Makes the folder's list of entries durable."""
     if os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
