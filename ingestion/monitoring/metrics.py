@@ -6,7 +6,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from bunkerflow.contract.events import Channel
 from ingestion import config
-from ingestion.models import Drift, PullRun
+from ingestion.models import Drift
 from ingestion.monitoring import source_status, totals
 
 _MOST_UNCONFIGURED = 20
@@ -45,7 +45,7 @@ def _by_source() -> list[Metric]:
         if seconds := source.settings.stale_after_seconds:
             stale_after.add_metric(labels, seconds)
         if source.last_run:
-            pull_failing.add_metric(labels, source.last_run.outcome != PullRun.Outcome.SUCCEEDED)
+            pull_failing.add_metric(labels, source.is_pull_failing)
     return [last_success, stale_after, pull_failing, drift]
 
 

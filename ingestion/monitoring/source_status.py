@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Count
+from django.db.models import Count, Min
 from django.utils import timezone
 
+from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.config.source import Source
 from ingestion.models import PullCursor, PullRun
-from ingestion.monitoring import drift, totals
+from ingestion.monitoring import drift, pull_status, totals
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class SourceStatus:
     settings: Source
     last_success: datetime | None
     """When it was last pulled to its end or, if it is not pulled, last gave a usable record."""
+    last_usable: datetime | None
+    """When it last gave a record that was not rejected."""
+    last_rejection: datetime | None
     last_run: PullRun | None
     """The latest pull that has ended."""
     cursor: str
@@ -29,29 +33,48 @@ class SourceStatus:
             return False
         return self.last_success is None or timezone.now() - self.last_success > timedelta(seconds=seconds)
 
+    @property
+    def is_pull_failing(self) -> bool:
+        return self.last_run is not None and self.last_run.outcome != PullRun.Outcome.SUCCEEDED
+
+    @property
+    def is_all_rejected(self) -> bool:
+        """Whether its latest records were all rejected."""
+        return self.last_rejection is not None and (self.last_usable is None or self.last_rejection > self.last_usable)
+
+    @property
+    def is_failing(self) -> bool:
+        return self.is_pull_failing or self.is_all_rejected
+
+    def failing_since(self) -> datetime | None:
+        """When the present run of failures began. None too if it only repeats records that were rejected before."""
+        failed = pull_status.first_failure(self.name) if self.is_pull_failing else None
+        moments = [failed.started_at if failed else None, self._first_rejection() if self.is_all_rejected else None]
+        return min(filter(None, moments), default=None)
+
+    def _first_rejection(self) -> datetime | None:
+        letters = DeadLetter.objects.filter(source=self.name)
+        if self.last_usable:
+            letters = letters.filter(first_seen_at__gt=self.last_usable)
+        first: datetime | None = letters.aggregate(first=Min("first_seen_at"))["first"]
+        return first
+
 
 def of_all_sources() -> list[SourceStatus]:
     """Returns the status of every source that is configured or has been heard from, by name."""
-    current, heard = config.current(), totals.last_success()
+    current, usable, rejected = config.current(), totals.last_success(), totals.last_rejection()
     cursors = dict(PullCursor.objects.values_list("source", "value"))
     drifted = dict(drift.unacknowledged().values_list("source").annotate(Count("id")))
     return [
         SourceStatus(
             name=name,
             settings=current.source(name),
-            last_success=_last_whole_pull(name) if current.source(name).pull else heard.get(name),
-            last_run=last_run(name) if current.source(name).pull else None,
+            last_success=pull_status.last_success(name) if current.source(name).pull else usable.get(name),
+            last_usable=usable.get(name),
+            last_rejection=rejected.get(name),
+            last_run=pull_status.last_ended(name) if current.source(name).pull else None,
             cursor=cursors.get(name, ""),
             unacknowledged_drift=drifted.get(name, 0),
         )
-        for name in sorted({*current.sources, *heard, *drifted})
+        for name in sorted({*current.sources, *usable, *rejected, *drifted} - {""})
     ]
-
-
-def last_run(source: str) -> PullRun | None:
-    return PullRun.objects.filter(source=source).exclude(outcome=PullRun.Outcome.RUNNING).order_by("started_at").last()
-
-
-def _last_whole_pull(source: str) -> datetime | None:
-    run = PullRun.objects.filter(source=source, outcome=PullRun.Outcome.SUCCEEDED).order_by("started_at").last()
-    return run.finished_at if run else None

@@ -65,8 +65,16 @@ def by_source() -> Counter[str]:
 
 def last_success() -> dict[str, datetime]:
     """Returns when each source last gave a record that was not rejected."""
+    return _latest("accepted", "duplicate")
+
+
+def last_rejection() -> dict[str, datetime]:
+    return _latest("rejected")
+
+
+def _latest(*outcomes: str) -> dict[str, datetime]:
     latest: dict[str, datetime] = {}
     for (source, _, outcome), total in counters.totals(_RECORDS).items():
-        if outcome in ("accepted", "duplicate"):
+        if outcome in outcomes and total.value:
             latest[source] = max(total.updated_at, latest.get(source, total.updated_at))
     return latest

@@ -6,14 +6,19 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
+
 from bunkerflow.contract import printable
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
 from ingestion.pipeline import accept
 from ingestion.pipeline.prepare import contract_values
+from ingestion.pipeline.records import Outcome
 from ingestion.pipeline.rejections import KIND
-from ingestion.repair import edits
+from ingestion.repair import edits, mending
+from ingestion.repair.attempts import Attempt
 from ingestion.repair.edits import RECORD_ID, Kept
+from ingestion.repair.replaying import ReplayRequest
 from ingestion.values import codes
 from ingestion.values.text import is_blank
 from landing.trades import history
@@ -27,7 +32,6 @@ class Value(NamedTuple):
     sent_as: str
     """The record's own name for it, if it has the field."""
     text: str
-    causes: list[dict[str, str]]
 
 
 class Stretch(NamedTuple):
@@ -40,15 +44,29 @@ class Comparison(NamedTuple):
     rows: list[history.Difference]
     """Every field, changed or not."""
     is_cancellation: bool
+    outcome: Outcome | None
+    """How a replay would end now."""
+
+    @property
+    def would_change_nothing(self) -> bool:
+        return self.outcome in (Outcome.STALE, Outcome.DUPLICATE)
 
 
 class Inspection:
     def __init__(self, letter: DeadLetter) -> None:
         self.letter = letter
         self.is_record = letter.kind == KIND
+        self.code, self.causes = letter.code, list(letter.details)
         self.kept_edit = edits.kept([letter.pk]).get(letter.pk, Kept()).edit
         self._source = config.current().source(letter.source)
         self._record = edits.record_of(letter, self.kept_edit) if self.is_record else None
+
+    def note(self, attempt: Attempt) -> None:
+        """Puts the causes of an attempt in place of the stored ones, which are about the record before its edit."""
+        self.code, self.causes = attempt.code or self.code, msgspec.to_builtins(list(attempt.problems))
+
+    def causes_of(self, field: str) -> list[dict[str, str]]:
+        return [cause for cause in self.causes if cause["field"] == field]
 
     @cached_property
     def values(self) -> list[Value]:
@@ -62,7 +80,6 @@ class Inspection:
                 field,
                 printable.of_value(sent_as.get(field)),
                 printable.of_value(read.get(field))[:_SHOWN_VALUE_LENGTH],
-                [cause for cause in self.letter.details if cause["field"] == field],
             )
             for field in self._source.field_names
         ]
@@ -71,7 +88,7 @@ class Inspection:
     def other_causes(self) -> list[dict[str, str]]:
         """The causes that are about no one value."""
         shown = {value.field for value in self.values}
-        return [cause for cause in self.letter.details if cause["field"] not in shown]
+        return [cause for cause in self.causes if cause["field"] not in shown]
 
     @property
     def raw(self) -> list[Stretch]:
@@ -94,7 +111,13 @@ class Inspection:
         (current,) = steps
         old, new = history.values(current.event.payload if current.event else None), history.values(candidate.payload)
         rows = [history.Difference(name, old.get(name), new.get(name)) for name in old | new]
-        return Comparison(current, rows, candidate.payload is None)
+        return Comparison(current, rows, candidate.payload is None, self._rehearsed())
+
+    def _rehearsed(self) -> Outcome | None:
+        with suppress(mending.NotOpen):
+            result = mending.replay(self.letter, ReplayRequest("", overwrite=True), dry_run=True).result
+            return result.outcome if result else None
+        return None
 
     def _names(self, fields: dict[str, Any]) -> dict[str, str]:
         """Returns, by contract field, the name in the record that it is read from."""

@@ -24,7 +24,7 @@ from ingestion.channels.pull.errors import PullError, PullUnderWay
 from ingestion.channels.pull.feed import Feed
 from ingestion.channels.pull.missing import MissingRows
 from ingestion.models import PullRun
-from ingestion.monitoring import source_status
+from ingestion.monitoring import pull_status
 from ingestion.pipeline.preview.dry_run import Preview
 
 __all__ = ["PullError", "dry_run", "jobs", "pull", "start"]
@@ -100,7 +100,7 @@ def _on_schedule(source: str) -> None:
 
     A failed run waits for its next turn: quicker tries with a wrong password could lock the account.
     """
-    last = source_status.last_run(source)
+    last = pull_status.last_ended(source)
     if last and last.retry_at and last.retry_at > timezone.now():
         return
     with suppress(PullUnderWay), runs.begin(source, "schedule") as run:

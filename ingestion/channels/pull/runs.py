@@ -18,6 +18,7 @@ from ingestion.channels.pull.feed import Feed, Portion, settings_of
 from ingestion.channels.pull.missing import MissingRows
 from ingestion.channels.pull.movement import Movement
 from ingestion.models import Import, PullRun
+from ingestion.monitoring import pull_status
 from ingestion.pipeline import imports
 from ingestion.pipeline.accept import accept, candidates, counting_failures
 from ingestion.pipeline.batches import Candidates
@@ -143,7 +144,7 @@ class Run:
 def begin(source: str, started_by: str, backfill_from: str | None = None) -> Iterator[Run]:
     """Takes the source's lease, or raises `PullUnderWay`."""
     settings_of(source)  # so that a misspelt name leaves no lease behind
-    with leases.hold(f"pull {source}") as lease:
+    with leases.hold(f"{pull_status.LEASE_PREFIX}{source}") as lease:
         if lease is None:
             raise PullUnderWay(source)
         feed = Feed(source, backfill_from)
@@ -167,7 +168,7 @@ def _close_abandoned(source: str) -> None:
             imports.finish(listed.pk, is_whole=False)
     abandoned.update(
         outcome=PullRun.Outcome.INTERRUPTED,
-        message="Its process stopped or lost the database. The cursor did not move.",
+        message=pull_status.ABANDONED,
         finished_at=timezone.now(),
     )
 
@@ -177,6 +178,7 @@ def prune_runs(before: datetime) -> int:
     ended = PullRun.objects.exclude(outcome=PullRun.Outcome.RUNNING)
     latest = ended.values_list("source").annotate(Max("id"), success=Max("id", filter=Q(outcome="succeeded")))
     kept = [run for _, *runs in latest for run in runs if run]
+    kept += [run.pk for source, *_ in latest if (run := pull_status.first_failure(source))]
     spent = ended.filter(finished_at__lt=before).exclude(id__in=kept)
     imports.drop_empty(map(str, spent.only("source")))
     return spent.delete()[0]

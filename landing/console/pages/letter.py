@@ -7,6 +7,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 
 from bunkerflow.audit.models import AuditEntry
 from bunkerflow.messaging.models import DeadLetter
+from ingestion.pipeline.records import Outcome
+from ingestion.pipeline.rejections import KIND
 from ingestion.repair import mending
 from ingestion.repair.attempts import Attempt, subject_of
 from ingestion.repair.replaying import APPLIED_BY_REPLAY, ReplayRequest
@@ -41,6 +43,7 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
             if step == "replay" and _has_changed_letter(attempt):
                 _report(request, attempt)
                 return back
+            inspection.note(attempt)
     except mending.NotOpen:
         messages.warning(request, "Someone else closed this letter first. Nothing was changed.")
         return back
@@ -61,6 +64,7 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
         can_discard=is_open and request.user.has_perms(permissions.DISCARD),
         can_reopen=letter.state == DeadLetter.State.DISCARDED and request.user.has_perms(permissions.DISCARD),
         applies=letter.code in APPLIED_BY_REPLAY,
+        is_moot=bool(inspection.comparison and inspection.comparison.would_change_nothing),
         repeats_id=letter.code == codes.REPEATED_ID,
         entries=AuditEntry.objects.filter(subject=subject_of(letter.pk)).order_by("-id")[:_MOST_AUDIT_ENTRIES],
     )
@@ -82,11 +86,14 @@ def _discard(request: HttpRequest, letter: DeadLetter, reason: str) -> None:
 
 def _has_changed_letter(attempt: Attempt) -> bool:
     """Whether the attempt was stored. An edit that still fails is not stored, so the page must keep it in the form."""
-    return bool(attempt.resolution) or attempt.code in codes.CONFLICTS or not attempt.edit
+    is_restated = attempt.letter.kind == KIND and (attempt.code in codes.CONFLICTS or not attempt.edit)
+    return bool(attempt.resolution) or is_restated
 
 
 def _report(request: HttpRequest, attempt: Attempt) -> None:
-    if attempt.resolution:
+    if attempt.outcome == Outcome.STALE.value:
+        messages.warning(request, attempt.resolution)
+    elif attempt.resolution:
         messages.success(request, attempt.resolution)
     else:
         messages.error(request, " ".join(["It still fails.", *(problem.message for problem in attempt.problems)]))

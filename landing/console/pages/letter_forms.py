@@ -28,7 +28,7 @@ class ReplayForm(forms.Form):
     def __init__(self, inspection: Inspection, data: Any = None) -> None:
         letter = inspection.letter
         super().__init__(data, initial={"seen_code": letter.code}, label_suffix="")
-        self._values = inspection.values
+        self._inspection, self._values = inspection, inspection.values
         for value in self._values:
             self.fields[value.field] = forms.CharField(label=value.field, initial=value.text, required=False)
         if inspection.is_record and (not self._values or size_problem(bytes(letter.raw))):
@@ -39,12 +39,12 @@ class ReplayForm(forms.Form):
             )
 
     def rows(self) -> dict[str, list[Any]]:
-        """The values with their inputs: those that matter to this record, and the optional ones that it lacks."""
+        """The values with their inputs and causes: those that matter here, and the optional ones that it lacks."""
         rows: dict[str, list[Any]] = {"usual": [], "more": []}
         for value in self._values:
-            entered = self[value.field]
-            matters = value.field in (*names.REQUIRED, RECORD_ID) or value.causes or value.text or entered.value()
-            rows["usual" if matters else "more"].append((value, entered))
+            entered, causes = self[value.field], self._inspection.causes_of(value.field)
+            matters = value.field in (*names.REQUIRED, RECORD_ID) or causes or value.text or entered.value()
+            rows["usual" if matters else "more"].append((value, entered, causes))
         return rows
 
     def clean_json(self) -> dict[str, Any] | None:

@@ -7,13 +7,12 @@ from django.template.response import TemplateResponse
 
 from bunkerflow.messaging.streams import gaps
 from bunkerflow.orders.workflow import stuck
-from ingestion.monitoring import source_status
 from ingestion.repair import advice
 from ingestion.repair.advice import Advice, Fix
 from ingestion.repair.selection import Group, Selection, groups
 from landing import backlog, store
 from landing.console import charts, permissions
-from landing.console.pages import links
+from landing.console.pages import links, sources
 from landing.console.pages.base import page, render
 from landing.console.pages.deals import breaks, standing
 from landing.deals.reports import queries
@@ -49,7 +48,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         stuck_orders=stuck.steps()[:21] if request.user.has_perm("orders.view_workflow") else [],
         gaps=gaps.unacknowledged(),
         lake=backlog.lake(),
-        sources=source_status.of_all_sources(),
+        sources=sources.with_open_letters(),
         reconciliation=Reconciliation.last(),
         **(_lead(request) | _charts(request) if landed <= _MOST_EVENTS_CHARTED_AT_ONCE else {}),
     )

@@ -3,14 +3,16 @@
 from django import forms
 from django.contrib import messages
 from django.db import transaction
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from bunkerflow.audit import trail
 from ingestion.channels import pull
-from ingestion.models import PullRun
-from ingestion.monitoring import drift, source_status
+from ingestion.monitoring import drift, pull_status, source_status
+from ingestion.pipeline.rejections import KIND
+from ingestion.repair.selection import Selection
 from landing.console import permissions
 from landing.console.pages.base import actor, page, render
 
@@ -22,13 +24,18 @@ class DriftForm(forms.Form):
     through = forms.IntegerField(min_value=1, help_text="The last change that the page showed.")
 
 
+def with_open_letters() -> list[tuple[source_status.SourceStatus, int]]:
+    counts = dict(Selection(kind=KIND).letters().order_by().values_list("source").annotate(Count("id")))
+    return [(status, counts.get(status.name, 0)) for status in source_status.of_all_sources()]
+
+
 @page(permissions.VIEW_SOURCES)
 def sources(request: HttpRequest) -> HttpResponse:
     drifts = list(drift.unacknowledged().order_by("id")[:_MOST_DRIFTS])
-    running = {str(run.source): run for run in PullRun.objects.filter(outcome=PullRun.Outcome.RUNNING)}
+    running = pull_status.under_way()
     cards = [
-        (status, running.get(status.name), [each for each in drifts if each.source == status.name])
-        for status in source_status.of_all_sources()
+        (status, letters, running.get(status.name), [each for each in drifts if each.source == status.name])
+        for status, letters in with_open_letters()
     ]
     return render(request, "sources", "Sources", cards=cards, is_pulling=bool(running))
 

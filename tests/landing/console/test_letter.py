@@ -113,3 +113,32 @@ def test_any_input_can_be_shown_on_every_page(api, operator):
     for path in ("audit/auditentry/?actor=%00", "orders/resource/a%00/change/", "trades/?q=%00"):
         assert operator.get(path).status == 400, path
     assert operator.get(f"messaging/deadletter/{10**30}/change/").status == 404
+
+
+@sqlite_only
+@pytest.mark.parametrize("step", ["preview", "replay"])
+def test_after_an_edit_the_page_has_the_errors_of_the_edit(api, operator, step):
+    deliver(trade(port="Spore"))
+
+    page = operator.submit(open_letter(api), step, port="SGSIN", product="Tar")
+
+    assert "is not a known grade" in page.text
+    assert "invalid_locode" not in page.text
+    assert re.findall(r'bf-flawed">\s*<th scope="row">\s*<label for="id_(\w+)"', page.html) == ["product"]
+
+
+@sqlite_only
+def test_a_conflict_older_than_the_current_revision_does_not_offer_to_win(api, operator):
+    for version, tonnes in [(1, "1000"), (1, "1100")]:
+        deliver(trade(sourceVersion=version, quantityMt=tonnes))
+    letter = open_letter(api)
+    assert ">Apply<" in operator.get(address(letter)).html
+    deliver(trade(sourceVersion=2, quantityMt="1200"))
+
+    page = operator.get(address(letter))
+
+    assert "Revision 2 is newer than this record, and stays." in page.text
+    assert not re.search(">Apply<|<ins>|to apply", page.html)
+    assert (open_letter(api), api.all("/audit")) == (letter, [])
+    assert "Nothing changed: revision 2" in operator.submit(letter).text
+    assert current(api) == {"T-1": 1200}

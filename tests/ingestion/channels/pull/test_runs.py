@@ -17,6 +17,7 @@ from ingestion import config
 from ingestion.channels import pull
 from ingestion.channels.pull import runs
 from ingestion.models import PullRun
+from ingestion.monitoring import source_status
 from tests.ingestion.channels.pull.server import Answer, at, rows, stamped
 from tests.support.programs import eventually
 
@@ -76,11 +77,13 @@ def test_only_a_whole_run_is_a_success_and_pruning_keeps_the_status(erp, server,
     server.answers([], [], Answer(rows(1), headers={"Link": "</2>; rel=next"}))
     succeeded_at = [erp.run(), erp.run()][-1].finished_at.timestamp()
     assert status() == [pytest.approx(succeeded_at, abs=0.001), 0]
-    erp.failure()
-    erp.failure()
+    for _ in range(3):
+        erp.failure()
+    failing_since = PullRun.objects.filter(outcome="failed").earliest("id").started_at
     assert runs.prune_runs(timezone.now() - timedelta(hours=1)) == 0
     assert runs.prune_runs(timezone.now()) == 2
     assert status() == [pytest.approx(succeeded_at, abs=0.001), 1]
+    assert source_status.of_all_sources()[0].failing_since() == failing_since
     assert api.metric('bunkerflow_records_total{channel="batch",outcome="accepted"}') == 1
 
 
