@@ -1,7 +1,6 @@
 """Reading the query store."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from datetime import UTC, date, datetime, time
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -17,6 +16,10 @@ from landing.models import LandedEvent
 _HALF_UP = Context(prec=60, rounding=ROUND_HALF_UP)
 _TENTHS, _CENTS = Decimal("0.1"), Decimal("0.01")
 _SPLIT = 10**9
+_MOST_NAMES = 10
+# `fromisoformat` takes any character for the T, and so would read the offset in 2026-08-01+02:00 as 2 a.m.
+_DATE_AND_TIME = re.compile(r"[-\dW]+[Tt ]\d")
+_CANCELLATION = Q(event_type=EventType.CANCELLED.value)
 _IMO_PREFIX = re.compile(r"^IMO\W*(No\W*)?", re.IGNORECASE)
 
 
@@ -47,9 +50,9 @@ def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
     if imo := filters.get("vesselImo"):
         rows = rows.filter(vessel_imo=_IMO_PREFIX.sub("", imo))
     if counterparty := filters.get("counterparty"):
-        rows = rows.filter(_in_any_case("counterparty", counterparty))
+        rows = rows.filter(counterparty__iexact=counterparty)
     if reference := filters.get("tradeReference"):
-        rows = rows.filter(_in_any_case("trade_reference", reference))
+        rows = rows.filter(trade_reference__iexact=reference)
     if start := filters.get("from"):
         rows = rows.filter(occurred_at_utc__gte=start)
     if end := filters.get("to"):
@@ -57,16 +60,20 @@ def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
     return rows
 
 
-def _in_any_case(column: str, text: str) -> Q:
-    """Both databases know the case of ASCII letters only, so other text is compared here."""
-    if text.isascii():
-        return Q((f"{column}__iexact", text))
-    stored, wanted = LandedEvent.objects.values_list(column, flat=True).distinct().iterator(), _folded(text)
-    return Q((f"{column}__in", [each for each in stored if each and _folded(each) == wanted]))
+def bound(end: str, text: str) -> datetime:
+    """Reads the filter `from` or `to`. A date alone stands for the whole of that day, in UTC."""
+    try:
+        if not _DATE_AND_TIME.match(text):
+            return datetime.combine(date.fromisoformat(text), time.min if end == "from" else time.max, UTC)
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise ValueError("Give an ISO 8601 date or time, such as 2026-08-31.") from None
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+def counterparties_containing(text: str) -> list[str]:
+    names = LandedEvent.objects.filter(counterparty__icontains=text).values_list("counterparty", flat=True)
+    return list(names.distinct().order_by("counterparty")[:_MOST_NAMES])
 
 
 def events_between(first: date, last: date) -> QuerySet[LandedEvent]:
@@ -75,12 +82,21 @@ def events_between(first: date, last: date) -> QuerySet[LandedEvent]:
 
 
 def current_trades(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
-    later = LandedEvent.objects.filter(
+    return events(filters).exclude(_CANCELLATION).filter(~Exists(_later_revisions()))
+
+
+def cancelled_trades(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
+    """What each cancelled trade was: its last revision with a payload."""
+    later = _later_revisions()
+    return events(filters).exclude(_CANCELLATION).filter(Exists(later), ~Exists(later.exclude(_CANCELLATION)))
+
+
+def _later_revisions() -> QuerySet[LandedEvent]:
+    return LandedEvent.objects.filter(
         source_record_id=OuterRef("source_record_id"),
         source_system=OuterRef("source_system"),
         revision__gt=OuterRef("revision"),
     ).filter(revision__gt=1)  # implied, but spelled out so that the partial index applies
-    return events(filters).exclude(event_type=EventType.CANCELLED.value).filter(~Exists(later))
 
 
 def summary(filters: Mapping[str, Any], *narrowing: Q) -> list[SummaryRow]:

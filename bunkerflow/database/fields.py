@@ -9,6 +9,10 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models.functions import Cast, Round
 from django.db.models.sql.compiler import SQLCompiler
 
+from bunkerflow.database import any_case
+
+any_case.register()
+
 _TextField = models.TextField[str, str] if TYPE_CHECKING else models.TextField
 
 

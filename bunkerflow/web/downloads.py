@@ -15,13 +15,15 @@ import xlsxwriter
 from django.http import FileResponse, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
-FORMATS = ("csv", "xlsx")
+FORMATS = ("csv", "csv-semicolon", "xlsx")
 WORKBOOK_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 _ROWS_PER_CHUNK = 2000
 _ROWS_PER_SHEET = 1_048_576 - 1
 # Where a spreadsheet splits at semicolons or tabs, it ignores our quotes, and a cell can begin inside a text.
 _BEFORE_A_FORMULA = re.compile(r'^(?=[\t\r])|(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+@-])')
-_LEAST_WIDTH = 16
+# Without it, Excel reads a CSV in the system's code page.
+_BYTE_ORDER_MARK = "\ufeff"
+_LEAST_WIDTH = 19  # of a time, which a narrower column would show as ####
 
 Cell = str | int | Decimal | date | None
 
@@ -34,13 +36,17 @@ class Table(NamedTuple):
 
 
 def response(table: Table, format: str) -> StreamingHttpResponse:
-    return workbook(table.name, [table]) if format == "xlsx" else csv_file(table)
+    return (
+        workbook(table.name, [table])
+        if format == "xlsx"
+        else _csv_file(table, ";" if format == "csv-semicolon" else ",")
+    )
 
 
-def csv_file(table: Table) -> StreamingHttpResponse:
-    chunks = csv_chunks(table)
+def _csv_file(table: Table, delimiter: str) -> StreamingHttpResponse:
+    chunks = csv_chunks(table, delimiter)
     # Running the query now lets a database failure be a 503 instead of a file that ends early.
-    content = chain([next(chunks)], chunks)
+    content = chain([_BYTE_ORDER_MARK + next(chunks)], chunks)
     headers = {"Content-Disposition": content_disposition_header(True, f"{table.name}.csv")}
     return StreamingHttpResponse(content, content_type="text/csv; charset=utf-8", headers=headers)
 
@@ -53,11 +59,12 @@ def workbook(name: str, tables: Iterable[Table]) -> StreamingHttpResponse:
     return FileResponse(file, as_attachment=True, filename=f"{name}.xlsx", content_type=WORKBOOK_TYPE)
 
 
-def csv_chunks(table: Table) -> Iterator[str]:
-    rows = chain([table.columns], table.rows)
+def csv_chunks(table: Table, delimiter: str = ",") -> Iterator[str]:
+    """With semicolons, amounts have decimal commas: a spreadsheet that expects those reads 850.500 as thousands."""
+    rows, cell = chain([table.columns], table.rows), _continental_cell if delimiter == ";" else _csv_cell
     while chunk := list(islice(rows, _ROWS_PER_CHUNK)):
         text = io.StringIO()
-        csv.writer(text).writerows(map(_csv_cell, row) for row in chunk)
+        csv.writer(text, delimiter=delimiter).writerows(map(cell, row) for row in chunk)
         yield text.getvalue()
 
 
@@ -66,6 +73,10 @@ def _csv_cell(value: Cell) -> Cell:
         return value.isoformat()
     # The apostrophe makes a spreadsheet show a sender's text instead of running it.
     return _BEFORE_A_FORMULA.sub("'", value) if isinstance(value, str) else value
+
+
+def _continental_cell(value: Cell) -> Cell:
+    return f"{value:f}".replace(".", ",") if isinstance(value, Decimal) else _csv_cell(value)
 
 
 def write_workbook(file: IO[bytes], tables: Iterable[Table]) -> None:

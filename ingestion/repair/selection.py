@@ -1,5 +1,6 @@
 """Which letters an action is about, and how the open letters fall into groups."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
@@ -8,7 +9,8 @@ from datetime import datetime
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import BinaryField, Count, F, Func, IntegerField, Max, Q, QuerySet, Value
+from django.db.models import BinaryField, Count, F, Func, Max, Q, QuerySet, TextField, Value
+from django.db.models.functions import StrIndex
 from django.db.models.lookups import GreaterThan
 
 from bunkerflow.contract import jsontext
@@ -139,18 +141,24 @@ def containing(text: str) -> Q:
 
 
 def holding(text: str) -> Q:
-    """Selects the letters whose raw input has this text, in this case."""
-    return Q(GreaterThan(_Position(F("raw"), Value(text.encode(), BinaryField())), 0))
+    """Selects the letters whose raw input has this text, plain or escaped as in JSON.
+
+    Its ASCII letters may be in any case. The others must be as typed, all small, all capitals, or as in a title.
+    """
+    cases = {text, text.lower(), text.upper(), text.title()}
+    spellings = {form.encode().lower() for each in cases for form in (each, json.dumps(each)[1:-1])}
+    found = (StrIndex(_Small(F("raw")), _Small(Value(each, BinaryField()))) for each in sorted(spellings))
+    return Q(*(GreaterThan(position, 0) for position in found), _connector=Q.OR)
 
 
-class _Position(Func):
-    """Django's StrIndex, for bytes."""
+class _Small(Func):
+    """Bytes as text, with their ASCII letters in lower case."""
 
-    function = "INSTR"
-    output_field = IntegerField()
+    function = "LOWER"
+    output_field = TextField()
 
     def as_postgresql(self, compiler: Any, connection: Any) -> Any:
-        return self.as_sql(compiler, connection, function="pg_catalog.position")
+        return self.as_sql(compiler, connection, template="LOWER(ENCODE(%(expressions)s, 'escape') COLLATE \"C\")")
 
 
 class Group(NamedTuple):

@@ -6,6 +6,7 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from bunkerflow.web import downloads
 from bunkerflow.web.envelope import ApiError, ok
 from bunkerflow.web.errors import RETRY_SOON
 from bunkerflow.web.keys import Scope
@@ -13,8 +14,9 @@ from bunkerflow.web.openapi import failure, page_of, success
 from bunkerflow.web.paging import page
 from bunkerflow.web.views import ApiView
 from landing import queries, store
-from landing.api import export, filters, shapes
+from landing.api import filters, shapes
 from landing.models import LandedEvent
+from landing.trades import export
 
 
 def _to_json(row: LandedEvent) -> dict[str, Any]:
@@ -43,13 +45,19 @@ class TradesView(ApiView):
     @extend_schema(
         operation_id="listTrades",
         tags=["trades"],
-        responses={(200, "application/json"): page_of(shapes.EventSerializer), (200, "text/csv"): str},
+        responses={
+            (200, "application/json"): page_of(shapes.EventSerializer),
+            (200, "text/csv"): str,
+            (200, downloads.WORKBOOK_TYPE): bytes,
+        },
     )
     def get(self, request: Request) -> HttpResponseBase:
         """Each trade's current revision, without cancelled trades."""
         query = self.query
         trades = queries.current_trades(query).filter(self.caller.narrow(query, "source_system"))
-        return export.csv_response(trades) if query["format"] == "csv" else ok(page(trades, query, _to_json))
+        if query["format"] in downloads.FORMATS:
+            return downloads.response(export.table(trades), query["format"])
+        return ok(page(trades, query, _to_json))
 
 
 class SummaryView(ApiView):

@@ -18,7 +18,7 @@ _PAGES = {
     ],
     "Records": [
         ("Dead letters", "report", "admin:messaging_deadletter_changelist", permissions.VIEW_LETTERS),
-        ("Follow a trade", "travel_explore", "console:trades", permissions.VIEW_TRADES),
+        ("Trades", "travel_explore", "console:trades", permissions.VIEW_TRADES),
         ("Aliases", "spellcheck", "admin:ingestion_alias_changelist", ["ingestion.view_alias"]),
         ("Audit log", "history", "admin:audit_auditentry_changelist", ["audit.view_auditentry"]),
     ],
@@ -48,6 +48,7 @@ def sidebar(request: HttpRequest) -> list[dict[str, Any]]:
             for model in models.get(label, [])
             if model["admin_url"]
         ]
+    sections["Help"] = [_item("API docs", "api", "/docs")]
     return [{"title": title, "separator": bool(title), "items": items} for title, items in sections.items() if items]
 
 

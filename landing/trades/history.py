@@ -79,6 +79,11 @@ def revisions(source: str, record_id: str, newest: int | None = None) -> list[St
     return steps[-newest:] if newest else steps
 
 
+def last_live(trade: Trade) -> Payload | None:
+    """What the trade is or, if it is cancelled, what it was."""
+    return next((step.event.payload for step in reversed(trade.steps) if step.event and step.event.payload), None)
+
+
 def differences(before: Payload | None, after: Payload | None) -> list[Difference]:
     old, new = values(before), values(after)
     return [Difference(name, old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name)]

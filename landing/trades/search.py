@@ -16,7 +16,6 @@ from ingestion.pipeline.records import TradeKey
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair.selection import holding
 from ingestion.values.text import spelling_key
-from landing import queries
 from landing.models import LandedEvent
 
 _IMO = re.compile(r"(?:IMO\s*(?:No\.?)?\s*)?([0-9]{7})", re.IGNORECASE)
@@ -32,7 +31,13 @@ class Found(NamedTuple):
     """The current one, or 0 if no record of it has been accepted."""
     event: LandedEvent | None
     """The latest that has landed."""
+    live: LandedEvent | None
+    """The latest with a payload, and so what a cancelled trade was."""
     open_letters: int
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.event is not None and self.event.event_type == EventType.CANCELLED
 
     @property
     def state(self) -> str:
@@ -40,24 +45,24 @@ class Found(NamedTuple):
             return "Rejected"
         if self.event is None or self.event.revision < self.revision:
             return "On its way"
-        if self.event.event_type == EventType.CANCELLED:
+        if self.is_cancelled:
             return "Cancelled"
         return "Amended" if self.revision > 1 else "Accepted"
 
 
-def trades(text: str, start: int, limit: int) -> list[Found]:
-    """Returns a stretch of the trades with this event id, record id, reference or vessel."""
-    keys: dict[TradeKey, None] = {}
-    for key in _keys(text, start + limit):
-        keys[key] = None
-        if len(keys) == start + limit:
-            break
-    return _described(list(keys)[start:])
+class Matches:
+    """The trades with this event id, record id, reference or vessel, in any case. Only a slice is ever looked for."""
 
+    def __init__(self, text: str) -> None:
+        self._text = text
 
-def latest(start: int, limit: int) -> list[Found]:
-    keys = queries.current_trades({}).values_list("source_system", "source_record_id")
-    return _described(list(keys[start : start + limit]))
+    def __getitem__(self, stretch: slice) -> list[TradeKey]:
+        keys: dict[TradeKey, None] = {}
+        for key in _keys(self._text, stretch.stop):
+            keys[key] = None
+            if len(keys) == stretch.stop:
+                break
+        return list(keys)[stretch]
 
 
 def _keys(text: str, limit: int) -> Iterator[TradeKey]:
@@ -69,11 +74,11 @@ def _keys(text: str, limit: int) -> Iterator[TradeKey]:
     with suppress(ValueError):
         yield from landed.filter(event_id=UUID(text))
     spellings, imo = {text, text.upper(), text.lower()}, _IMO.fullmatch(text)
-    for stored in (Revision.objects, _RECORD_LETTERS):
-        named = stored.filter(record_id__in=spellings).values_list("source", "record_id")
-        yield from named.distinct().order_by("source", "record_id")[:limit]
+    # The index finds a trade that has not landed. Other spellings of its id are left to the scan below.
+    for named in (Revision.objects.filter(record_id__in=spellings), _RECORD_LETTERS.filter(record_id__iexact=text)):
+        yield from named.values_list("source", "record_id").distinct().order_by("source", "record_id")[:limit]
     yield from _rejected(imo[1] if imo else text, is_imo=bool(imo))
-    match = Q(trade_reference__iexact=text) | (Q(vessel_imo=imo[1]) if imo else Q())
+    match = Q(trade_reference__iexact=text) | Q(source_record_id__iexact=text) | (Q(vessel_imo=imo[1]) if imo else Q())
     by_trade = landed.filter(match).annotate(traded_at=Max("traded_at_utc"))
     for source, record_id, _ in by_trade.order_by("-traded_at", "source_system", "source_record_id")[:limit]:
         yield source, record_id
@@ -84,7 +89,7 @@ def _rejected(text: str, *, is_imo: bool) -> Iterator[TradeKey]:
 
     No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read.
     """
-    letters = _RECORD_LETTERS.filter(holding(text) | holding(text.upper())).exclude(record_id="")
+    letters = _RECORD_LETTERS.filter(holding(text)).exclude(record_id="")
     newest_first = letters.only("source", "record_id", "fields_json").order_by("-id")
     page = list(newest_first[:_LETTERS_PER_READ])
     while page:
@@ -96,14 +101,15 @@ def _rejected(text: str, *, is_imo: bool) -> Iterator[TradeKey]:
         page = list(newest_first.filter(id__lt=page[-1].pk)[:_LETTERS_PER_READ])
 
 
-def _described(keys: list[TradeKey]) -> list[Found]:
+def describe(keys: list[TradeKey]) -> list[Found]:
     record_ids, wanted = [record_id for _, record_id in keys], set(keys)
     stored = Revision.objects.filter(record_id__among=record_ids).only("source", "record_id", "number")
     revisions = [each for each in stored.order_by("number") if (each.source, each.record_id) in wanted]
     numbers = {(str(each.source), str(each.record_id)): each.number for each in revisions}
     landed = LandedEvent.objects.filter(event_id__among=[each.event_id for each in revisions]).order_by("revision")
     events = {(str(row.source_system), str(row.source_record_id)): row for row in landed}
+    live = {(row.source_system, row.source_record_id): row for row in landed if row.event_type != EventType.CANCELLED}
     letters = _RECORD_LETTERS.filter(record_id__among=record_ids).values_list("source", "record_id")
     counted = letters.annotate(open=Count("id", filter=Q(state=DeadLetter.State.OPEN)))
     open_letters = {(str(source), str(record_id)): count for source, record_id, count in counted}
-    return [Found(*key, numbers.get(key, 0), events.get(key), open_letters.get(key, 0)) for key in keys]
+    return [Found(*key, numbers.get(key, 0), events.get(key), live.get(key), open_letters.get(key, 0)) for key in keys]

@@ -105,7 +105,7 @@ def test_the_export_holds_every_match_and_no_formula(api):
     api.push("=1+1", "erp", counterparty='@Müller, "Söhne"', quantityMt="0,5", tradedAtUtc="2026-09-01")
 
     reply = api.get("/trades", format="csv", limit=1)
-    rows = list(csv.DictReader(io.StringIO(reply.content.decode())))
+    rows = list(csv.DictReader(io.StringIO(reply.content.decode("utf-8-sig"))))
     assert reply.headers["Content-Type"] == "text/csv; charset=utf-8"
     assert len(rows) == 61
     expected = {"sourceRecordId": "'=1+1", "counterparty": '\'@Müller, "Söhne"', "quantityMt": "0.500"}

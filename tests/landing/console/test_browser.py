@@ -94,7 +94,7 @@ def mend_four_hundred(site, page):
     follow(page, "See the audit log")
     expect(page.get_by_text("401 audit entries")).to_be_visible()
 
-    follow(page, "Follow a trade")
+    page.get_by_role("link", name="travel_explore Trades").click()
     page.get_by_label("Reference").fill("D-399")
     press(page, "Search")
     expect(page.locator("#revision-1 pre")).to_contain_text('"port": "Spore"')

@@ -172,5 +172,5 @@ def test_downloads_have_numbers_and_dates_and_keep_text_as_text(desk, api, name)
     assert [cells[column] for column in ("date", "vesselImo", "marginUsd", "sellCounterparties")] == [
         *(date(2026, 8, 8), "9074729", -8000, name)
     ]
-    [row] = csv.DictReader(io.StringIO(api.get("/deals", format="csv").content.decode()))
+    [row] = csv.DictReader(io.StringIO(api.get("/deals", format="csv").content.decode("utf-8-sig")))
     assert (row["marginUsd"], row["sellCounterparties"]) == ("-8000.00", name.replace("=", "'="))

@@ -1,11 +1,10 @@
 """What the pages of deals share: their filters, their paging and the way they act."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Protocol
 
 from django import forms
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -62,7 +61,11 @@ class Stretch(NamedTuple):
     has_more: bool
 
 
-def stretch(request: HttpRequest, rows: QuerySet[Any]) -> Stretch:
+class Sliceable(Protocol):
+    def __getitem__(self, stretch: slice, /) -> Iterable[Any]: ...
+
+
+def stretch(request: HttpRequest, rows: Sliceable) -> Stretch:
     wanted = request.GET.get("start", "")
     start = int(wanted[:9]) if wanted.isdecimal() else 0
     found = list(rows[start : start + _PAGE_SIZE + 1])

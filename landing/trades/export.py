@@ -1,7 +1,6 @@
-"""Current trades as CSV."""
+"""Trades as a table to download."""
 
 from django.db.models import QuerySet
-from django.http import StreamingHttpResponse
 
 from bunkerflow.contract.events import SCHEMA_VERSION
 from bunkerflow.contract.fields import OPTIONAL, REQUIRED
@@ -23,9 +22,9 @@ _COLUMNS = {
 _ROWS_AT_A_TIME = 2000
 
 
-def csv_response(trades: QuerySet[LandedEvent]) -> StreamingHttpResponse:
+def table(trades: QuerySet[LandedEvent], name: str = "trades") -> downloads.Table:
     columns = _COLUMNS
     if config.current().documents or trades.filter(schema_version__gt=SCHEMA_VERSION).exists():
         columns = _COLUMNS | {field.name: field.column for field in OPTIONAL}
     rows = trades.values_list(*columns.values()).iterator(_ROWS_AT_A_TIME)
-    return downloads.csv_file(downloads.Table("trades", list(columns), rows))
+    return downloads.Table(name, list(columns), ((str(id), *rest) for id, *rest in rows))
