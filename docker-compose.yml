@@ -87,6 +87,11 @@ services:
     command: bunkerflow seal --metrics-host 0.0.0.0 --metrics-port 8081
     healthcheck: *live
 
+  webhooks:
+    <<: *role
+    command: bunkerflow send_webhooks --metrics-host 0.0.0.0 --metrics-port 8081
+    healthcheck: *live
+
   celery-worker:
     <<: *role
     command: celery -A bunkerflow worker

@@ -79,6 +79,7 @@ INSTALLED_APPS = [
     "landing",
     "landing.deals",
     "landing.closes",
+    "landing.webhooks",
     "ingestion",
     "sources",
     "sources.carrier",

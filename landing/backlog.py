@@ -3,9 +3,10 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from django.db.models import Min, Sum
+from django.db.models import Min, QuerySet, Sum
 from django.utils import timezone
 
+from bunkerflow.messaging import destinations
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.streams import lag
 from landing.models import Landing
@@ -24,10 +25,15 @@ class Backlog(NamedTuple):
 
 
 def outbox() -> Backlog:
-    entries = OutboxEntry.objects.filter(published_at=None)
+    """That of the brokers. A webhook's backlog holds up no trade."""
+    waiting = OutboxEntry.objects.filter(published_at=None, destination__in=destinations.registered)
+    return of_entries(waiting, _OUTBOX_PATIENCE)
+
+
+def of_entries(entries: QuerySet[OutboxEntry], patience: timedelta) -> Backlog:
     found = entries.aggregate(messages=Sum("message_count"), since=Min("created_at"))
     error = entries.exclude(last_error="").order_by("id").values_list("last_error", flat=True).first()
-    return Backlog(found["messages"] or 0, found["since"], _is_older(found["since"], _OUTBOX_PATIENCE), error or "")
+    return Backlog(found["messages"] or 0, found["since"], _is_older(found["since"], patience), error or "")
 
 
 def lake() -> Backlog:

@@ -42,6 +42,12 @@ class Position(msgspec.Struct, frozen=True, order=True, array_like=True):
             pass
         raise ValueError("not a position")
 
+    @property
+    def behind(self) -> Q:
+        """Selects the events of its own landing that come before it."""
+        earlier = Q(revision__lt=self.revision) | Q(revision=self.revision, event_id__lte=self.event_id)
+        return Q(landing_id=self.landing_id) & earlier
+
     def is_ours(self) -> bool:
         """Whether this database has the history that led here. Another, or an older copy of this one, has not."""
         return self == START or Landing.objects.filter(id=self.landing_id, listed_at=self.listed_at).exists()
@@ -60,10 +66,9 @@ def read(after: Position, limit: int, *narrowing: Q) -> Changes:
     FOLLOWER.catch_up()
     found: list[LandedEvent] = []
     while landings := _landings_from(after, limit):
-        seen = Q(revision__lt=after.revision) | Q(revision=after.revision, event_id__lte=after.event_id)
         events = LandedEvent.objects.filter(*narrowing, landing__id__among=set(landings))
         if landings.get(after.landing_id) == after.listed_at:
-            events = events.exclude(seen, landing_id=after.landing_id)
+            events = events.exclude(after.behind)
         found += events.order_by("landing__listed_at", "landing_id", "revision", "event_id")[: limit - len(found)]
         if len(found) == limit:
             last = found[-1]

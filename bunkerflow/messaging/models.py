@@ -22,6 +22,7 @@ class OutboxEntry(models.Model):
     traces = models.JSONField(null=True, help_text="Each message's place in a trace, or one place for all.")
     created_at = models.DateTimeField(default=timezone.now)
     sent_at = models.DateTimeField(null=True, help_text="Set if it is published only once it has arrived.")
+    not_before = models.DateTimeField(null=True, help_text="Set once it has failed so often that later ones pass it.")
     published_at = models.DateTimeField(null=True)
     attempts = models.PositiveIntegerField(default=0)
     last_error = models.TextField(default="")

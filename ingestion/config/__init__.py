@@ -17,6 +17,7 @@ from ingestion.config.deals import Deals
 from ingestion.config.mapping import laid_under
 from ingestion.config.rules import Rules
 from ingestion.config.source import Source
+from ingestion.config.webhooks import Webhook, WebhookName
 from ingestion.values import identity, ports
 from ingestion.values.dialect import Dialect
 
@@ -29,6 +30,7 @@ class Config(Section):
     deals: Deals = Deals()
     region: RegionConfig | None = None
     sources: dict[str, Source] = {}
+    webhooks: dict[WebhookName, Webhook] = {}
 
     @field_validator("sources")
     @classmethod

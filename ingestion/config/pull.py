@@ -14,7 +14,7 @@ SINCE_PLACEHOLDER = re.compile(r"\{since(?::(?P<format>[^{}]+))?\}")
 _DAY_SECONDS = 24 * 3600
 
 
-def _matching(pattern: str, rule: str) -> AfterValidator:
+def matching(pattern: str, rule: str) -> AfterValidator:
     """The message leaves the value out, since it may be a secret that was put in the wrong place."""
 
     def check(text: str) -> str:
@@ -48,9 +48,9 @@ def _one_place(selector: str) -> str:
 Url = Annotated[HttpUrl, AfterValidator(_without_credentials)]
 Name = Annotated[str, StringConstraints(min_length=1)]
 Place = Annotated[Name, AfterValidator(_one_place)]
-Variable = Annotated[str, _matching(r"[A-Za-z_][A-Za-z0-9_]*", "give an environment variable's name, not its value")]
-HeaderName = Annotated[str, _matching(r"[A-Za-z0-9_-]+", "a header's name has only letters, digits, - and _")]
-HeaderValue = Annotated[str, _matching(r"[!-~][ -~]*", "a header's value is one line of ASCII")]
+Variable = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "give an environment variable's name, not its value")]
+HeaderName = Annotated[str, matching(r"[A-Za-z0-9_-]+", "a header's name has only letters, digits, - and _")]
+HeaderValue = Annotated[str, matching(r"[!-~][ -~]*", "a header's value is one line of ASCII")]
 
 
 class _Paging(Section):

@@ -16,6 +16,7 @@ from ingestion import config
 # The file should name its secrets, not hold them. These are the places where one might be written all the same.
 _HIDDEN_TABLES = {"headers", "form"}
 _IN_A_URL = re.compile(r"(?<=://)[^/]*(?=@)|(?<==)[^&]+")
+_PAST_THE_HOST = re.compile(r"(?<=[^:/])[/?#].*")  # the path of a Slack or Teams address is its secret
 
 
 def record_if_changed() -> None:
@@ -33,11 +34,14 @@ def record_if_changed() -> None:
             trail.record(trail.SYSTEM, "change", subject, before=jsontext.loads(before.encode()), after=now)
 
 
-def _shown(value: Any, name: str = "") -> Any:
+def _shown(value: Any, *path: str) -> Any:
+    name = path[-1] if path else ""
     if isinstance(value, dict):
-        return {key: "…" if name in _HIDDEN_TABLES else _shown(each, key) for key, each in value.items()}
+        return {key: "…" if name in _HIDDEN_TABLES else _shown(each, *path, key) for key, each in value.items()}
     if isinstance(value, list):
         return [_shown(each) for each in value]
     if isinstance(value, int):
         return value
+    if path[:1] == ("webhooks",) and name == "url":
+        return _PAST_THE_HOST.sub("/…", value)
     return _IN_A_URL.sub("…", str(value)) if name.endswith("url") else str(value)

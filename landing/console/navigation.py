@@ -28,6 +28,7 @@ _PAGES = {
         ("Imports", "inventory_2", "admin:ingestion_import_changelist", ["ingestion.view_import"]),
         ("Upload a file", "upload_file", "console:upload", permissions.UPLOAD),
     ],
+    "Outgoing": [("Webhooks", "webhook", "console:webhooks", permissions.VIEW_WEBHOOKS)],
 }
 _APPS = {"Orders": ["orders"], "Access": ["auth", "web"]}
 _ICONS = {"User": "person", "Group": "group", "ApiKey": "key", "Workflow": "local_shipping", "Resource": "oil_barrel"}

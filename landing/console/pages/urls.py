@@ -12,6 +12,7 @@ urlpatterns = [
     path("lead/", overview.lead_alone, name="lead"),
     path("", include("landing.console.pages.deals.urls")),
     path("closes/", include("landing.console.pages.closes")),
+    path("webhooks/", include("landing.console.pages.webhooks")),
     path("gaps/acknowledge/", gaps.acknowledge, name="acknowledge_gaps"),
     path("mend/", mend.choose, name="mend"),
     path("mend/run/", mend.run, name="mend_run"),

@@ -24,8 +24,8 @@ register.simple_tag(links.mend, name="mend_url")
 register.simple_tag(links.trade, name="trade_url")
 
 _TONES = {
-    "good": {"resolved", "succeeded", "accepted", "amended", "active"},
-    "bad": {"open", "failed", "rejected", "failing", "silent"},
+    "good": {"resolved", "succeeded", "accepted", "amended", "active", "delivered"},
+    "bad": {"open", "failed", "rejected", "failing", "silent", "stopped"},
     "warn": {"interrupted", "drifted", "stale"},
 }
 
