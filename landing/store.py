@@ -9,7 +9,7 @@ from django.db.models import Count, Subquery, Sum, Value
 
 from bunkerflow.contract import tables
 from bunkerflow.contract.events import Event
-from bunkerflow.database import arrow, sql
+from bunkerflow.database import arrow, prepared, sql
 from bunkerflow.runtime import counters
 from bunkerflow.runtime.models import Counter
 from landing import recent
@@ -32,9 +32,10 @@ def land(events: Iterable[Event]) -> int:
 
 def land_new(events: pa.Table) -> None:
     """Lands events that nobody else has had, in the caller's transaction. Their primary key refuses any other."""
-    landing = Landing.objects.create(event_count=len(events))
-    filled = [place for place, column in enumerate(events.columns) if column.null_count < len(events)]
-    arrow.insert(LandedEvent, events.select(filled), landing_id=landing.pk)
+    landing = prepared.create(Landing(event_count=len(events)))
+    # In the order of the index by time, each row's place in it is near the last one's.
+    rows = tables.filled(events).sort_by([("occurred_at_utc", "descending")])
+    arrow.insert(LandedEvent, rows, landing_id=landing.pk)
     counters.add(LANDED_EVENTS, {(): len(events)})
     transaction.on_commit(partial(recent.keep, landing.pk, events))
 

@@ -76,6 +76,26 @@ def to_events(events: pa.Table) -> list[Event]:
     ]
 
 
+def filled(events: pa.Table) -> pa.Table:
+    """Leaves out the columns that are null throughout."""
+    return events.select([place for place, column in enumerate(events.columns) if column.null_count < len(events)])
+
+
+def to_stream(events: pa.Table) -> memoryview:
+    """Writes events in Arrow's streaming format."""
+    sink, events = pa.BufferOutputStream(), filled(events)
+    with pa.ipc.new_stream(sink, events.schema) as stream:
+        stream.write_table(events)
+    return memoryview(sink.getvalue())
+
+
+def from_stream(content: bytes) -> pa.Table:
+    """Is the reverse of `to_stream`, also for a stream that was written before a field was added."""
+    events = pa.concat_tables([EVENTS.empty_table(), pa.ipc.open_stream(content).read_all()], promote_options="default")
+    events.validate(full=True)
+    return events.combine_chunks()
+
+
 def new_events(
     sources: Sequence[str],
     record_ids: Sequence[str],

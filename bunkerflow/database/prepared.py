@@ -1,12 +1,17 @@
-"""Queries whose SQL is built once. For a single push, building it would take longer than running it."""
+"""Statements whose SQL is built once. For a single push, building it would take longer than running it."""
 
-from collections.abc import Callable, Collection
-from typing import Any
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import QuerySet
+from django.db.backends.utils import CursorWrapper
+from django.db.models import Model, QuerySet
 
 from bunkerflow.database.fields import json_array
+
+Row = TypeVar("Row", bound=Model)
 
 
 class Query:
@@ -28,6 +33,35 @@ class Query:
         given = {
             json_array(each): json_array(sorted(values)) for each, values in zip(stand_ins, arguments, strict=True)
         }
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
+        with _cursor() as cursor:
             cursor.execute(statement, [given.get(each, each) for each in parameters])
             return list(map(tuple, compiler.apply_converters(cursor.fetchall(), converters)))
+
+
+def create(row: Row) -> Row:
+    """Inserts a row of a model that has an automatic id, and gives it that id. It sends no signal."""
+    database, (statement, fields) = connections[DEFAULT_DB_ALIAS], _insert(type(row))
+    with _cursor() as cursor:
+        cursor.execute(statement, [each.get_db_prep_save(each.pre_save(row, True), database) for each in fields])
+        [(row.pk,)] = cursor.fetchall()
+    row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+    return row
+
+
+@cache
+def _insert(model: type[Model]) -> tuple[str, list[Any]]:
+    fields = [each for each in model._meta.concrete_fields if not each.primary_key]
+    columns, values = ", ".join(f'"{each.column}"' for each in fields), ", ".join(["%s"] * len(fields))
+    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({values}) RETURNING id', fields
+
+
+@contextmanager
+def _cursor() -> Iterator[CursorWrapper]:
+    """Gives a cursor that sends values as they are. Django's writes them into the statement, a blob in hex digits."""
+    database = connections[DEFAULT_DB_ALIAS]
+    with database.cursor() as cursor:
+        if database.vendor == "postgresql":
+            psycopg = database.Database  # type: ignore[attr-defined]
+            cursor.cursor = psycopg.Cursor(database.connection)
+            cursor.cursor.format = psycopg.pq.Format.BINARY
+        yield cursor

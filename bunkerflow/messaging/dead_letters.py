@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
 from hashlib import sha256
 from typing import Any
 
@@ -30,6 +29,8 @@ _LARGEST_NOTICE_BYTES = 240 * 1024
 _NOTICE_RAW_BYTES = 16 * 1024
 _NOTICE_TEXT_LENGTH = 4096
 
+_in_order = json.JSONEncoder(sort_keys=True).encode
+
 
 @dataclass(kw_only=True)
 class Failure:
@@ -44,10 +45,10 @@ class Failure:
     origin: str = ""
     context: dict[str, Any] = field(default_factory=dict)
     seen_at: datetime = field(default_factory=timezone.now)
+    fingerprint: str = field(init=False)
 
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint(self.kind, self.source, self.record_id, self.fields, self.raw)
+    def __post_init__(self) -> None:
+        self.fingerprint = fingerprint(self.kind, self.source, self.record_id, self.fields, self.raw)
 
 
 witnesses: Hook[Callable[[Sequence[Failure]], None]] = Hook()
@@ -56,7 +57,7 @@ witnesses: Hook[Callable[[Sequence[Failure]], None]] = Hook()
 
 def fingerprint(kind: str, source: str, record_id: str, fields: dict[str, Any] | None, raw: bytes) -> str:
     """Computes a letter's identity. The order of the fields and the space between them are no part of it."""
-    content = raw if fields is None else json.dumps(fields, sort_keys=True).encode()
+    content = raw if fields is None else _in_order(fields).encode()
     return sha256(f"{kind}\n{source}\n{record_id}\n".encode() + content).hexdigest()[:32]
 
 

@@ -3,27 +3,29 @@
 from django.db.models import QuerySet
 
 from bunkerflow import tracing
-from bunkerflow.database import blobs
+from bunkerflow.database import prepared
+from bunkerflow.messaging import packing
 from bunkerflow.messaging.models import OutboxEntry
 
 
 def enqueue(
     destination: str,
-    bodies: list[bytes],
+    messages: packing.Messages,
     *,
     batch_id: int | None = None,
     is_resend: bool = False,
     traces: list[tracing.Place] | None = None,
 ) -> OutboxEntry:
     """Stores messages for the relay to send. Call this inside the transaction that makes the change."""
-    return OutboxEntry.objects.create(
+    entry = OutboxEntry(
         destination=destination,
         batch_id=batch_id,
-        messages=blobs.pack(bodies),
-        message_count=len(bodies),
+        messages=packing.pack(messages),
+        message_count=len(messages),
         is_resend=is_resend,
         traces=traces or ([tracing.here()] if tracing.here() else None),
     )
+    return prepared.create(entry)
 
 
 def waiting(destination: str) -> QuerySet[OutboxEntry]:

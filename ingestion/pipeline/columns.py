@@ -21,30 +21,26 @@ _WORTH_ARROW = 50
 class Column:
     """One field's cells: each text, a `jsontext.Number`, None, or any other JSON."""
 
-    def __init__(self, cells: Sequence[Any]) -> None:
+    def __init__(self, cells: Sequence[Any], parts: Sequence["Column"] = ()) -> None:
+        """Converts the cells at once, while the processor still has them at hand, unless its `parts` have."""
         self.cells = cells
+        self.texts: pa.Array | None = None
+        """The cells in Arrow, with null for those that it cannot hold as text. None for a short column."""
+        self.kinds: set[type] = set().union(*(each.kinds for each in parts)) or set(map(type, cells))
+        if parts and all(each.texts is not None for each in parts):
+            self.texts = pa.concat_arrays([each.texts for each in parts])
+        elif len(cells) >= _WORTH_ARROW:
+            self.texts = _texts(cells)
 
     @classmethod
     def joined(cls, columns: Sequence["Column"]) -> "Column":
-        return columns[0] if len(columns) == 1 else cls(list(chain.from_iterable(each.cells for each in columns)))
+        return columns[0] if len(columns) == 1 else cls(_Chained([each.cells for each in columns]), columns)
 
     def __len__(self) -> int:
         return len(self.cells)
 
     def picked(self, rows: Iterable[int]) -> "Column":
         return Column(list(map(self.cells.__getitem__, rows)))
-
-    @cached_property
-    def texts(self) -> pa.Array | None:
-        """The cells in Arrow, with null for those that it cannot hold as text. None for a short column."""
-        if len(self.cells) < _WORTH_ARROW:
-            return None
-        try:
-            return pa.array(self.cells, pa.string())
-        except (pa.ArrowException, UnicodeError):
-            return pa.array(
-                [cell if isinstance(cell, str) and cell.isascii() else None for cell in self.cells], pa.string()
-            )
 
     def has_blank(self) -> bool:
         texts = self.texts
@@ -53,6 +49,33 @@ class Column:
         least, most = pc.min_max(texts).as_py().values()
         is_all_visible = least >= "!" and most < "\x7f"  # as to how each starts
         return not is_all_visible and any(map(is_blank, texts.unique().to_pylist()))
+
+
+class _Chained(Sequence[Any]):
+    """Sequences, one after another. Most columns are read only through Arrow, so they are copied only on demand."""
+
+    def __init__(self, parts: Sequence[Sequence[Any]]) -> None:
+        self._parts = parts
+
+    @cached_property
+    def _all(self) -> list[Any]:
+        return list(self)
+
+    def __len__(self) -> int:
+        return sum(map(len, self._parts))
+
+    def __iter__(self) -> Iterator[Any]:
+        return chain.from_iterable(self._parts)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._all[row]
+
+
+def _texts(cells: Sequence[Any]) -> pa.Array:
+    try:
+        return pa.array(cells, pa.string())
+    except (pa.ArrowException, UnicodeError):
+        return pa.array([cell if isinstance(cell, str) and cell.isascii() else None for cell in cells], pa.string())
 
 
 class Failure(tuple[Problem, ...]):
@@ -103,9 +126,9 @@ def once_each(rule: Callable[..., Any], *columns: Column) -> Answers:
     """Calls the rule with one cell of each column, once for each distinct row of them."""
     texts = columns[0].texts if len(columns) == 1 else None
     # The JSON number 1.250 equals the text "1.250", and is read differently.
-    if texts is not None and not texts.null_count and len(kinds := set(map(type, columns[0].cells))) == 1:
+    if texts is not None and not texts.null_count and len(kinds := columns[0].kinds) == 1:
         coded = texts.dictionary_encode()
-        return Answers(list(map(rule, map(kinds.pop(), coded.dictionary.to_pylist()))), coded.indices)
+        return Answers(list(map(rule, map(next(iter(kinds)), coded.dictionary.to_pylist()))), coded.indices)
     keys = list(zip(*map(_keys, columns), strict=True))
     rows = dict(zip(keys, count()))
     distinct = list(map(rule, *(map(column.cells.__getitem__, rows.values()) for column in columns)))
@@ -113,7 +136,7 @@ def once_each(rule: Callable[..., Any], *columns: Column) -> Answers:
 
 
 def _keys(column: Column) -> Sequence[Hashable]:
-    if set(map(type, column.cells)) <= {str, type(None)}:
+    if column.kinds <= {str, type(None)}:
         return column.cells
     keys: list[Any] = [(type(cell), cell if isinstance(cell, str) else repr(cell)) for cell in column.cells]
     return keys

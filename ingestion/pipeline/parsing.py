@@ -1,6 +1,7 @@
 """From JSON to raw records: one at a time, or many as blocks."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from itertools import groupby, repeat
 from operator import is_
@@ -10,6 +11,7 @@ import msgspec
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
+from ingestion.pipeline.columns import Column
 from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord, size_problem
 from ingestion.values.dialect import Dialect
 from ingestion.values.text import name_key
@@ -55,7 +57,7 @@ def parse_records(
 
     shapes = [_shape_of(single(row).fields) for row in range(0, len(raws), 1 + len(raws) // _SHAPES_TRIED)]
     shape = max(filter(None, shapes), key=shapes.count, default=None)
-    rows = list(map(shape.values, raws)) if shape else [None] * len(raws)
+    rows = shape.rows(raws) if shape else [None] * len(raws)
     for is_odd, part in runs(map(is_, rows, repeat(None))):
         if shape and not is_odd and (columns := shape.columns(rows[part])):
             yield Block(source, columns, raws[part], origins[part], streams[part], places[part], dialect)
@@ -80,16 +82,18 @@ class _Shape:
         self._decode = msgspec.json.Decoder(msgspec.defstruct("Shape", members, rename=names, gc=False)).decode
         self._quotes = 2 * (len(holds_text) + sum(holds_text.values()))
 
-    def values(self, raw: bytes) -> tuple[Any, ...] | None:
-        """Gives None for any other JSON. The count of quotes proves that it has no further name, and none twice."""
-        if raw.count(b'"') == self._quotes and len(raw) <= MAX_RECORD_BYTES:
-            try:
-                return msgspec.structs.astuple(self._decode(raw))
-            except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-                pass
-        return None
+    def rows(self, raws: Sequence[bytes]) -> list[Any]:
+        """Gives each record's values, or None for one that is any other JSON."""
+        return self._all(raws) or [row for raw in raws for row in self._all([raw]) or [None]]
 
-    def columns(self, rows: Sequence[Any]) -> dict[str, Sequence[Any]] | None:
+    def _all(self, raws: Sequence[bytes]) -> list[Any]:
+        """Gives nothing unless all fit. The count of quotes proves that none has a further name, or one twice."""
+        if b"".join(raws).count(b'"') == self._quotes * len(raws) and max(map(len, raws)) <= MAX_RECORD_BYTES:
+            with suppress(msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+                return list(map(msgspec.structs.astuple, map(self._decode, raws)))
+        return []
+
+    def columns(self, rows: Sequence[Any]) -> dict[str, Column] | None:
         columns: dict[str, Sequence[Any]] = dict(zip(self._holds_text, zip(*rows, strict=True), strict=True))
         for name in (name for name, is_text in self._holds_text.items() if not is_text):
             columns[name] = cells = list(map(jsontext.Number, map(bytes.decode, map(bytes, columns[name]))))
@@ -97,7 +101,7 @@ class _Shape:
                 if any(cell[0] in "[{" for cell in cells):
                     return None
                 columns[name] = [cell if cell < ":" else msgspec.json.decode(str(cell)) for cell in cells]
-        return columns
+        return {name: Column(cells) for name, cells in columns.items()}
 
 
 def _shape_of(fields: dict[str, Any] | None) -> _Shape | None:

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from bunkerflow.contract.fields import Payload
 from bunkerflow.contract.problems import Problem
+from ingestion.pipeline.columns import Column
 from ingestion.values.dialect import Dialect
 from ingestion.values.versions import Version
 
@@ -71,7 +72,7 @@ class Block(msgspec.Struct):
     """
 
     source: str
-    columns: dict[str, Sequence[Any]]
+    columns: dict[str, Column]
     raws: Sequence[bytes]
     origins: Sequence[str]
     streams: Sequence[str]
@@ -80,7 +81,7 @@ class Block(msgspec.Struct):
     dialect: Dialect | None = None
 
     def record(self, row: int) -> RawRecord:
-        fields = {name: cells[row] for name, cells in self.columns.items()}
+        fields = {name: column.cells[row] for name, column in self.columns.items()}
         offset = Offset(self.streams[row], *self.places[row])
         return RawRecord(self.source, fields, self.raws[row], self.origins[row], offset=offset, dialect=self.dialect)
 

@@ -54,14 +54,16 @@ def failure(result: Result, channel: Channel, arrived_at: datetime) -> dead_lett
     )
 
 
-def record(failures: Sequence[dead_letters.Failure]) -> list[str]:
-    """Stores the failures, and returns the fingerprints of the letters that this opens, or opens again."""
-    if not failures:
-        return []
+def record(failures: Sequence[dead_letters.Failure], lettered: Collection[str]) -> list[str]:
+    """Stores the failures, and returns the fingerprints of the letters that this opens, or opens again.
+
+    `lettered` has every id of theirs that already has a letter.
+    """
     fingerprints = dict.fromkeys(each.fingerprint for each in failures)
-    letters = DeadLetter.objects.filter(fingerprint__among=fingerprints)
+    old = {each.fingerprint for each in failures if each.record_id in lettered}
+    letters = DeadLetter.objects.filter(fingerprint__among=old)
     withdrawn, settled = [], set()
-    for fingerprint, state, resolution in letters.values_list("fingerprint", "state", "resolution"):
+    for fingerprint, state, resolution in letters.values_list("fingerprint", "state", "resolution") if old else ():
         if state == DeadLetter.State.DISCARDED and resolution.startswith(WITHDRAWN):
             withdrawn.append(fingerprint)
         elif state != DeadLetter.State.RESOLVED:

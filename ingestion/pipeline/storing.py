@@ -1,7 +1,7 @@
 """Writes what a batch was judged to mean. `accept` calls these inside its transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import compress
@@ -11,7 +11,7 @@ import pyarrow as pa
 from bunkerflow import tracing
 from bunkerflow.contract import tables
 from bunkerflow.contract.events import Channel
-from bunkerflow.database import arrow, blobs, sql
+from bunkerflow.database import arrow, blobs, prepared, sql
 from bunkerflow.messaging import outbox, relay
 from bunkerflow.messaging.destinations import EVENTS
 from ingestion.models import Batch, Revision
@@ -46,10 +46,10 @@ def revisions(
             arrivals.tick_of(revision.arrived_at),
         )
 
-    def new(column: Sequence[object]) -> list:  # type: ignore[type-arg]
+    def new(column: Iterable[object]) -> list:  # type: ignore[type-arg]
         return list(compress(column, is_new))
 
-    kept = Batch.objects.create(
+    kept = Batch(
         source=records.sources[0] if len(set(records.sources)) == 1 else "",
         channel=channel.value,
         origin=origin,
@@ -58,9 +58,10 @@ def revisions(
         accepted=counts.accepted,
         duplicate=counts.duplicate,
         rejected=counts.rejected,
-        raw_records=blobs.pack(list(zip(new(records.origins), new(records.raws), strict=True))),
+        raw_records=blobs.pack(new(zip(records.origins, records.raws, strict=True))),
         import_id=import_id,
     )
+    prepared.create(kept)
     raised = [(versions.to_text(version), *revision) for revision, version in judge.raised_versions.items()]
     handover = None
     if counts.accepted:
@@ -77,7 +78,7 @@ def revisions(
             "position": pa.array(range(len(events)), tables.WHOLE_NUMBER),
         }
         arrow.insert(Revision, pa.table(columns), batch_id=kept.pk)
-        entry = outbox.enqueue(EVENTS, tables.encode(events), batch_id=kept.pk, traces=tracing.places(is_new))
+        entry = outbox.enqueue(EVENTS, events, batch_id=kept.pk, traces=tracing.places(is_new))
         handover = relay.Handover(entry.pk, partial(stored.land, events), entry.traces)
     sql.update(Revision, ["version"], ["source", "record_id", "number"], raised)
     return handover
@@ -98,7 +99,7 @@ def letters(results: Results, judge: Judge, ticks: Sequence[int], channel: Chann
         for row, result in results.judged.items()
         if _needs_letter(result)
     ]
-    opened = rejections.record(failures)
+    opened = rejections.record(failures, judge.lettered)
     if import_id:
         imports.add_letters(import_id, opened)
     judge.discards.store_times_seen()

@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from bunkerflow.database import blobs, damage
 from bunkerflow.database.damage import Damage, Model
+from bunkerflow.messaging import packing
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Receipt, Revision
 from ingestion.values import versions
@@ -18,7 +19,7 @@ from landing.reconcile.findings import DATABASE, UNREADABLE, Finding
 
 READERS: damage.Readers = {
     (Batch, "raw_records"): lambda blob: blob and blobs.unpack(blob),
-    (OutboxEntry, "messages"): blobs.unpack,
+    (OutboxEntry, "messages"): packing.check,
     (Receipt, "marks"): blobs.unpack,
     (Revision, "version"): lambda text: versions.from_text(text.decode()),
 }

@@ -120,7 +120,7 @@ def _by_names(records: Records) -> Iterator[tuple[RawRecord, list[int], dict[str
         yield (
             records[rows[0]],
             rows,
-            {name: Column.joined([Column(each.columns[name]) for each in same.values()]) for name in names},
+            {name: Column.joined([each.columns[name] for each in same.values()]) for name in names},
         )
     for fields in singles.values():
         rows, cells = list(fields), zip(*(each.values() for each in fields.values()), strict=True)

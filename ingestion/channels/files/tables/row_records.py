@@ -13,6 +13,7 @@ from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.row_lengths import RowLengths
 from ingestion.channels.files.tables.sheet import BrokenRow, Row, UnendedRow
 from ingestion.channels.files.tables.survey import Survey
+from ingestion.pipeline.columns import Column
 from ingestion.pipeline.parsing import runs
 from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord
 from ingestion.values import date_cells, identity
@@ -94,7 +95,8 @@ class RowRecords:
             columns[name] = list(map(restore, columns[name]))
         origins, places = list(map(self._origin, numbers)), list(zip(numbers, repeat(0)))
         streams = [self._stream] * len(raws)
-        return Block(self._reading.source_name, columns, raws, origins, streams, places, self._dialect)
+        converted = {name: Column(cells) for name, cells in columns.items()}
+        return Block(self._reading.source_name, converted, raws, origins, streams, places, self._dialect)
 
     def _origin(self, number: int) -> str:
         return f"row {number}{self._suffix}"
