@@ -50,6 +50,8 @@ def _run(name: str, arguments: list[str]) -> None:
     if any(each in _HELP for each in takewhile("--".__ne__, arguments)):
         home.leave_alone()
         os.environ |= dict.fromkeys(VARIABLES, "")  # help is most needed where a setting is wrong
+    elif name in catalog.DETACHED:
+        home.leave_alone()
     django.setup()
     gc.freeze()  # what has been imported stays, so no collection need walk it
     execute_from_command_line(argv)

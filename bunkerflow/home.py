@@ -10,7 +10,7 @@ from tempfile import NamedTemporaryFile
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-_OWN_FILES = ("bunkerflow.sqlite3", "secret_key", "audit_keys", "set-aside")
+_OWN_FILES = ("bunkerflow.sqlite3", "secret_key", "audit_keys", "set-aside", "before-restore")
 
 _is_left_alone = False
 

@@ -59,6 +59,19 @@ class Command(BaseCommand):
         return Console(markup=False, emoji=False, highlight=False, width=width)
 
 
+class DetachedCommand(Command):
+    """Looks at an installation that may be missing, outdated or broken, so it neither makes nor migrates one.
+
+    List it in `catalog.DETACHED`, which is read before the settings would make the home.
+    """
+
+    requires_system_checks = []
+    stealth_options = ("skip_checks",)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        self.run(**options)
+
+
 class WorkerCommand(Command):
     """One role in a process of its own. It waits for a database that is away, and stops on SIGTERM."""
 

@@ -37,6 +37,8 @@ GROUPS = {
         "changepassword": "Set a user's password",
     },
     "Maintain": {
+        "backup": "Copy this machine's data into one checked file",
+        "restore": "Put a backup back, overwriting nothing",
         "prune": "Drop what has passed its retention",
         "migrate": "Bring the database up to this version, as any start does",
         "move_database": "Move from SQLite to PostgreSQL",
@@ -53,6 +55,7 @@ GROUPS = {
     },
 }
 COMMANDS = [name for group in GROUPS.values() for name in group]
+DETACHED = ("backup", "restore", "doctor")
 
 # Their commands work too, but are not listed.
 _LIBRARIES = (
