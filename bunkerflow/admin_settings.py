@@ -1,6 +1,9 @@
-"""The part of the settings that concerns people who log in: the admin's look, passwords and throttling."""
+"""The part of the settings that concerns people who log in: the admin's look, passwords, sign-on and throttling."""
 
 from datetime import timedelta
+
+from bunkerflow.variables import items, text
+from bunkerflow.web.sign_in import configuration as sign_on
 
 __all__ = [
     "AUTHENTICATION_BACKENDS",
@@ -16,6 +19,12 @@ __all__ = [
     "AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT",
     "AXES_RESET_ON_SUCCESS",
     "AXES_VERBOSE",
+    "BUNKERFLOW_OIDC_CLAIMS",
+    "BUNKERFLOW_OIDC_CLIENT_ID",
+    "BUNKERFLOW_OIDC_CLIENT_SECRET",
+    "BUNKERFLOW_OIDC_ISSUER",
+    "BUNKERFLOW_OIDC_ROLES",
+    "BUNKERFLOW_OIDC_SCOPES",
     "LOGIN_REDIRECT_URL",
     "UNFOLD",
 ]
@@ -30,6 +39,13 @@ AUTH_PASSWORD_VALIDATORS = [
         for name in ("MinimumLength", "CommonPassword", "UserAttributeSimilarity")
     ),
 ]
+
+BUNKERFLOW_OIDC_ISSUER = sign_on.issuer()
+BUNKERFLOW_OIDC_CLIENT_ID = text("BUNKERFLOW_OIDC_CLIENT_ID")
+BUNKERFLOW_OIDC_CLIENT_SECRET = text("BUNKERFLOW_OIDC_CLIENT_SECRET")
+BUNKERFLOW_OIDC_ROLES = sign_on.roles()
+BUNKERFLOW_OIDC_CLAIMS = items("BUNKERFLOW_OIDC_CLAIMS")
+BUNKERFLOW_OIDC_SCOPES = text("BUNKERFLOW_OIDC_SCOPES").replace(",", " ").split()
 
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=15)

@@ -14,6 +14,8 @@ class Validator:
     def validate(self, password: str, user: User | None = None) -> None:
         if user and password.strip().casefold() == user.username.casefold():
             raise ValidationError(IS_THE_NAME, "password_is_name")
+        if hasattr(user, "identity"):  # a password would go on working after the provider had removed them
+            raise ValidationError("This user comes by single sign-on, and cannot have a password.", "signs_on")
 
     def password_changed(self, password: str, user: User) -> None:
         """Lifts the user's locks: the guesses that set them were at the old password."""
