@@ -27,5 +27,6 @@ scripts/install-kafka.sh
 [ -n "$kills$minutes" ] || kills=200
 seconds=${minutes:+$((minutes * 60))}
 export SOAK_KILLS=${kills:-inf} SOAK_SECONDS=${seconds:-inf} SOAK_SEED=$seed
+unset PYTHONDONTWRITEBYTECODE # or every replacement for a killed process would compile its source again
 echo "Seed $seed." >&2
 exec python -m pytest --quiet --no-skips --database postgres -rP --show-capture stdout tests/faults/deployed/test_mix.py

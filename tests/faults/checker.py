@@ -21,8 +21,12 @@ PROMISES = {
     6: "The backlog drains by itself.",
     7: "Stock is never negative and its sum is constant, and a projection counts each event once.",
     8: "The deals are those of one fresh match of the current trades.",
+    9: "A webhook hears every event at least once, as it landed.",
 }
-_BACKLOGS = ("bunkerflow_outbox_depth", "bunkerflow_lake_backlog_events", "bunkerflow_deals_pending")
+_BACKLOGS = (
+    *("bunkerflow_outbox_depth", "bunkerflow_lake_backlog_events"),
+    *("bunkerflow_deals_pending", "bunkerflow_webhook_backlog"),
+)
 
 
 class Change(NamedTuple):
@@ -54,10 +58,11 @@ class Checker:
     """Use it as a context manager: meanwhile it reads the lake over and over, as a dashboard would.
 
     `brokers` names what still waits outside the database. `orders` yields further cases, each with its promise.
+    `heard` is the growing list of the events that a webhook has taken, where there is one.
     """
 
-    def __init__(self, site, brokers=tuple, orders=tuple):
-        self._site, self._brokers, self._orders = site, brokers, orders
+    def __init__(self, site, brokers=tuple, orders=tuple, heard=None):
+        self._site, self._brokers, self._orders, self._heard = site, brokers, orders, heard
         self.excused_letters = set()
         self._lock = threading.Lock()
         self._sent = defaultdict(set)
@@ -143,6 +148,11 @@ class Checker:
             is_good = _key(letter) in self._sent or letter["kind"] != "record"
             if is_good and letter["id"] not in self.excused_letters:
                 yield 1, f"a good record became the dead letter {letter}"
+
+        if self._heard is not None:
+            heard = list(self._heard)
+            yield from ((9, f"{id} was not heard") for id in events.keys() - {each["eventId"] for each in heard})
+            yield from ((9, f"{each} was heard") for each in heard if each != events.get(each["eventId"]))
 
         if (counted := api.get("/health/ready").data["landedEvents"]) != len(events):
             yield 2, f"{counted} landings of {len(events)} events"

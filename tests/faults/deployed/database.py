@@ -23,10 +23,12 @@ CREATE CONSTRAINT TRIGGER gate AFTER {action} ON {table} INITIALLY {timing} FOR 
 
 class Database(Postgres):
     def __enter__(self):
-        self.url = self.create_database()
+        self.url, self._watcher = self.create_database(), None
         return self
 
     def __exit__(self, *_):
+        if self._watcher:
+            self._watcher.close()
         self.remove()
 
     def column(self, query, *parameters):
@@ -58,3 +60,13 @@ class Database(Postgres):
     def is_in_transaction(self, role):
         query = "SELECT 1 FROM pg_stat_activity WHERE application_name = %s AND state <> 'idle'"
         return bool(self.column(query, role))
+
+    def writing(self):
+        """The processes that have written and not yet committed. None has while the server is down."""
+        query = "SELECT application_name FROM pg_stat_get_activity(NULL) WHERE backend_xid IS NOT NULL"
+        try:
+            self._watcher = self._watcher or psycopg.connect(self.url, autocommit=True)
+            return {name for (name,) in self._watcher.execute(query)}
+        except psycopg.OperationalError:
+            self._watcher = None
+            return set()

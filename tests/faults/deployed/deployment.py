@@ -22,6 +22,7 @@ from tests.support.brokers import Redis
 from tests.support.kafka.broker import Broker
 from tests.support.kafka.client import Kafka
 from tests.support.programs import eventually, free_port
+from tests.support.receiver import SECRET, Receiver
 from tests.support.site import ROOT, Site
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
@@ -33,6 +34,7 @@ ROLES = [
     "lake-writer",
     "matcher",
     "sealer",
+    "webhooks",
     "celery-worker",
     "celery-beat",
 ]
@@ -54,35 +56,45 @@ class Deployment:
         for topic in SERVICES["kafka-topics"]["command"]:
             self.kafka.create_topic(topic, partitions=3)
         self.feed = stack.enter_context(Feed())
+        self.receiver, self._heard = stack.enter_context(Receiver()), []
+        self.receiver.answer = self._hear
 
         self.site = stack.enter_context(Site(folder / "site", self.database.url))
         self.api = self.site.api
         self.site.env |= self.redis.environment | self.bus.environment | self.kafka.environment
-        self.site.configure(f'[sources.desk]\nkafka.topic = "{TOPIC}"\npull = {self.feed.pull_settings}')
+        self.site.env["HOOK_SECRET"] = SECRET
+        source = f'[sources.desk]\nkafka.topic = "{TOPIC}"\npull = {self.feed.pull_settings}'
+        self.site.configure(self.receiver.section(kinds=["trades", "alerts"]) + source)
         self.processes, self.probes, self._names = {}, {}, count(1)
         self.start(*ROLES)
         eventually(lambda: self.feed.pulls)
 
         self.buyer = Buyer(self.api)
-        self.checker = stack.enter_context(Checker(self.site, self._in_the_brokers, self.buyer.broken_promises))
+        self.checker = stack.enter_context(
+            Checker(self.site, self._in_the_brokers, self.buyer.broken_promises, self._heard)
+        )
         self.is_verified = False
 
     def start(self, *names, program=None):
         """A second process of a role is named like `relay 2`."""
         for name in names:
-            executable, *arguments = shlex.split(SERVICES[name.split()[0]]["command"])
-            port = self.site.port if name == "api" else free_port()
-            here = {"0.0.0.0": "127.0.0.1", "8080": port, "8081": port}
-            command = [*(program or _PROGRAMS[executable]), *(here.get(each, each) for each in arguments)]
-            carrier = "" if name == "api" else f"{self.api.url}/mock-sources/carrier"
-            env = {"PGAPPNAME": name, "BUNKERFLOW_CARRIER_URL": carrier}
-            if name.startswith("matcher"):  # it needs the API's sources, which nobody is to pull
-                env["BUNKERFLOW_DEMO_URL"] = self.api.url
-            self.processes[name] = self.site.spawn([*map(str, command)], **env)
-            if executable == "bunkerflow":
-                self.probes[name] = Api.at(f"http://127.0.0.1:{port}")
+            self.launch(name, program)
         for name in names:
-            eventually(partial(self._is_live, name), seconds=180)
+            eventually(partial(self.is_live, name), seconds=180)
+
+    def launch(self, name, program=None):
+        """Does not wait for it."""
+        executable, *arguments = shlex.split(SERVICES[name.split()[0]]["command"])
+        port = self.site.port if name == "api" else free_port()
+        here = {"0.0.0.0": "127.0.0.1", "8080": port, "8081": port}
+        command = [*(program or _PROGRAMS[executable]), *(here.get(each, each) for each in arguments)]
+        carrier = "" if name == "api" else f"{self.api.url}/mock-sources/carrier"
+        env = {"PGAPPNAME": name, "BUNKERFLOW_CARRIER_URL": carrier}
+        if name.startswith("matcher"):  # it needs the API's sources, which nobody is to pull
+            env["BUNKERFLOW_DEMO_URL"] = self.api.url
+        self.processes[name] = self.site.spawn([*map(str, command)], **env)
+        if executable == "bunkerflow":
+            self.probes[name] = Api.at(f"http://127.0.0.1:{port}")
 
     def kill(self, name):
         process = self.processes.pop(name)
@@ -140,12 +152,18 @@ class Deployment:
         assert not self.feed.overlaps, "the source was pulled twice at once"
         self.is_verified = True
 
-    def _is_live(self, name):
+    def is_live(self, name):
         if (process := self.processes[name]).poll() is not None:
             raise RuntimeError(f"{name} did not start:\n{process.output}")
         if name in self.probes:
             return _answers(self.probes[name])
         return urlsplit(self.redis.url).netloc in process.output  # Celery's banner
+
+    def _hear(self, call):
+        message = call.verified()
+        if message["type"].startswith("bunker.trade."):
+            self._heard.append(message["data"])
+        return 204
 
     def _in_the_brokers(self):
         if waiting := [path for path, depth in self.bus.depths().items() if depth.total and path != DEAD_LETTER_QUEUE]:
