@@ -52,6 +52,7 @@ GROUPS = {
         "write_lake": "Write landed events to the lake",
         "match_deals": "Match documents into deals",
         "seal": "Add to the audit log, and sign its checkpoints",
+        "send_webhooks": "Send trades, breaks and alerts to webhooks",
     },
 }
 COMMANDS = [name for group in GROUPS.values() for name in group]
