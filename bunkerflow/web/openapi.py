@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 
 from drf_spectacular.openapi import AutoSchema
-from drf_spectacular.utils import OpenApiResponse, inline_serializer
+from drf_spectacular.utils import OpenApiResponse, extend_schema_field, inline_serializer
 from rest_framework import serializers
 
 from bunkerflow.web.unknown_names import Shape as Shape
@@ -24,14 +24,24 @@ class ErrorSerializer(Shape):
     details = ProblemSerializer(many=True)
 
 
+@extend_schema_field({"type": "boolean", "enum": [True]})
+class _True(serializers.BooleanField):
+    pass
+
+
+@extend_schema_field({"type": "boolean", "enum": [False]})
+class _False(serializers.BooleanField):
+    pass
+
+
 class FailureSerializer(Shape):
-    ok = serializers.BooleanField()
+    ok = _False()
     error = ErrorSerializer()
 
 
 @cache
 def success(data: type[Described]) -> Described:
-    return inline_serializer(f"{_name(data)}Reply", {"ok": serializers.BooleanField(), "data": data()})
+    return inline_serializer(f"{_name(data)}Reply", {"ok": _True(), "data": data()})
 
 
 @cache
@@ -64,9 +74,10 @@ class Schema(AutoSchema):
             return None
         common = {"400": "The request is malformed."}
         if self._needs_key:
+            scope = operation["x-scope"] = str(self.view.scope)
             common |= {
                 "401": "The API key is missing or not valid.",
-                "403": "The key does not allow this.",
+                "403": f"The key lacks the scope {scope}, or is bound to other sources.",
                 "429": "The key's rate is used up. See Retry-After.",
                 "503": "The database is unavailable. See Retry-After.",
             }

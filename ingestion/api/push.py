@@ -43,7 +43,6 @@ class IngestView(_PushView):
             409: failure("The record conflicts with its trade, and is now a dead letter."),
             422: failure("The record is unreadable or invalid, and is now a dead letter."),
         },
-        examples=shapes.EXAMPLES,
     )
     def post(self, request: Request) -> Response:
         """Takes one trade, amendment or cancellation. Sending it again is always safe."""
@@ -60,7 +59,6 @@ class IngestBatchView(_PushView):
         tags=["ingest"],
         request=shapes.SubmissionSerializer(many=True),
         responses=success(shapes.BatchResultSerializer),
-        examples=[shapes.A_TRADE],
     )
     def post(self, request: Request) -> Response:
         """Takes 1 to 500 records in one transaction. A bad one does not affect the others."""

@@ -1,10 +1,7 @@
 """The bodies of the ingest routes, for the OpenAPI document. No record is ever checked by a serializer."""
 
-from drf_spectacular.utils import OpenApiExample
 from rest_framework import serializers
 
-from bunkerflow.contract.events import event_id
-from bunkerflow.contract.example import EXAMPLE_SUBMISSION
 from bunkerflow.web.openapi import ErrorSerializer, ProblemSerializer, Shape
 from ingestion.pipeline.records import Outcome
 
@@ -43,41 +40,3 @@ class CountsSerializer(Shape):
 
 class BatchResultSerializer(CountsSerializer):
     results = ItemResultSerializer(many=True)
-
-
-A_TRADE = OpenApiExample("A trade", EXAMPLE_SUBMISSION, request_only=True)
-EXAMPLES = [
-    A_TRADE,
-    OpenApiExample(
-        "An amendment, in an ERP's spelling",
-        EXAMPLE_SUBMISSION
-        | {
-            "fields": {
-                "deal_id": "D-500001",
-                "imo_number": "IMO 9074729",
-                "delivery_port": "dk frc",
-                "fuel_grade": "vlsfo 0.5%",
-                "qty": "1.187,432",
-                "unit_price": "612,25",
-                "supplier": "Skagen Marine Fuels",
-                "trade_date": "01.08.2026 08:30",
-            }
-        },
-        request_only=True,
-    ),
-    OpenApiExample("A cancellation", EXAMPLE_SUBMISSION | {"fields": {"status": "cancelled"}}, request_only=True),
-    OpenApiExample(
-        "Accepted",
-        {
-            "ok": True,
-            "data": {
-                "outcome": "Accepted",
-                "eventId": event_id("desk", "D-500001", 1),
-                "revision": 1,
-                "warnings": [],
-            },
-        },
-        response_only=True,
-        status_codes=[202],
-    ),
-]

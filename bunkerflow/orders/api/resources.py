@@ -1,6 +1,6 @@
 from typing import Any
 
-from drf_spectacular.utils import OpenApiExample, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -19,10 +19,6 @@ from bunkerflow.web.views import validated
 _TAGS = ["orders"]
 _RESOURCE = success(shapes.ResourceSerializer)
 _NOT_SELLING = failure("This region is catching up after a restore, or another installation has its name.")
-
-
-def _example(name: str, value: dict[str, Any]) -> list[OpenApiExample]:
-    return [OpenApiExample(name, value, request_only=True)]
 
 
 def _keyed_body(request: Request, shape: type[Shape]) -> dict[str, Any]:
@@ -50,7 +46,6 @@ class ResourceView(OrdersView):
         tags=_TAGS,
         request=shapes.SetStockSerializer,
         responses={200: _RESOURCE, 409: failure("The region was renamed."), 503: _NOT_SELLING},
-        examples=_example("A count", {"name": "VLSFO at Singapore", "available": 5000}),
     )
     def put(self, request: Request, id: str) -> Response:
         """Sets how many tonnes can still be reserved, creating the resource if need be. To top up, use `receive`."""
@@ -77,7 +72,6 @@ class ReceiveView(OrdersView):
         parameters=[shapes.KEY_PARAMETER],
         request=shapes.ReceiveSerializer,
         responses={200: _RESOURCE, 409: failure("The key was used for another delivery."), 503: _NOT_SELLING},
-        examples=_example("A delivery", {"correlationId": "delivery-1", "quantity": 500}),
     )
     def post(self, request: Request, id: str) -> Response:
         """Adds a delivery to what is available. A repeat adds nothing."""
@@ -93,7 +87,6 @@ class TransferView(OrdersView):
         parameters=[shapes.KEY_PARAMETER],
         request=shapes.TransferSerializer,
         responses={200: _RESOURCE, 409: failure("The share is too small, or the key was used."), 503: _NOT_SELLING},
-        examples=_example("A transfer", {"correlationId": "transfer-1", "to": "nl", "quantity": 500}),
     )
     def post(self, request: Request, id: str) -> Response:
         """Gives part of this region's share to another. A repeat gives nothing more."""

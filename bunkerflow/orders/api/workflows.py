@@ -1,6 +1,4 @@
-from typing import Any
-
-from drf_spectacular.utils import OpenApiExample, extend_schema, extend_schema_view
+from drf_spectacular.utils import extend_schema, extend_schema_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -18,12 +16,6 @@ _TAGS = ["orders"]
 _WORKFLOW = success(shapes.WorkflowSerializer)
 _ILLEGAL = failure("The workflow's state does not allow this.")
 _NOT_NOW = failure("The circuit breaker is open, there is no carrier, or the work is not finished yet.")
-_STOCK = {"resourceId": "SGSIN-VLSFO", "quantity": 850.5}
-_ADDRESS = {"destinationAddress": "Eastern Anchorage, Singapore"}
-
-
-def _example(value: dict[str, Any]) -> list[OpenApiExample]:
-    return [OpenApiExample("An order", value, request_only=True)]
 
 
 class WorkflowsView(OrdersView):
@@ -47,7 +39,6 @@ class WorkflowsView(OrdersView):
         parameters=[shapes.KEY_PARAMETER],
         request=shapes.NewWorkflowSerializer,
         responses={200: _WORKFLOW, 409: failure("The key was used with another payload.")},
-        examples=_example({"correlationId": "order-1", "payload": {"vessel": "9074729"}}),
     )
     def post(self, request: Request) -> Response:
         """Creates the key's workflow, or returns it if it exists."""
@@ -74,7 +65,6 @@ class ReserveView(OrdersView):
         tags=_TAGS,
         request=shapes.ReserveSerializer,
         responses={200: _WORKFLOW, 409: failure("There is too little stock, or the state does not allow this.")},
-        examples=_example(_STOCK),
     )
     def post(self, request: Request, id: str) -> Response:
         """Sets stock aside until the workflow ends."""
@@ -95,7 +85,6 @@ class DispatchView(OrdersView):
             502: failure("The carrier failed, and the dispatch is now a dead letter."),
             503: _NOT_NOW,
         },
-        examples=_example(_ADDRESS | {"mode": "FailTwiceThenSucceed"}),
     )
     def post(self, request: Request, id: str) -> Response:
         """Books a barge with the carrier. Sending it again never books a second one."""
@@ -152,7 +141,6 @@ class SagaView(OrdersView):
             422: failure("A step failed, and the finished ones were undone."),
             503: _NOT_NOW,
         },
-        examples=_example({"correlationId": "order-2", **_STOCK, **_ADDRESS, "amount": 520718.62}),
     )
     def post(self, request: Request) -> Response:
         """Reserves, dispatches and pays, or undoes what it did. A repeat gets the same answer."""
