@@ -16,7 +16,7 @@ _CALLS = 20
 # In a process that is already running, as the matcher is. Each trade is for a ship and a grade that have a history.
 _ONE_MORE = """
 import statistics, time, uuid
-from landing.deals import following
+from landing.deals.upkeep import following
 from tests.support.api import Api
 api, seconds = Api.at("{url}"), []
 for deal in api.get("/deals", limit={calls}).data["items"]:
