@@ -1,4 +1,4 @@
-"""The questions of `documents`, as conditions on `LandedEvent`."""
+"""What kind of document a stored trade is by the configuration now in force, as conditions on `LandedEvent`."""
 
 from collections.abc import Callable
 

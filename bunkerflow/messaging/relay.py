@@ -3,7 +3,6 @@
 import operator
 import time
 from collections.abc import Callable, Collection, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from datetime import datetime, timedelta
@@ -11,13 +10,13 @@ from itertools import cycle
 from typing import NamedTuple
 
 import structlog
-from django.db import connection, connections, transaction
+from django.db import connection, transaction
 from django.db.models import Exists, F, Max, QuerySet
 from django.utils import timezone
 from django.utils.encoding import force_bytes
 
 from bunkerflow import tracing
-from bunkerflow.database import portions
+from bunkerflow.database import portions, threads
 from bunkerflow.database.outages import DATABASE_AWAY, describe
 from bunkerflow.messaging import confirming, destinations, outbox, packing, routes, unsendable
 from bunkerflow.messaging.destinations import Destination
@@ -192,7 +191,7 @@ def delivering_in_background() -> Iterator[None]:
     if connection.vendor == "sqlite":  # it has one writer at a time, and two would empty each other's cache
         yield
         return
-    with ThreadPoolExecutor(1, "delivery") as thread:
+    with threads.helper("delivery") as thread:
         latest = thread.submit(lambda: None)
 
         def run_next(deliver: Callable[[], None]) -> None:
@@ -205,7 +204,6 @@ def delivering_in_background() -> Iterator[None]:
             yield
         finally:
             _run_delivery.reset(token)
-            thread.submit(connections.close_all)
 
 
 def workers() -> list[Worker]:

@@ -5,15 +5,16 @@ The deals follow by themselves. To show them at once, call `following.settle` af
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Max
+from django.db.models import Count, Max, Q
 
 from bunkerflow.audit import trail
 from bunkerflow.database import sql
 from landing.deals.matching.documents import comparable
-from landing.deals.models import CounterpartyAlias, Notice, Share
+from landing.deals.models import CounterpartyAlias, Deal, Notice, Share
 from landing.deals.refusals import Refused
 
 
@@ -27,13 +28,19 @@ def name_of(spelling: str) -> str:
     return names().get(comparable(spelling), spelling)
 
 
+def dealing_with(keys: set[str]) -> Q:
+    """Matches the deals with any of these customers or suppliers, named as they are compared."""
+    named = Q(customer_key__among=keys) | Q(supplier_key__among=keys)
+    return named | Q(id__in=Share.objects.filter(named).values("deal_id"))
+
+
 def in_use() -> dict[str, int]:
     """Each customer and supplier, with the number of its deals."""
     spellings: dict[str, str] = {}
     deals: Counter[str] = Counter()
-    for party in ("customer", "supplier"):
-        groups = Share.objects.values_list(f"{party}_key").annotate(Max(party), Count("deal", distinct=True))
-        for key, name, count in groups:
+    counts = {Deal.objects.exclude(customer=None): Count("*"), Share.objects.all(): Count("deal", distinct=True)}
+    for party, rows in product(("customer", "supplier"), counts):
+        for key, name, count in rows.values_list(f"{party}_key").annotate(Max(party), count=counts[rows]):
             spellings[key] = max(name, spellings.get(key, ""))
             deals[key] += count
     return {spellings[key]: count for key, count in deals.most_common() if key}

@@ -77,21 +77,32 @@ class CounterpartyAlias(models.Model):
         return f"{self.spelling} is {self.name}"
 
 
-class Deal(models.Model):
-    """`record` is the whole deal. The other columns repeat what lists filter by and totals add up."""
+class Holding(models.Model):
+    """Fuel that is one customer's and one supplier's: a whole deal, or a share of one that has several."""
 
     id = KeyField(primary_key=True)
     lane = KeyField()
-    digest = KeyField()
+    customer = KeyField(null=True, help_text="Blank without a sell side. Null, like the next three, on a shared deal.")
+    customer_key = KeyField(null=True, help_text="The name as it is compared.")
+    supplier = KeyField(null=True)
+    supplier_key = KeyField(null=True)
+    quantity_mt = models.DecimalField(max_digits=18, decimal_places=3)
+    value_usd = models.DecimalField(max_digits=18, decimal_places=2)
+    margin_usd = models.DecimalField(max_digits=18, decimal_places=2, null=True)
+
+    class Meta:
+        abstract = True
+
+
+class Deal(Holding):
+    """`record` is the whole deal. The other columns repeat what lists filter by and totals add up."""
+
     content = models.TextField()
     vessel_imo = KeyField()
     port = KeyField()
     product = KeyField()
     stage = KeyField()
     date = models.DateField()
-    quantity_mt = models.DecimalField(max_digits=18, decimal_places=3)
-    value_usd = models.DecimalField(max_digits=18, decimal_places=2)
-    margin_usd = models.DecimalField(max_digits=18, decimal_places=2, null=True)
 
     class Meta:
         default_permissions = ["view"]
@@ -113,35 +124,32 @@ def _deal(related_name: str, **options: Any) -> Any:
     return models.ForeignKey(Deal, models.DO_NOTHING, related_name, db_constraint=False, db_index=False, **options)
 
 
-class Share(models.Model):
-    """The part of a deal that is one customer's and one supplier's. A deal's shares add up to it exactly."""
+class Share(Holding):
+    """A part of a deal that has several customers or suppliers. Its shares add up to it exactly."""
 
     deal = _deal("shares")
-    customer = KeyField(help_text="Blank without a sell side.")
-    customer_key = KeyField(help_text="The name as it is compared.")
-    supplier = KeyField()
-    supplier_key = KeyField()
-    quantity_mt = models.DecimalField(max_digits=18, decimal_places=3)
-    value_usd = models.DecimalField(max_digits=18, decimal_places=2)
-    margin_usd = models.DecimalField(max_digits=18, decimal_places=2, null=True)
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["deal"], name="share_by_deal")]
+        indexes = [
+            models.Index(fields=["deal"], name="share_by_deal"),
+            models.Index(fields=["lane"], name="share_by_lane"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.quantity_mt} t from {self.supplier} to {self.customer}"
 
 
 class Placement(models.Model):
-    """The deal that a document is in. An unmatched document has a break instead."""
+    """The deal that a document is in, unless the deal has its id. An unmatched document has a break instead."""
 
     id = KeyField(primary_key=True, help_text="The document's.")
+    lane = KeyField(help_text="The deal's.")
     deal = _deal("placements")
 
     class Meta:
         default_permissions = ()
-        indexes = [models.Index(fields=["deal"], name="placement_by_deal")]
+        indexes = [models.Index(fields=["lane"], name="placement_by_lane")]
 
     def __str__(self) -> str:
         return f"{self.id} in {self.deal_id}"
@@ -244,6 +252,8 @@ class Basis(models.Model):
     id = models.PositiveSmallIntegerField(primary_key=True, default=1)
     digest = KeyField()
     rules = models.TextField(default="", help_text="That configuration, as JSON.")
+    checksum = models.BigIntegerField(default=0, help_text="Of all rows that the matcher has read and written.")
+    acts_checksum = models.BigIntegerField(default=0, help_text="Of the decisions and aliases that it has heard of.")
     kept_until = models.DateTimeField(null=True, help_text="Renewed by each running matcher that has it.")
 
     class Meta:

@@ -1,16 +1,14 @@
 """One reconciliation, from reading the stores to its verdict."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, datetime, timedelta
 from itertools import islice
 
 import structlog
-from django.db import connections
 from django.utils import timezone
 
-from bunkerflow.database import damage
+from bunkerflow.database import damage, threads
 from bunkerflow.database.damage import Damage
 from bunkerflow.messaging.streams import gaps
 from bunkerflow.orders import consistency
@@ -62,9 +60,8 @@ def _compared(dates: Dates) -> Worksheet:
     """Compares again, without them, if unreadable values turn out to be what is wrong."""
     found, sheet = unreadable.scan_the_short(), None
     is_thorough = _is_thorough(dates)
-    with ThreadPoolExecutor(1, "scan") as thread:
+    with threads.helper("scan") as thread:
         scanning = thread.submit(unreadable.scan_the_long if is_thorough else list)
-        thread.submit(connections.close_all)
         with suppress(*damage.SYMPTOMS):  # any other fault is raised again below
             sheet = _compare(dates, found)
     late = scanning.result()

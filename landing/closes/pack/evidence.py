@@ -10,16 +10,14 @@ import msgspec
 
 from bunkerflow.audit.tlog import proofs
 from bunkerflow.contract.events import decode_event
-from ingestion.config.source import Source
 from landing.closes.pack.figures import FixedDeal, Told
-from landing.deals.configuration import Rules, document_of
+from landing.deals.configuration import Rules
 from landing.deals.matching import shares
 from landing.deals.matching.documents import SIDES, Decision, Document, Key, comparable
 from landing.deals.matching.matcher import match
 from landing.deals.schemas import document_id
 
 _DECIDING = re.compile(r"decision [0-9]+|counterparty alias [0-9]+")
-_UNCONFIGURED = Source()
 
 
 class Act(msgspec.Struct, rename="camel"):
@@ -56,7 +54,7 @@ class Evidence:
     def __init__(self, rules: Rules) -> None:
         self.trades: dict[Key, Trade] = {}
         self._settings = rules.settings()
-        self._sources = {each.name: each.source() for each in rules.sources}
+        self._document_of = rules.reader()
         self._acts: list[Act] = []
 
     def add(self, leaf: bytes) -> None:
@@ -116,7 +114,7 @@ class Evidence:
         if event.payload:
             values = msgspec.structs.asdict(event.payload)
             trade = SimpleNamespace(source_system=source, source_record_id=record_id, **values)
-            document = document_of(trade, self._sources.get(source, _UNCONFIGURED))
+            document = self._document_of(trade)
         self.trades[key] = Trade(event.revision, name, document)
 
     def _in_force(self, kind: str) -> Iterator[tuple[dict[str, Any], str]]:

@@ -10,7 +10,7 @@ import msgspec
 
 from landing.deals.matching.deal import Deal, DealSide, cents, tonnes_of, usd_of
 from landing.deals.matching.documents import Document, Key, Settings, Side
-from landing.deals.matching.groups import Calendar, Group
+from landing.deals.matching.groups import Calendar, Group, of_one_side
 
 _SULPHUR_LIMITS = {"VLSFO": Decimal("0.50"), "ULSFO": Decimal("0.10"), "LSMGO": Decimal("0.10")}
 _MOST_LIKELY_DEALS = 5
@@ -37,7 +37,7 @@ class Break(msgspec.Struct, frozen=True, gc=False):
 
 def within(deal: Deal, settings: Settings) -> list[Break]:
     """Finds the breaks among one deal's own documents."""
-    found = [*_retold(deal), *_misplaced(deal)]
+    found = [*_retold(deal), *_misplaced(deal)] if len(deal.documents) > 1 else []
     if deal.deliveries:
         found += [*_off_specification(deal), *_short_or_over(deal, settings)]
     for each in deal.invoices_without_order:
@@ -59,7 +59,7 @@ def within(deal: Deal, settings: Settings) -> list[Break]:
 
 def one_sided(deals: Mapping[Group, Deal], window_days: int) -> Iterator[Break]:
     """Yields a break for each deal of one side that is near a deal of only the other."""
-    sells, buys = ([group for group in deals if group.sides == {side}] for side in ("sell", "buy"))
+    sells, buys = of_one_side(deals)
     for groups, opposite in [(sells, buys), (buys, sells)] if sells and buys else []:
         calendar = Calendar(opposite, window_days)
         for group in groups:
@@ -71,6 +71,8 @@ def one_sided(deals: Mapping[Group, Deal], window_days: int) -> Iterator[Break]:
 
 def possible_duplicates(groups: Sequence[Group], deal_of: Mapping[Key, Deal], window_days: int) -> Iterator[Break]:
     """Yields a break for each deal with an order that another source has too, under another reference."""
+    if len({source for source, _ in deal_of}) < 2:
+        return
     alike: dict[Hashable, dict[str, dict[Group, Document]]] = defaultdict(dict)
     for group in groups:
         for order in group.orders:

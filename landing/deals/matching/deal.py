@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from datetime import date
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from operator import attrgetter
 from typing import Literal
@@ -15,6 +16,7 @@ _EXACT = Context(prec=60, rounding=ROUND_HALF_EVEN)
 _CENTS, _PRICE_PLACES = Decimal("0.01"), Decimal("0.0001")
 _ZERO = Decimal(0)
 _TONNES, _USD, _KEY = attrgetter("tonnes"), attrgetter("usd"), attrgetter("key")
+_DELIVERY_DATE, _TRADED_ON = attrgetter("delivery_date"), attrgetter("traded_on")
 
 
 def tonnes_of(documents: Iterable[Document]) -> Decimal:
@@ -34,13 +36,22 @@ class DealSide:
 
     def __init__(self, orders: list[Document], invoices: list[Document], tonnes: Decimal, settings: Settings) -> None:
         """`tonnes` is the deal's quantity."""
-        self.orders, self.invoices = orders, invoices
-        self.fuel_invoices = [each for each in invoices if not (each.is_fee or each.is_credit)]
-        self.credits = [each for each in invoices if each.is_credit]
-        self.ordered_mt = tonnes_of(orders)
-        self._ordered_usd = sum([each.tonnes * each.price.usd for each in orders if each.price], _ZERO)
-        self.invoiced_mt = tonnes_of(self.fuel_invoices) - tonnes_of(filter(self._returns_fuel, self.credits))
-        self.invoiced_usd = usd_of(invoices)
+        self.orders = orders
+        self.fuel_invoices: list[Document] = []
+        self.credits: list[Document] = []
+        self.ordered_mt = self._ordered_usd = self.invoiced_mt = self.invoiced_usd = _ZERO
+        for each in orders:
+            self.ordered_mt += each.tonnes
+            self._ordered_usd += each.tonnes * each.price.usd if each.price else _ZERO
+        for each in invoices:
+            self.invoiced_usd += each.usd
+            if each.is_credit:
+                self.credits.append(each)
+            elif not each.is_fee:
+                self.fuel_invoices.append(each)
+                self.invoiced_mt += each.tonnes
+        for each in self.credits:
+            self.invoiced_mt -= each.tonnes if self._returns_fuel(each) else _ZERO
         uninvoiced = tonnes - self.invoiced_mt
         accrued = self._at_mean(uninvoiced) if uninvoiced > settings.tolerance(tonnes) else _ZERO
         self.value_usd = cents(_EXACT.add(self.invoiced_usd, accrued))
@@ -48,13 +59,13 @@ class DealSide:
     @property
     def price_usd_per_mt(self) -> Decimal:
         """The orders' mean by volume."""
-        return _EXACT.quantize(self._at_mean(Decimal(1)), _PRICE_PLACES)
+        return _EXACT.quantize(self._at_mean(1), _PRICE_PLACES)
 
     def worth(self, tonnes: Decimal) -> Decimal:
         """Prices tonnes at that mean, which is not rounded first."""
         return cents(self._at_mean(tonnes))
 
-    def _at_mean(self, tonnes: Decimal) -> Decimal:
+    def _at_mean(self, tonnes: Decimal | int) -> Decimal:
         """A trade that was stored as a fee, and is now declared an order, has no tonnes."""
         return _EXACT.divide(_EXACT.multiply(tonnes, self._ordered_usd), self.ordered_mt or 1)
 
@@ -80,49 +91,60 @@ class Deal:
         self.tellings = _tellings(self.documents, references, settings)
         """Of each document that several sources tell of, every source's records. The believed ones come first."""
 
-        retold = {each.key for _, *others in self.tellings for records in others for each in records}
-        of: dict[tuple[Kind, Side | None], list[Document]] = defaultdict(list)
+        self.uncounted: set[Key] = set()
+        for _, *others in self.tellings:
+            self.uncounted.update(each.key for records in others for each in records)
+        of: dict[tuple[Kind, Side | None], list[Document]] = {}
+        self.stage: Stage = "ordered"
         for each in self.documents:
-            if each.key not in retold:
-                of[each.kind, each.side].append(each)
-        sides = [side for side in SIDES if of["order", side]]
-        self.orders = [order for side in sides for order in of["order", side]]
+            if each.key not in self.uncounted:
+                of.setdefault((each.kind, each.side), []).append(each)
+            if each.kind != "order" and not each.is_fee and self.stage != "invoiced":
+                self.stage = "invoiced" if each.kind == "invoice" else "delivered"
+        sells, buys = of.get(("order", "sell"), []), of.get(("order", "buy"), [])
+        self.orders = sells + buys
         """Those that count, the sell side's first."""
-        self.deliveries = of["delivery", None]
-        self.invoices_without_order = [each for side in SIDES if side not in sides for each in of["invoice", side]]
-        self.uncounted = retold | {each.key for each in self.invoices_without_order}
-
-        self.lowest_order = next(each for each in self.documents if each.kind == "order")
-        self.key = self.lowest_order.key
-        self.vessel, self.port, self.product = self.orders[0].vessel, self.orders[0].port, self.orders[0].product
-        self.ordered_mt = tonnes_of(of["order", sides[0]])
+        self.deliveries = of.get(("delivery", None), [])
+        self.ordered_mt = tonnes_of(sells or buys)
         self.delivered_mt = tonnes_of(self.deliveries) if self.deliveries else None
         self.tonnes = self.ordered_mt if self.delivered_mt is None else self.delivered_mt
-        self.sides = {side: DealSide(of["order", side], of["invoice", side], self.tonnes, settings) for side in sides}
-        self.value_usd = self.sides[sides[0]].value_usd
-        self.margin_usd = self.value_usd - self.sides["buy"].value_usd if len(sides) == len(SIDES) else None
-        self.date = min(
-            [each.delivery_date or each.traded_on for each in self.deliveries]
-            or [each.delivery_date for each in self.orders if each.delivery_date]
-            or [each.traded_on for each in self.orders]
-        )
 
-    @property
-    def stage(self) -> Stage:
-        kinds = {each.kind for each in self.documents if not each.is_fee}
-        return "invoiced" if "invoice" in kinds else "delivered" if "delivery" in kinds else "ordered"
+        self.sides: dict[Side, DealSide] = {}
+        self.invoices_without_order: list[Document] = []
+        for side in SIDES:
+            invoices = of.get(("invoice", side), [])
+            if orders := of.get(("order", side)):
+                self.sides[side] = DealSide(orders, invoices, self.tonnes, settings)
+            elif invoices:
+                self.invoices_without_order += invoices
+                self.uncounted.update(map(_KEY, invoices))
+        self.value_usd = self.sides["sell" if sells else "buy"].value_usd
+        self.margin_usd = self.value_usd - self.sides["buy"].value_usd if sells and buys else None
+
+        self.lowest_order = next(filter(_is_order, self.documents))
+        self.key = self.lowest_order.key
+        self.vessel, self.port, self.product = self.orders[0].vessel, self.orders[0].port, self.orders[0].product
+        if self.deliveries:
+            self.date: date = min(each.delivery_date or each.traded_on for each in self.deliveries)
+        else:
+            self.date = min([*filter(None, map(_DELIVERY_DATE, self.orders))] or map(_TRADED_ON, self.orders))
 
     @property
     def references(self) -> list[str]:
         """Its orders', each in its first spelling."""
         spellings: dict[str, str] = {}
         for order in self.orders:
-            spellings.setdefault(comparable(order.reference), order.reference)
-        return [spelling for name, spelling in spellings.items() if name]
+            if name := comparable(order.reference):
+                spellings.setdefault(name, order.reference)
+        return list(spellings.values())
 
     def worth(self, tonnes: Decimal) -> Decimal:
         """Prices tonnes as the side that gives the deal its value does."""
         return next(iter(self.sides.values())).worth(tonnes)
+
+
+def _is_order(document: Document) -> bool:
+    return document.kind == "order"
 
 
 def _tellings(

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from landing.deals.matching.documents import Decision, Document, Key
-from landing.deals.matching.groups import Calendar, Group
-from landing.deals.matching.sets import connected
+from landing.deals.matching.groups import Calendar, Group, merge
 
 
 class Decisions:
@@ -41,7 +40,7 @@ class Decisions:
         group_of = {each.key: group for group in groups for each in group.documents} if self else {}
         links = [(group_of[key], group_of[anchor]) for key, anchor in self._anchors.items()]
         moved = {group for group, _ in links}
-        return list(map(Group.of, connected(groups, [*links, *filter(moved.isdisjoint, pairs)])))
+        return merge(groups, [*links, *filter(moved.isdisjoint, pairs)])
 
     def allow(self, one: Group, other: Group) -> bool:
         return not (self._unlinked and (self._keep_out(one, other) or self._keep_out(other, one)))

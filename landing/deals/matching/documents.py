@@ -21,7 +21,7 @@ SIDES: tuple[Side, ...] = ("sell", "buy")
 _PUNCTUATION = re.compile(r"[\W_]+")
 
 
-class Price(msgspec.Struct, frozen=True, gc=False):
+class Price(msgspec.Struct, frozen=True, gc=False, array_like=True):
     """A price per tonne in dollars, and as it was agreed."""
 
     usd: Decimal
@@ -33,7 +33,7 @@ class Price(msgspec.Struct, frozen=True, gc=False):
         return self.in_currency == other.in_currency if self.currency == other.currency else self.usd == other.usd
 
 
-class Document(msgspec.Struct, frozen=True, gc=False, kw_only=True):
+class Document(msgspec.Struct, frozen=True, gc=False, kw_only=True, array_like=True):
     """A current trade, as its source's kind of document. Text that it lacks is blank."""
 
     key: Key

@@ -2,11 +2,12 @@
 
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from operator import itemgetter
 
 from landing.deals.matching.documents import Document, Key, Side
+from landing.deals.matching.sets import connected
 
 _DAYS_TO_DELIVER = 30
 _DAYS_TO_INVOICE = 45
@@ -26,18 +27,32 @@ class Group:
 
     def __init__(self, documents: list[Document]) -> None:
         self.documents = documents
-        self.orders = [each for each in documents if each.kind == "order"]
-        self.sides: set[Side | None] = {order.side for order in self.orders}
+        self.orders: list[Document] = []
+        self.sides: set[Side | None] = set()
+        for each in documents:
+            if each.kind == "order":
+                self.orders.append(each)
+                self.sides.add(each.side)
         self.leading = self.orders or [each for each in documents if each.kind == "delivery"] or documents
         """Those that say when and where."""
-
-    @classmethod
-    def of(cls, groups: Sequence["Group"]) -> "Group":
-        return groups[0] if len(groups) == 1 else cls([document for group in groups for document in group.documents])
 
     @cached_property
     def keys(self) -> set[Key]:
         return {document.key for document in self.documents}
+
+
+def merge(groups: list[Group], pairs: list[tuple[Group, Group]]) -> list[Group]:
+    """Makes one group of each set that the pairs connect."""
+    if not pairs:
+        return groups
+    sets = connected(groups, pairs)
+    return [Group([each for group in them for each in group.documents]) if them[1:] else them[0] for them in sets]
+
+
+def of_one_side(groups: Collection[Group]) -> tuple[list[Group], list[Group]]:
+    """Gives those that have only sell orders, and those that have only buy orders."""
+    sell, buy = {"sell"}, {"buy"}
+    return [each for each in groups if each.sides == sell], [each for each in groups if each.sides == buy]
 
 
 class Calendar:

@@ -10,8 +10,8 @@ from landing.deals.matching import breaks
 from landing.deals.matching.breaks import Break
 from landing.deals.matching.deal import Deal, MatchedBy
 from landing.deals.matching.decisions import Decisions
-from landing.deals.matching.documents import SIDES, Decision, Document, Key, Settings, comparable
-from landing.deals.matching.groups import Calendar, Group
+from landing.deals.matching.documents import Decision, Document, Key, Settings, comparable
+from landing.deals.matching.groups import Calendar, Group, merge, of_one_side
 from landing.deals.matching.sets import connected
 
 
@@ -40,7 +40,7 @@ def match(documents: Iterable[Document], settings: Settings, decisions: Sequence
     # Step 3. What an operator has paired may leave just one way to pair the rest.
     merged = decided.join(groups, _back_to_back(groups, window, decided))
     if decided:
-        merged = list(map(Group.of, connected(merged, _back_to_back(merged, window, decided))))
+        merged = merge(merged, list(_back_to_back(merged, window, decided)))
 
     # Steps 4 and 5.
     told = {group: list(group.documents) for group in merged if group.orders}
@@ -89,19 +89,20 @@ def _references(fuel: list[Document], window: int) -> dict[Key, str]:
 
 def _by_reference(fuel: list[Document], references: dict[Key, str]) -> list[Group]:
     """Groups the documents for one ship and grade that share a reference or a BDN number."""
-    first_with: dict[Hashable, int] = {}
+    first_with: dict[Hashable, Key] = {}
     pairs = [
-        (at, first_with.setdefault((each.vessel, each.grade, what, name), at))
-        for at, each in enumerate(fuel)
-        for what, name in enumerate([references[each.key], comparable(each.bdn_number)])
-        if name
+        (each.key, first)
+        for each in fuel
+        for what, name in (("reference", references[each.key]), ("bdn", comparable(each.bdn_number)))
+        if name and (first := first_with.setdefault((each.vessel, each.grade, what, name), each.key)) != each.key
     ]
-    return [Group([fuel[at] for at in places]) for places in connected(range(len(fuel)), pairs)]
+    by_key = {each.key: each for each in fuel}
+    return [Group(list(map(by_key.__getitem__, keys))) for keys in connected(by_key, pairs)]
 
 
 def _back_to_back(groups: list[Group], window: int, decided: Decisions) -> Iterator[tuple[Group, Group]]:
     """Pairs a group of one side with the near groups of the other at its port, if they are near no further one."""
-    sells, buys = ([group for group in groups if group.sides == {side}] for side in SIDES)
+    sells, buys = of_one_side(groups)
     if not (sells and buys):
         return
     opposite = dict.fromkeys(sells, Calendar(buys, window, by_port=True))
@@ -142,6 +143,8 @@ def _largest(
 
 def _reasons(documents: list[Document], group_of: dict[Key, Group], decided: Decisions) -> dict[Key, MatchedBy]:
     """Says why each document is in its deal. The deal's first order stands for it, sell side first."""
+    if len(documents) == 1 and not decided:
+        return {documents[0].key: "reference"}
     _, first = min([(each.side != "sell", each.key) for each in documents if each.kind == "order"])
     reasons: dict[Key, MatchedBy] = {}
     for each in documents:

@@ -21,5 +21,5 @@ def connected(items: Iterable[Item], pairs: Iterable[tuple[Item, Item]]) -> list
             parents[one] = other
     sets: dict[Item, list[Item]] = {}
     for item in items:
-        sets.setdefault(root(item), []).append(item)
+        sets.setdefault(root(item) if item in parents else item, []).append(item)
     return list(sets.values())

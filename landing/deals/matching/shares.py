@@ -9,6 +9,8 @@ from typing import NamedTuple
 from landing.deals.matching.deal import Deal, DealSide
 from landing.deals.matching.documents import comparable
 
+_ALL = Decimal(1)
+
 
 class Share(NamedTuple):
     customer: str
@@ -21,7 +23,7 @@ class Share(NamedTuple):
 def counterparties(side: DealSide | None, name_of: Callable[[str], str]) -> dict[str, Decimal]:
     """The ordered tonnes by name, each name in its first spelling. A side that is not there has one, blank."""
     if not side:
-        return {"": Decimal(1)}
+        return {"": _ALL}
     spellings: dict[str, str] = {}
     tonnes: dict[str, Decimal] = {}
     for order in side.orders:
@@ -32,8 +34,6 @@ def counterparties(side: DealSide | None, name_of: Callable[[str], str]) -> dict
 
 
 def shares(deal: Deal, customers: dict[str, Decimal], suppliers: dict[str, Decimal]) -> list[Share]:
-    if len(customers) == len(suppliers) == 1:
-        return [Share(next(iter(customers)), next(iter(suppliers)), deal.tonnes, deal.value_usd, deal.margin_usd)]
     pairs = list(product(customers, suppliers))
     weights = [Fraction(customers[customer] * suppliers[supplier]) for customer, supplier in pairs]
     tonnes, values = _divided(deal.tonnes, weights, 3), _divided(deal.value_usd, weights, 2)

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery, Value
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from bunkerflow.contract.events import event_id
+from bunkerflow.database.fields import KeyField
 from landing.deals import counterparties
 from landing.deals.matching.documents import Document, Key, comparable
-from landing.deals.models import Acceptance, Break, Deal, Decision, FiledDocument, Placement, Share
+from landing.deals.models import Acceptance, Break, Deal, Decision, FiledDocument, Placement
 from landing.deals.schemas import Placed, document_id
 from landing.deals.upkeep import lanes
 
@@ -38,8 +40,8 @@ def deals(filters: Mapping[str, Any]) -> QuerySet[Deal]:
     """The newest first."""
     rows = Deal.objects.order_by("-date", "id")
     if reference := filters.get("reference"):
-        orders = FiledDocument.objects.filter(reference=comparable(reference)).values("id")
-        rows = rows.filter(id__in=Placement.objects.filter(id__in=orders).values("deal_id"))
+        orders = FiledDocument.objects.filter(reference=comparable(reference)).values_list("id", flat=True)
+        rows = rows.filter(id__in=orders.union(Placement.objects.filter(id__in=orders).values("deal_id")))
     if imo := filters.get("vesselImo"):
         rows = rows.filter(vessel_imo=comparable(imo).removeprefix("imo").removeprefix("no"))
     if port := filters.get("port"):
@@ -47,9 +49,7 @@ def deals(filters: Mapping[str, Any]) -> QuerySet[Deal]:
     if product := filters.get("product"):
         rows = rows.filter(product=product.upper())
     if name := filters.get("counterparty"):
-        key = comparable(counterparties.name_of(name)) or None
-        shares = Share.objects.filter(Q(customer_key=key) | Q(supplier_key=key))
-        rows = rows.filter(Exists(shares.filter(deal=OuterRef("pk"))))
+        rows = rows.filter(counterparties.dealing_with({comparable(counterparties.name_of(name))} - {""}))
     if stage := filters.get("stage"):
         rows = rows.filter(stage=stage)
     if first := filters.get("from"):
@@ -61,7 +61,10 @@ def deals(filters: Mapping[str, Any]) -> QuerySet[Deal]:
 
 def deal(id: str) -> Deal | None:
     """Finds a deal by its id or an earlier one, which is the id of one of its documents."""
-    return Deal.objects.filter(placements__id=id).first() if id.isalnum() else None
+    if not id.isalnum():
+        return None
+    placed_in = Subquery(Placement.objects.filter(id=id).values("deal_id"))
+    return Deal.objects.filter(id=Coalesce(placed_in, Value(id), output_field=KeyField())).first()
 
 
 def deal_of(key: Key) -> Deal | None:

@@ -1,10 +1,11 @@
 """Totals over deals, by any grouping. Every figure is an exact sum."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, Max, Sum, TextField
+from django.db.models import Count, F, Max, QuerySet, Sum, TextField
 from django.db.models.functions import Cast, Substr
 
 from bunkerflow.database.fields import from_units, units
@@ -15,6 +16,7 @@ from landing.deals.upkeep import following
 GROUPINGS = ("port", "product", "vesselImo", "month", "stage", "customer", "supplier")
 DEFAULT_GROUPING = ("port", "product")
 _PARTIES = ("customer", "supplier")
+_SUMS = ("count", "tonnes", "value", "margin")
 
 
 class Row(NamedTuple):
@@ -56,25 +58,31 @@ def summarize(by: Sequence[str], filters: Mapping[str, Any]) -> Summary:
 def rows(by: Sequence[str], filters: Mapping[str, Any]) -> list[Row]:
     """The largest value first. With no grouping, there is one row: the total."""
     deals, parties = queries.deals(filters).order_by(), [name for name in by if name in _PARTIES]
-    source = Share.objects.filter(deal__in=deals) if parties else deals
-    figures = {
-        "count": Count("deal", distinct=True) if parties else Count("*"),
-        "tonnes": Sum(units("quantity_mt", 3)),
-        "value": Sum(units("value_usd", 2)),
-        "margin": Sum(units("margin_usd", 2)),
-        **{f"{name}_name": Max(name) for name in parties},
-    }
-    columns = {f"by_{name}": _column(name, "deal__" if parties else "") for name in by}
-    groups = list(source.values(**columns).annotate(**figures)) if by else [source.aggregate(**figures)]
+    if parties:
+        whole, shared = deals.exclude(customer=None), Share.objects.filter(deal__in=deals.filter(customer=None))
+        groups = [*_groups(whole, by, "", Count("*")), *_groups(shared, by, "deal__", Count("deal", distinct=True))]
+    else:
+        groups = _groups(deals, by, "", Count("*"))
     # Spellings that differ only in case or punctuation are one name, which is written one way in every row.
     names = dict(sorted((group[f"by_{name}"], group[f"{name}_name"]) for group in groups for name in parties))
+    alike: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
+    for group in groups:
+        alike[tuple(group[f"by_{name}"] for name in by)].append(group)
 
-    def row(group: Mapping[str, Any]) -> Row:
-        values = {name: names[group[f"by_{name}"]] or None if name in parties else group[f"by_{name}"] for name in by}
-        margin = None if group["margin"] is None else from_units(group["margin"], 2)
-        return Row(values, group["count"], from_units(group["tonnes"], 3), from_units(group["value"], 2), margin)
+    def row(key: tuple[str, ...]) -> Row:
+        values = {name: names[value] or None if name in parties else value for name, value in zip(by, key, strict=True)}
+        count, tonnes, value, margin = ([each[name] for each in alike[key] if each[name] is not None] for name in _SUMS)
+        margin_usd = from_units(sum(margin), 2) if margin else None
+        return Row(values, sum(count), from_units(sum(tonnes), 3), from_units(sum(value), 2), margin_usd)
 
-    return sorted(map(row, groups), key=lambda row: (-row.value_usd, [value or "" for value in row.group.values()]))
+    return sorted(map(row, alike), key=lambda row: (-row.value_usd, [value or "" for value in row.group.values()]))
+
+
+def _groups(holdings: QuerySet[Any], by: Sequence[str], deal: str, count: Count) -> list[dict[str, Any]]:
+    sums = count, Sum(units("quantity_mt", 3)), Sum(units("value_usd", 2)), Sum(units("margin_usd", 2))
+    figures = dict(zip(_SUMS, sums, strict=True)) | {f"{name}_name": Max(name) for name in by if name in _PARTIES}
+    columns = {f"by_{name}": _column(name, deal) for name in by}
+    return list(holdings.values(**columns).annotate(**figures)) if by else [holdings.aggregate(**figures)]
 
 
 def _column(grouping: str, deal: str) -> Any:

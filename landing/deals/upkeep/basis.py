@@ -16,28 +16,24 @@ from bunkerflow.database.outages import DATABASE_AWAY
 from ingestion import config
 from landing.deals import schemas
 from landing.deals.configuration import Rules
-from landing.deals.matching.documents import Settings
 from landing.deals.models import Basis
 
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 """Raise it whenever the matcher's results or the stored forms change, and every installation matches again."""
 _TERM = timedelta(seconds=8)
 _RENEW_EVERY_SECONDS = 2
-
-
-def settings() -> Settings:
-    return Rules.of(config.current()).settings()
+_LOADED_AT = monotonic()
 
 
 def digest() -> str:
-    """Covers all of our configuration that bears on a deal: a word for the rules, and one for each source."""
+    """Covers all of our configuration that bears on a deal: the version, the rules, and a word for each source."""
     current = config.current()
     sources = [
         (name, each.document, each.default_side, sorted(each.credit_types), sorted(each.fees))
         for name, each in current.sources.items()
     ]
-    parts = [(_RULES_VERSION, current.deals.model_dump()), *sources]
-    return " ".join(schemas.digest(schemas.encode(part)) for part in parts)
+    words = (schemas.digest(schemas.encode(part)) for part in [current.deals.model_dump(), *sources])
+    return " ".join([str(_RULES_VERSION), *words])
 
 
 def includes_ours() -> bool:
@@ -59,6 +55,20 @@ def is_ours() -> bool:
 def kept_by_another() -> QuerySet[Basis]:
     """Has the row while a matcher with another configuration is running, or has only just died."""
     return Basis.objects.filter(kept_until__gt=Now()).exclude(digest=digest())
+
+
+def is_settled() -> bool:
+    """Whether the configuration in force is there to stay: it is ours, or that of a matcher which is alive.
+
+    A matcher that was killed just before this process started still has some of its term, but has not renewed it since.
+    """
+    renewed = kept_by_another().filter(kept_until__gt=Now() + _TERM - timedelta(seconds=monotonic() - _LOADED_AT))
+    return is_ours() or renewed.exists()
+
+
+def is_outdated() -> bool:
+    """Whether the stored deals are those of a release with another matcher, or with other stored forms."""
+    return Basis.objects.exclude(digest__startswith=f"{_RULES_VERSION} ").exists()
 
 
 def adopt() -> None:

@@ -1,32 +1,33 @@
 """Checks that each current document is in exactly one deal or unmatched, and that the deals equal a fresh match.
 
-It goes a portion at a time while matching goes on. What has yet to be matched is not at fault.
+It goes by the configuration that made them, a portion at a time while matching goes on. What has yet to be matched
+is not at fault. While the matcher's tally holds, only one portion, chosen at random, is matched afresh.
 """
 
-from collections import Counter
+import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain
 from typing import Any
 
 import msgspec
-import structlog
 from django.db.models import Exists, Max, Model, OuterRef, QuerySet
 
 from bunkerflow.database import damage, portions
+from bunkerflow.database.snapshot import snapshot
 from bunkerflow.runtime import leases
-from landing.deals.models import Break, Deal, FiledDocument, Notice, Placement, Share, StaleDate, StaleLane
-from landing.deals.upkeep import basis, dataset, filing, following, lanes
-from landing.deals.upkeep.results import COLUMNS, Result, Row
+from landing.deals.configuration import Rules
+from landing.deals.models import Basis, Break, Deal, FiledDocument, Notice, Placement, Share, StaleDate, StaleLane
+from landing.deals.upkeep import basis, dataset, filing, following, lanes, tally
+from landing.deals.upkeep.results import Result
 from landing.models import LandedEvent, Landing
 from landing.reconcile.findings import DEALS, DIFFERENT, UNREADABLE, Finding
 
-log = structlog.get_logger(__name__)
-
+_FEW_DOCUMENTS = 5_000
 _UNREADABLE = (*damage.SYMPTOMS, msgspec.DecodeError)
 _SENTENCES: dict[type[Model], str] = {
     Deal: "Deal {} is not as a fresh match makes it.",
-    Share: "Deal {} is not shared among its counterparties as a fresh match shares it.",
+    Share: "Share {} of a deal among its counterparties is not as a fresh match makes it.",
     Placement: "Document {} is not in the deal that a fresh match puts it in.",
     Break: "Break {} is not as a fresh match makes it.",
 }
@@ -34,37 +35,49 @@ _SENTENCES: dict[type[Model], str] = {
 
 def findings() -> Iterator[Finding]:
     try:
-        if _is_in_force():
-            yield from (Finding(DIFFERENT, DEALS, sentence) for sentence in chain(_misfiled(), _mismatched()))
-        elif Deal.objects.exists() and not basis.is_ours():
-            log.warning(
-                "deals_not_checked", detail="They were matched by another configuration. Run this with that one."
-            )
+        if basis.is_outdated():
+            following.catch_up()
+        if _is_in_force(rules := basis.in_force()):
+            yield from (Finding(DIFFERENT, DEALS, sentence) for sentence in _faults(rules))
     except _UNREADABLE as error:
         yield Finding(UNREADABLE, DEALS, f"What the matcher stored cannot be read: {error}")
+
+
+def _faults(rules: Rules) -> Iterator[str]:
+    with snapshot():
+        drift, was_idle = tally.drift(), not following.pending()
+    if not any(drift) and not any(_mismatched(_some_portion(), rules)):
+        return
+    is_sound = True
+    for sentence in chain(_misfiled(rules), _mismatched(_all_portions(), rules)):
+        is_sound = False
+        yield sentence
+    if is_sound and was_idle and not following.pending():
+        tally.accept(drift)
 
 
 def repair(faulty_stores: set[str]) -> None:
     """Matches everything again if the deals were at fault, and writes their Parquet files anew."""
     if DEALS in faulty_stores:
         following.rematch()
-    if basis.is_ours():
+    if Basis.objects.exists():
         StaleDate.objects.create(date=None)
         with suppress(*damage.SYMPTOMS):  # an event that cannot be read or replaced has a finding of its own
             following.catch_up()
             dataset.catch_up()
 
 
-def _is_in_force() -> bool:
-    return basis.is_ours() and not Notice.objects.filter(about=Notice.About.EVERYTHING).exists()
+def _is_in_force(rules: Rules) -> bool:
+    is_current = Basis.objects.exists() and basis.in_force() == rules
+    return is_current and not Notice.objects.filter(about=Notice.About.EVERYTHING).exists()
 
 
-def _misfiled() -> list[str]:
+def _misfiled(rules: Rules) -> list[str]:
     """Compares the filed documents with the landed events, and names those that differ."""
     matched, found, proven = Landing.objects.exclude(matched_at=None), [], 0
     progress = matched.aggregate(Max("matched_at"))
     for ids in portions.all_ids(matched, "event_count", total=lanes.DOCUMENTS_AT_A_TIME, rows=5_000):
-        events = list(filing.read(LandedEvent.objects.filter(landing__id__among=set(ids))))
+        events = list(filing.read(LandedEvent.objects.filter(landing__id__among=set(ids)), rules))
         rows = FiledDocument.objects.filter(id__among={each.id for each in events}).values_list(*filing.Filed._fields)
         filed = {row[0]: row for row in rows}
         for event in events:
@@ -82,15 +95,33 @@ def _misfiled() -> list[str]:
     return found
 
 
-def _mismatched() -> Iterator[str]:
-    known = FiledDocument.objects.exclude(lane=None).values_list("lane", flat=True)
-    emptied = ~Exists(known.filter(lane=OuterRef("lane")))
-    others = (rows.filter(emptied).values_list("lane", flat=True) for rows in (Deal.objects, Break.objects))
-    for portion in chain.from_iterable(_portions(each.distinct()) for each in (known, *others)):
-        if any(_differences(portion)):
+def _mismatched(some: Iterable[set[str]], rules: Rules) -> Iterator[str]:
+    for portion in some:
+        if any(_differences(portion, rules)):
             with leases.wait_for(following.FOLLOWER.name):  # a round may have come between the reads
-                found = list(_differences(portion))
+                found = list(_differences(portion, rules))
             yield from found
+
+
+def _known_lanes() -> QuerySet[Any, Any]:
+    return FiledDocument.objects.exclude(lane=None).values_list("lane", flat=True)
+
+
+def _some_portion() -> Iterator[set[str]]:
+    """Yields the portion that begins with a random document's lane, or all if there are few documents."""
+    known = _known_lanes()
+    if known[_FEW_DOCUMENTS:].exists():
+        first = known.filter(id__gte=secrets.token_hex(4)).order_by("id").first() or ""
+        yield set(lanes.portion(known.filter(lane__gte=first).distinct()))
+    else:
+        yield from _all_portions()
+
+
+def _all_portions() -> Iterator[set[str]]:
+    known = _known_lanes()
+    emptied = ~Exists(known.filter(lane=OuterRef("lane")))
+    others = (model._default_manager.filter(emptied).values_list("lane", flat=True) for model in _SENTENCES)
+    return chain.from_iterable(_portions(each.distinct()) for each in (known, *others))
 
 
 def _portions(all_lanes: QuerySet[Any, Any]) -> Iterator[set[str]]:
@@ -100,21 +131,11 @@ def _portions(all_lanes: QuerySet[Any, Any]) -> Iterator[set[str]]:
         yield set(portion)
 
 
-def _differences(portion: set[str]) -> Iterator[str]:
+def _differences(portion: set[str], rules: Rules) -> Iterator[str]:
     """Leaves out the lanes that wait to be matched, and everything while one that is tied to the others does."""
     stale = StaleLane.objects.values_list("lane", flat=True)
-    result = Result(portion.difference(stale.filter(lane__among=portion)))
-    if stale.filter(lane__among=result.lanes).exists() or Notice.objects.exists() or not _is_in_force():
+    result = Result(portion.difference(stale.filter(lane__among=portion)), rules.settings())
+    if stale.filter(lane__among=result.lanes).exists() or Notice.objects.exists() or not _is_in_force(rules):
         return
-    deals, ids = result.deals.values(), set(result.deals)
-    yield from _compared(Deal, (each.deal for each in deals), lane__among=result.lanes)
-    yield from _compared(Share, (row for each in deals for row in each.shares), deal__id__among=ids)
-    yield from _compared(Placement, (row for each in deals for row in each.placements), deal__id__among=ids)
-    yield from _compared(Break, result.breaks.values(), lane__among=result.lanes)
-
-
-def _compared(model: type[Model], fresh: Iterable[Row], **conditions: object) -> Iterator[str]:
-    surplus = Counter(model._default_manager.filter(**conditions).values_list(*COLUMNS[model]))
-    surplus.subtract(fresh)
-    for id in sorted({row[0] for row, count in surplus.items() if count}):
-        yield _SENTENCES[model].format(id)
+    for model, spent, new in result.differences():
+        yield from map(_SENTENCES[model].format, sorted(spent.union(row[0] for row in new)))

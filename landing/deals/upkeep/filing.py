@@ -1,7 +1,6 @@
 """Turns landed events into filed documents."""
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Collection, Iterable
 from itertools import starmap
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -11,13 +10,12 @@ import pyarrow as pa
 from django.db.models import QuerySet
 
 from bunkerflow.contract.events import EventType
-from bunkerflow.database import arrow
-from ingestion import config
-from landing.deals.configuration import document_of
+from bunkerflow.database import checksums
+from landing.deals.configuration import Rules
 from landing.deals.matching.documents import comparable
 from landing.deals.models import FiledDocument
 from landing.deals.schemas import document_id
-from landing.deals.upkeep import lanes
+from landing.deals.upkeep import lanes, tally
 from landing.models import LandedEvent
 
 _READ = (
@@ -45,8 +43,10 @@ class Filed(NamedTuple):
 class Filing:
     """What some events change among the filed documents. Revisions may come in any order, and again."""
 
-    def __init__(self, events: QuerySet[LandedEvent]) -> None:
-        self._new = {each.id: each for each in sorted(read(events), key=attrgetter("revision"))}
+    def __init__(self, landing_ids: Collection[int], rules: Rules) -> None:
+        events = LandedEvent.objects.filter(landing__id__among=set(landing_ids))
+        self._of_events = checksums.of(events)  # first, so that a change in between spoils it
+        self._new = {each.id: each for each in sorted(read(events, rules), key=attrgetter("revision"))}
         self._replaced: set[str] = set()
         self.stale_lanes: set[str] = set()
         earlier = FiledDocument.objects.filter(id__among=set(self._new))
@@ -59,20 +59,18 @@ class Filing:
         self.stale_lanes.update(each.lane for each in self._new.values() if each.lane)
 
     def save(self) -> None:
-        if self._replaced:
-            FiledDocument.objects.filter(id__among=self._replaced).delete()
-        if self._new:
-            rows = sorted(self._new.values(), key=attrgetter("id"))
-            arrow.insert(FiledDocument, pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA))
+        rows = sorted(self._new.values(), key=attrgetter("id"))
+        tally.replace(FiledDocument, self._replaced, tally.table(rows, _SCHEMA))
+        tally.add(self._of_events)
 
 
-def read(events: QuerySet[LandedEvent]) -> Iterable[Filed]:
-    source = cache(config.current().source)
+def read(events: QuerySet[LandedEvent], rules: Rules) -> Iterable[Filed]:
+    document_of = rules.reader()
     for trade in starmap(_Trade, events.values_list(*_READ)):
         id = document_id((trade.source_system, trade.source_record_id))
         if trade.event_type == EventType.CANCELLED:
             yield Filed(id, trade.revision)
         else:
-            document = document_of(trade, source(trade.source_system))
+            document = document_of(trade)
             reference = comparable(document.reference) if document.kind == "order" else ""
             yield Filed(id, trade.revision, lanes.lane_of(document), reference or None, lanes.pack(document))

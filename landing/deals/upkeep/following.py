@@ -42,7 +42,7 @@ def pending() -> int:
     Work only moves down this list, and it is read in this order, so 0 misses nothing that was there at the start.
     """
     queued = outbox.waiting(destinations.EVENTS).aggregate(all=Sum("message_count", default=0))["all"]
-    changes = Notice.objects.count() + (not basis.is_ours() and Landing.objects.exists())
+    changes = Notice.objects.count() + (not basis.is_settled() and Landing.objects.exists())
     landed = FOLLOWER.waiting().aggregate(all=Sum("event_count", default=0))["all"]
     return int(queued + changes + landed + StaleLane.objects.count())
 
@@ -54,17 +54,13 @@ def catch_up(within_seconds: float = math.inf) -> bool:
     """
     deadline = time.monotonic() + within_seconds
     relay.drain(destinations.EVENTS)
-    waiting, first_seen = FOLLOWER.waiting_so_far(), None
+    waiting = FOLLOWER.waiting_so_far()
     while True:
-        # A matcher shows that it is alive by renewing its term. That of a dead one runs out.
-        term = basis.kept_by_another().values_list("kept_until", flat=True).first()
-        first_seen = first_seen or term
-        is_settled = term != first_seen if term else basis.is_ours()
-        if is_settled and not (Notice.objects.exists() or waiting.exists() or StaleLane.objects.exists()):
+        if basis.is_settled() and not (Notice.objects.exists() or waiting.exists() or StaleLane.objects.exists()):
             return True
         if time.monotonic() > deadline:
             return False
-        if term or not (FOLLOWER.step() or not (waiting.exists() or _has_chores())):
+        if basis.kept_by_another().exists() or not (FOLLOWER.step() or not (waiting.exists() or _has_chores())):
             time.sleep(_ASK_EVERY_SECONDS)
 
 

@@ -1,7 +1,7 @@
 """Lanes: the documents that are matched together, which are one ship's for one grade, or the fees of one reference."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from django.db.models import QuerySet
@@ -17,6 +17,12 @@ pack = msgspec.msgpack.Encoder().encode
 unpack = msgspec.msgpack.Decoder(Document).decode
 
 
+class Gathered(NamedTuple):
+    lanes: set[str]
+    ids: dict[Key, str]
+    documents: list[Document]
+
+
 def lane_of(document: Document) -> str:
     if document.is_fee:
         return fee_lane(comparable(document.reference) or f"of {document_id(document.key)}")
@@ -29,7 +35,7 @@ def fee_lane(reference: str) -> str:
 
 def filed(keys: Iterable[Key]) -> dict[Key, Document]:
     """The current documents among these."""
-    return {each.key: each for each in _read(id__among=set(map(document_id, keys)), lane__isnull=False)}
+    return {each.key: each for each in _read(id__among=set(map(document_id, keys)), lane__isnull=False).values()}
 
 
 def portion(waiting: QuerySet[Any, Any]) -> list[str]:
@@ -41,23 +47,25 @@ def portion(waiting: QuerySet[Any, Any]) -> list[str]:
     return first
 
 
-def gather(lanes: Collection[str], decisions: Collection[Decision]) -> tuple[set[str], list[Document]]:
+def gather(lanes: Collection[str], decisions: Collection[Decision]) -> Gathered:
     """Reads the lanes, and all that fees and decisions tie to them. No other document bears on their deals."""
     gathered: set[str] = set()
-    documents: list[Document] = []
+    documents: dict[str, Document] = {}
     wanted = set(lanes)
+    has_fees = FiledDocument.objects.filter(lane__gte=_FEES).exists()  # a ship's lane sorts before them
     while wanted:
         gathered |= wanted
-        found = _read(lane__among=wanted)
-        documents += found
+        documents |= (read := _read(lane__among=wanted))
+        found = read.values()
         references = {lane.removeprefix(_FEES) for lane in wanted if lane.startswith(_FEES)}
-        charged = {fee_lane(comparable(each.reference)) for each in found if each.kind == "order"}
+        orders = (each for each in found if each.kind == "order") if has_fees else ()
+        charged = {fee_lane(comparable(each.reference)) for each in orders}
         keys = {each.key for each in found} if decisions else set()
         ties = ([each.document, *each.others] for each in decisions)
         tied = {document_id(key) for tie in ties if not keys.isdisjoint(tie) for key in tie}
         wanted = lanes_with(reference=references) | lanes_with(lane=charged - gathered) | lanes_with(id=tied)
         wanted -= gathered
-    return gathered, documents
+    return Gathered(gathered, {each.key: id for id, each in documents.items()}, list(documents.values()))
 
 
 def lanes_with(**column: Collection[str]) -> set[str]:
@@ -67,6 +75,6 @@ def lanes_with(**column: Collection[str]) -> set[str]:
     return set(filter(None, rows)) if values else set()
 
 
-def _read(**conditions: object) -> list[Document]:
-    contents = FiledDocument.objects.filter(**conditions).values_list("content", flat=True)
-    return [unpack(content or b"") for content in contents]
+def _read(**conditions: object) -> dict[str, Document]:
+    rows = FiledDocument.objects.filter(**conditions).values_list("id", "content")
+    return {id: unpack(content or b"") for id, content in rows}

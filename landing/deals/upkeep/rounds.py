@@ -5,16 +5,17 @@ transaction, and may be killed at any point.
 """
 
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 
-from django.db import connections
-from django.db.models import Count, Q
+import pyarrow as pa
+from django.db.models import Count, F
 from django.utils import timezone
 
-from bunkerflow.database import sql
+from bunkerflow.database import threads
+from bunkerflow.database.snapshot import snapshot
 from bunkerflow.runtime.follower import Round
-from landing.deals.models import Break, Deal, FiledDocument, Notice, Placement, Share, StaleDate, StaleLane
-from landing.deals.upkeep import basis, lanes
+from landing.deals import counterparties
+from landing.deals.models import Basis, Break, Deal, FiledDocument, Notice, Placement, Share, StaleDate, StaleLane
+from landing.deals.upkeep import basis, lanes, tally
 from landing.deals.upkeep.filing import Filing
 from landing.deals.upkeep.results import Result
 from landing.models import LandedEvent, Landing
@@ -24,24 +25,32 @@ _PORTIONS_PER_ROUND = 6
 
 
 def follow(this_round: Round) -> None:
-    notices = list(Notice.objects.order_by("id")[:_NOTICES_PER_ROUND])
-    is_repair = any(each.about == Notice.About.EVERYTHING for each in notices)
+    notices, acts = _notices()
+    is_repair = basis.is_outdated() or any(each.about == Notice.About.EVERYTHING for each in notices)
     if is_repair or not basis.is_ours():
         if not basis.kept_by_another().exists():
             with this_round.fenced():
                 _start_over(is_repair=is_repair)
-                _drop(notices)
+                _drop(notices, acts)
         return
     if this_round.ids or notices:
-        filing = Filing(LandedEvent.objects.filter(landing__id__among=set(this_round.ids)))
+        filing = Filing(this_round.ids, basis.in_force())
         stale = filing.stale_lanes | _concerned(notices)
         with this_round.recording():
             filing.save()
             _mark(stale)
-            _drop(notices)
+            _drop(notices, acts)
         del filing
     if not this_round.more_may_wait:
         _match_stale(this_round)
+
+
+def _notices() -> tuple[list[Notice], int]:
+    """Returns the first that wait, and the checksum of the acts that they tell of, with all before them."""
+    if not Notice.objects.exists():
+        return [], 0
+    with snapshot():
+        return list(Notice.objects.order_by("id")[:_NOTICES_PER_ROUND]), tally.of_acts()
 
 
 def _match_stale(this_round: Round) -> None:
@@ -53,49 +62,51 @@ def _match_stale(this_round: Round) -> None:
     portion = lanes.portion(stale)
     if not portion:
         return
-    result = Result(portion)
-    with ThreadPoolExecutor(1, "match") as thread:
-        try:
-            for to_come in reversed(range(_PORTIONS_PER_ROUND)):
-                portion = lanes.portion(stale.filter(lane__gt=portion[-1])) if to_come else []
-                coming = thread.submit(Result, portion) if portion else None
-                with this_round.fenced():
-                    result.save()
-                    StaleLane.objects.filter(lane__among=result.lanes).delete()
-                if not coming:
-                    return
-                result = coming.result()
-        finally:
-            thread.submit(connections.close_all)
+    settings = basis.in_force().settings()
+    result = Result(portion, settings)
+    with threads.helper("match") as thread:
+        for to_come in reversed(range(_PORTIONS_PER_ROUND)):
+            portion = lanes.portion(stale.filter(lane__gt=portion[-1])) if to_come else []
+            coming = thread.submit(Result, portion, settings) if portion else None
+            with this_round.fenced():
+                result.save()
+                tally.replace(StaleLane, result.lanes)
+            if not coming:
+                return
+            result = coming.result()
 
 
 def _start_over(*, is_repair: bool) -> None:
     """Has everything filed and matched again. The deals stay until then, except in a repair, which trusts none."""
     basis.adopt()
-    for model in [FiledDocument, *([Placement, Share, Break, Deal] if is_repair else [])]:
-        model._default_manager.all().delete()
+    unfiled = 0 if is_repair else tally.of_filed()
+    FiledDocument.objects.all().delete()
     if is_repair:
+        for model in (Placement, Share, Break, Deal, StaleLane):
+            model._default_manager.all().delete()
         lost = LandedEvent.objects.exclude(landing__in=Landing.objects.all()).values_list("landing_id")
         counts, now = lost.annotate(Count("pk")), timezone.now()
         Landing.objects.bulk_create(Landing(id, event_count=count, written_at=now) for id, count in counts)
         StaleDate.objects.create(date=None)
     Landing.objects.exclude(matched_at=None).update(matched_at=None)
+    Basis.objects.update(checksum=0 if is_repair else F("checksum") - unfiled)
     _mark(set(Deal.objects.values_list("lane", flat=True).union(Break.objects.values_list("lane", flat=True))))
 
 
 def _concerned(notices: Collection[Notice]) -> set[str]:
     stale = lanes.lanes_with(id={each.subject for each in notices if each.about == Notice.About.DOCUMENT})
     if names := {each.subject for each in notices if each.about == Notice.About.COUNTERPARTY}:
-        naming = Deal.objects.filter(Q(shares__customer_key__among=names) | Q(shares__supplier_key__among=names))
+        naming = Deal.objects.filter(counterparties.dealing_with(names))
         stale.update(naming.values_list("lane", flat=True).distinct())
     return stale
 
 
 def _mark(stale: set[str]) -> None:
     marked = StaleLane.objects.filter(lane__among=stale).values_list("lane", flat=True)
-    sql.insert(StaleLane, ["lane"], [(lane,) for lane in stale.difference(marked)])
+    tally.replace(StaleLane, set(), pa.table({"lane": sorted(stale.difference(marked))}))
 
 
-def _drop(notices: Collection[Notice]) -> None:
+def _drop(notices: Collection[Notice], acts: int) -> None:
     if notices:
         Notice.objects.filter(id__among={each.pk for each in notices}).delete()
+        Basis.objects.update(acts_checksum=acts)

@@ -1,6 +1,7 @@
 """The stored deals follow the trades, the decisions and the configuration, whatever happens on the way."""
 
 import random
+import time
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -14,11 +15,11 @@ from bunkerflow.messaging.models import OutboxEntry
 from landing import queries as trades
 from landing.deals.matching.documents import Decision
 from landing.deals.matching.matcher import match
-from landing.deals.models import Basis, Break, Deal, FiledDocument, Placement, Share
+from landing.deals.models import Basis, Break, CounterpartyAlias, Deal, FiledDocument, Placement, Share
 from landing.deals.models import Decision as StoredDecision
 from landing.deals.operating import acts
 from landing.deals.refusals import Refused
-from landing.deals.upkeep import basis, checks, dataset, filing, following, lanes
+from landing.deals.upkeep import basis, checks, dataset, filing, following, lanes, tally
 from landing.lake import storage
 from landing.models import LandedEvent, Landing
 from tests.landing.deals.conftest import CONFIG
@@ -76,7 +77,7 @@ def step_until_killed(statements):
 
 
 def current_documents():
-    return [lanes.unpack(each.content) for each in filing.read(trades.current_trades({}))]
+    return [lanes.unpack(each.content) for each in filing.read(trades.current_trades({}), basis.in_force())]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -101,7 +102,7 @@ def test_any_history_ends_in_the_deals_of_one_fresh_match(desk, api, configure, 
 
         documents, in_force = current_documents(), StoredDecision.objects.filter(withdrawn_at=None).order_by("id")
         decisions = [Decision(each.key, each.other_keys, each.links) for each in in_force]
-        fresh = match(dice.sample(documents, len(documents)), basis.settings(), decisions)
+        fresh = match(dice.sample(documents, len(documents)), basis.in_force().settings(), decisions)
         stored, breaks = [each.record for each in Deal.objects.all()], [each.record for each in Break.objects.all()]
         assert sorted(([each.key for each in deal.documents], deal.value_usd, deal.margin_usd) for deal in stored) == [
             *sorted(([each.key for each in deal.documents], deal.value_usd, deal.margin_usd) for deal in fresh.deals)
@@ -111,7 +112,7 @@ def test_any_history_ends_in_the_deals_of_one_fresh_match(desk, api, configure, 
         ]
         everywhere = [*stored, *(each for each in breaks if not each.deal_id)]
         assert sorted(each.key for it in everywhere for each in it.documents) == sorted(each.key for each in documents)
-        assert (list(checks.findings()), following.pending()) == ([], 0)
+        assert (tally.drift(), list(checks.findings()), following.pending()) == ((0, 0), [], 0)
 
 
 def test_only_the_lane_that_changed_is_matched(desk, monkeypatch):
@@ -136,7 +137,7 @@ def test_pending_counts_all_that_the_deals_do_not_show(desk, api, configure):
     assert desk.summary()["pending"] == 2
 
 
-def test_a_running_matcher_keeps_its_configuration_in_force(desk, configure):
+def test_a_running_matcher_keeps_its_configuration_in_force(desk, configure, monkeypatch):
     desk.tell(order("s"), note("d", tradeReference=None, deliveryDate="2026-08-11"))
     [running], [newcomer] = following.workers(), following.workers()
     running.step()
@@ -144,7 +145,11 @@ def test_a_running_matcher_keeps_its_configuration_in_force(desk, configure):
     assert (basis.is_ours(), basis.includes_ours()) == (False, True)
     configure(NARROW)
     assert not basis.includes_ours()
-    assert (newcomer.step(), following.catch_up(within_seconds=0), list(desk.deals())) == (False, False, ["ds"])
+    assert (newcomer.step(), following.catch_up(within_seconds=0), list(desk.deals())) == (False, True, ["ds"])
+    assert following.pending() == 0
+    # To a process that has started since its last sign of life, it may be dead.
+    monkeypatch.setattr(basis, "_LOADED_AT", time.monotonic() + 1)
+    assert (following.pending(), following.catch_up(within_seconds=0)) == (1, False)
     Basis.objects.update(kept_until=timezone.now() - timedelta(seconds=1))
     while newcomer.step():
         pass
@@ -170,6 +175,7 @@ def test_trades_from_before_a_source_declared_its_kind(desk, api, configure):
     [
         lambda: Deal.objects.update(value_usd=1),
         lambda: Deal.objects.all().delete(),
+        lambda: Deal.objects.update(customer="Another"),
         lambda: Share.objects.update(customer="Another"),
         lambda: Placement.objects.all().delete(),
         lambda: Break.objects.all().delete(),
@@ -179,13 +185,36 @@ def test_trades_from_before_a_source_declared_its_kind(desk, api, configure):
     ],
 )
 def test_reconcile_finds_damaged_deals_and_repair_matches_again(desk, command, damage):
-    desk.tell(order("s"), note("d"), note("e", vesselImo=OTHER_SHIP))
+    desk.tell(order("s"), order("t", counterparty="Second"), note("d"), note("e", vesselImo=OTHER_SHIP))
     before = desk.deals(), desk.breaks(), desk.summary(by="customer")
     assert command("reconcile").status == 0
     damage()
+    assert any(tally.drift())  # so it is found among any number of deals
     assert command("reconcile").status == 1
     assert command("reconcile", "--repair").status == 0
     assert (desk.deals(), desk.breaks(), desk.summary(by="customer")) == before
+
+
+def test_reconcile_goes_by_the_configuration_that_made_the_deals(desk, command, configure):
+    desk.tell(order("s"), note("d", tradeReference=None, deliveryDate="2026-08-11"))
+    configure(NARROW)
+    assert command("reconcile").status == 0
+    Deal.objects.update(value_usd=1)
+    assert command("reconcile").status == 1
+
+
+def test_among_many_deals_the_tally_shows_what_was_touched_and_is_set_right(desk, api, monkeypatch):
+    desk.tell(order("s"), order("t", vesselImo=OTHER_SHIP), order("u", product="MGO"))
+    monkeypatch.setattr(checks, "_FEW_DOCUMENTS", 0)
+    monkeypatch.setattr(lanes, "DOCUMENTS_AT_A_TIME", 1)
+    Basis.objects.update(checksum=7)  # as after a move to another database
+    assert (list(checks.findings()), tally.drift()) == ([], (0, 0))
+    alias = CounterpartyAlias.objects.create(key="nordicbulk", spelling="Nordic Bulk", name="Another")
+    assert len(list(checks.findings())) == 3
+    alias.delete()
+    api.post("/ingest", note("d"))
+    Landing.objects.filter(matched_at=None).update(matched_at=timezone.now())
+    assert ["does not have revision 1" in each.message for each in checks.findings()] == [True]
 
 
 def test_a_repair_of_the_query_store_reaches_the_deals(desk, api, command):

@@ -1,0 +1,9 @@
+from django.db import migrations
+
+from bunkerflow.database.indexes import drop_pattern_indexes
+
+
+class Migration(migrations.Migration):
+    dependencies = [("audit", "0002_sealing")]
+
+    operations = [drop_pattern_indexes("audit_position", "audit_auditentry")]
