@@ -19,6 +19,7 @@ from ingestion import config
 from ingestion.config.source import Source
 from ingestion.models import Batch, Revision
 from ingestion.pipeline import accept, declared, revise, stored
+from ingestion.pipeline.mappings import Mappings
 from ingestion.pipeline.records import Candidate, Outcome, RawRecord
 from ingestion.pipeline.revise import Place
 from ingestion.values import date_cells
@@ -63,7 +64,7 @@ def reread(source_name: str) -> Report:
     report, current = Report(), _current(source_name)
     for batch_id in sorted(set(current.values_list("batch_id", flat=True))):
         batch = Batch.objects.get(pk=batch_id)
-        chosen = _readings(batch, list(current.filter(batch_id=batch_id)), config.current().source(source_name), report)
+        chosen = _readings(batch, list(current.filter(batch_id=batch_id)), _source_of(batch, source_name), report)
         for same_reading in chosen:
             for result in accept.accept(same_reading, Channel(batch.channel), "reread", reread=True):
                 if result.outcome is Outcome.AMENDED:
@@ -71,6 +72,15 @@ def reread(source_name: str) -> Report:
                 else:
                     report.leave(result.candidate.record_id, "it was changed meanwhile")
     return report
+
+
+def _source_of(batch: Batch, name: str) -> Source:
+    """A batch from a file is read by the mapping for its columns, if it has had one."""
+    plain = config.current().source(name)
+    if batch.channel != Channel.FILE or not batch.raw_records:
+        return plain
+    fields = _fields(blobs.unpack(batch.raw_records)[0][1], batch, plain)
+    return Mappings(with_retired=True).source(name, batch.channel, fields) if fields else plain
 
 
 def _current(source: str) -> QuerySet[Revision]:

@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
 from bunkerflow.messaging.models import DeadLetter
-from ingestion import config
 from ingestion.models import KeptEdit
+from ingestion.pipeline import mappings
 from ingestion.pipeline.records import RawRecord, Replay, size_problem
 from ingestion.pipeline.rejections import Context
 from ingestion.values import identity, names
@@ -32,12 +32,12 @@ class Edit(msgspec.Struct, frozen=True):
     def __bool__(self) -> bool:
         return self != NO_EDIT
 
-    def after(self, earlier: "Edit", source: str) -> "Edit":
+    def after(self, earlier: "Edit", letter: DeadLetter) -> "Edit":
         """Joins two edits. Where they touch the same field, this one wins."""
         if not earlier:
             return self
         if self.fields is None:
-            standing = _without(earlier.patch, self.patch, config.current().source(source).field_map)
+            standing = _without(earlier.patch, self.patch, mappings.source_of(letter).field_map)
         else:
             standing = {name: value for name, value in earlier.patch.items() if name == RECORD_ID}
         fields = earlier.fields if self.fields is None else self.fields
@@ -83,7 +83,7 @@ def forget(letter_ids: Iterable[int]) -> None:
 
 def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = False) -> RawRecord:
     """Returns the letter's record as the pipeline gets it again. It keeps its id, unless the patch names another."""
-    source, context = config.current().source(letter.source), Context.of(letter.context)
+    source, context = mappings.source_of(letter), Context.of(letter.context)
     record = RawRecord(
         letter.source,
         letter.record_fields if edit.fields is None else edit.fields,
@@ -91,7 +91,7 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
         f"dead letter {letter.pk}, from {letter.origin}",
         letter.record_id or None,
         offset=context.offset,
-        dialect=_dialect(context.dialect or source.dialect, source.dialect, edit),
+        dialect=_dialect(mappings.dialect_of(letter, source), source.dialect, edit),
         replay=Replay(letter.last_seen_at, edit.patch, overrules_conflict),
         hold=context.hold,
     )

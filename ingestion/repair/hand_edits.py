@@ -37,7 +37,7 @@ def standing(trades: Sequence[TradeKey]) -> dict[TradeKey, Edit]:
 def is_undone(correction: Edit, attempt: Attempt, candidate: Candidate) -> bool:
     """Whether the record would say something else with the correction laid over it."""
     letter = attempt.letter
-    (corrected,) = accept.candidates([edits.record_of(letter, correction.after(attempt.edit, letter.source))])
+    (corrected,) = accept.candidates([edits.record_of(letter, correction.after(attempt.edit, letter))])
     return corrected.digest != candidate.digest
 
 

@@ -124,8 +124,8 @@ def _attempt(letter: DeadLetter, kept: Kept, request: ReplayRequest) -> Attempt:
     The later edit wins, unless it is made in bulk and the earlier was made by hand.
     """
     if request.is_bulk and kept.is_by_hand:
-        return Attempt(letter, edit=kept.edit.after(request.edit, letter.source), by_hand=kept.edit)
-    edit = request.edit.after(kept.edit, letter.source)
+        return Attempt(letter, edit=kept.edit.after(request.edit, letter), by_hand=kept.edit)
+    edit = request.edit.after(kept.edit, letter)
     return Attempt(letter, edit=edit, by_hand=NO_EDIT if request.is_bulk else edit)
 
 

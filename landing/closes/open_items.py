@@ -7,8 +7,7 @@ from datetime import date
 from django.db.models import F
 
 from bunkerflow.messaging.models import DeadLetter
-from ingestion import config
-from ingestion.pipeline import prepare, rejections
+from ingestion.pipeline import mappings, prepare, rejections
 from ingestion.pipeline.records import RawRecord
 from ingestion.values import times
 from ingestion.values.codes import BadValue
@@ -50,11 +49,11 @@ def _date_of(letter: DeadLetter) -> date | None:
     """Returns the delivery date that a rejected record states, or else its trade date."""
     if letter.kind != rejections.KIND or not (fields := letter.record_fields):
         return None
-    source = config.current().source(letter.source)
+    source = mappings.source_of(letter)
     values = prepare.contract_values(RawRecord(letter.source, fields, b""), source)
     name = "deliveryDate" if values.get("deliveryDate") else "tradedAtUtc"
     if f"|{name}:" not in letter.causes:  # a date that was itself refused tells nothing
         with suppress(BadValue):
-            dialect = rejections.Context.of(letter.context).dialect or source.dialect
+            dialect = mappings.dialect_of(letter, source)
             return times.read_day(values.get(name), name, dialect)
     return None

@@ -10,8 +10,7 @@ import msgspec
 
 from bunkerflow.contract import printable
 from bunkerflow.messaging.models import DeadLetter
-from ingestion import config
-from ingestion.pipeline import accept
+from ingestion.pipeline import accept, mappings
 from ingestion.pipeline.prepare import contract_values
 from ingestion.pipeline.records import Outcome
 from ingestion.pipeline.rejections import KIND
@@ -58,7 +57,7 @@ class Inspection:
         self.is_record = letter.kind == KIND
         self.code, self.causes = letter.code, list(letter.details)
         self.kept_edit = edits.kept([letter.pk]).get(letter.pk, Kept()).edit
-        self._source = config.current().source(letter.source)
+        self._source = mappings.source_of(letter)
         self._record = edits.record_of(letter, self.kept_edit) if self.is_record else None
 
     def note(self, attempt: Attempt) -> None:

@@ -18,6 +18,7 @@ from ingestion import config
 from ingestion.models import Batch, Revision
 from ingestion.pipeline import declared
 from ingestion.pipeline.accept import candidates, rulebook
+from ingestion.pipeline.mappings import Mappings
 from ingestion.pipeline.records import RawRecord
 from ingestion.values.dialect import DateOrder, DecimalMark
 from landing.bus import reading
@@ -58,12 +59,17 @@ class Originals:
 
 
 def _readings(revision: Revision, raw: bytes) -> Iterator[Payload | None]:
-    """The source's own way first. An import's options were not kept, so each way of writing is tried after it."""
+    """The source's own ways first, by any mapping that it has had.
+
+    An import's options were not kept, so each way of writing is tried after them.
+    """
     document: Any = jsontext.parse(raw).value
     settings = config.current()
-    own = settings.source(revision.source).dialect
-    others = product(get_args(DecimalMark), get_args(DateOrder), dict.fromkeys([own.timezone, "UTC"]))
-    dialects = [own, *(msgspec.structs.replace(own, decimal=a, date_order=b, timezone=c) for a, b, c in others)]
+    mapped = Mappings(with_retired=True).fitting(revision.source, document)
+    dialects = [each.dialect for each in (*mapped, settings.source(revision.source))]
+    for own in dialects.copy():
+        others = product(get_args(DecimalMark), get_args(DateOrder), dict.fromkeys([own.timezone, "UTC"]))
+        dialects += [msgspec.structs.replace(own, decimal=a, date_order=b, timezone=c) for a, b, c in others]
     for dialect, fields in product(dialects, [*map(document.get, _ENVELOPES), document]):
         if isinstance(fields, dict):
             record = RawRecord(revision.source, fields, raw, record_id=revision.record_id, dialect=dialect)

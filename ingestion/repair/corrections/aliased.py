@@ -6,6 +6,7 @@ Nothing is noted as a record is read, which would slow every import. The stored 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import starmap
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -18,8 +19,9 @@ from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.fields import Payload
 from bunkerflow.database import blobs, portions
 from ingestion import config
-from ingestion.models import Alias, Batch, Import, Revision
+from ingestion.models import Alias, Batch, Import, Mapping, Revision
 from ingestion.pipeline import accept, imports
+from ingestion.pipeline.mappings import Mappings
 from ingestion.pipeline.records import TradeKey
 from ingestion.repair import aliases
 from ingestion.repair.corrections import pasts, revising
@@ -118,12 +120,16 @@ def _spelled(meaning: Meaning) -> Iterator[dict[TradeKey, set[int]]]:
     wanted = spelling_key(meaning.spelling)
     own_alias = {source for name, source, key in accept.aliases() if (name, key) == (meaning.field, wanted) and source}
     batches = Batch.objects.filter(accepted__gt=0, **({"source__in": [meaning.source, ""]} if meaning.source else {}))
-    defaults = [each.defaults.get(meaning.field, "") for each in config.current().sources.values()]
+    mappings, current = Mappings(with_retired=True), config.current()
+    mapped = starmap(current.mapped, Mapping.objects.values_list("source", "settings"))
+    defaults = [each.defaults.get(meaning.field, "") for each in (*current.sources.values(), *mapped)]
     is_default = wanted in map(spelling_key, defaults)
     for ids in portions.all_ids(batches, "accepted", total=_RECORDS_PER_READ, rows=_RECORDS_PER_READ):
         suspects = {
-            (batch_id, position): raw
-            for batch_id, packed in Batch.objects.filter(id__among=ids).values_list("id", "raw_records")
+            (batch_id, position): (raw, channel)
+            for batch_id, channel, packed in Batch.objects.filter(id__among=ids).values_list(
+                "id", "channel", "raw_records"
+            )
             for position, (_, raw) in enumerate(blobs.unpack(packed) if packed else ())
             if is_default or b"\\" in raw or wanted in spelling_key(raw.decode(errors="replace"))
         }
@@ -133,17 +139,18 @@ def _spelled(meaning: Meaning) -> Iterator[dict[TradeKey, set[int]]]:
             "batch_id", "position", "source", "record_id", "number"
         ):
             applies = source == meaning.source if meaning.source else source not in own_alias
-            if applies and (raw := suspects.get((batch_id, position))) and _sent(raw, source, meaning.field) == wanted:
+            suspect = applies and suspects.get((batch_id, position))
+            if suspect and _sent(*suspect, source, meaning.field, mappings) == wanted:
                 places.setdefault((source, record_id), set()).add(number)
         if places:
             yield places
 
 
-def _sent(raw: bytes, source: str, name: str) -> str:
+def _sent(raw: bytes, channel: str, source: str, name: str, mappings: Mappings) -> str:
     """Gives the key of what a record, bare or in the envelope of a push, has in a field."""
-    settings = config.current().source(source)
     with suppress(jsontext.JsonError):
         if isinstance(record := jsontext.parse(raw).value, dict):
+            settings = mappings.source(source, channel, record)
             is_envelope = "sourceSystem" in record and isinstance(record.get("fields"), dict)
             values = settings.defaults | settings.field_map.values(record["fields"] if is_envelope else record)
             return spelling_key(str(values.get(name, "")))

@@ -15,7 +15,7 @@ from bunkerflow.messaging import replays
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.web.admin import ReadOnlyAdmin
 from bunkerflow.web.confirming import asks_first
-from ingestion import config
+from ingestion.pipeline import mappings
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair import advice, mending
 from ingestion.values import names
@@ -59,7 +59,7 @@ class FieldFilter(_Choice):
     title = parameter_name = "field"
 
     def offered(self) -> Iterable[str]:
-        return names.ALL_FIELDS if config.current().documents else names.FIELDS
+        return names.ALL_FIELDS if mappings.with_documents().documents else names.FIELDS
 
 
 class KindFilter(_Choice):

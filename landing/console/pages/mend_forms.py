@@ -7,8 +7,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 
 from bunkerflow.contract.problems import quote
-from ingestion import config
 from ingestion.models import Alias
+from ingestion.pipeline import mappings
 from ingestion.repair import aliases
 from ingestion.repair.advice import Fix
 from ingestion.repair.edits import NO_EDIT, RECORD_ID, Edit
@@ -21,7 +21,7 @@ _MEANINGS = {"port": "A UN/LOCODE", "product": "A grade"}
 
 
 def _settable() -> list[tuple[str, str]]:
-    fields = names.ALL_FIELDS if config.current().documents else names.FIELDS
+    fields = names.ALL_FIELDS if mappings.with_documents().documents else names.FIELDS
     return [(name, name) for name in fields if name != RECORD_ID]
 
 
