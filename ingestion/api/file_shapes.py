@@ -68,6 +68,37 @@ class RejectedRowSerializer(Shape):
     details = ProblemSerializer(many=True)
 
 
+class StatedTotalSerializer(Shape):
+    at = serializers.CharField()
+    column = serializers.CharField()
+    stated = serializers.FloatField()
+    summed = serializers.FloatField(help_text="What the rows that it covers add up to, in the column's own measure.")
+    agrees = serializers.BooleanField()
+    unread = serializers.IntegerField(help_text="The column's cells that hold no number.")
+
+
+class EffectSerializer(Shape):
+    trades = serializers.IntegerField()
+    totalMt = serializers.FloatField()
+    totalUsd = serializers.FloatField()
+    changeMt = serializers.FloatField(help_text="What it would add to the source's total.")
+    changeUsd = serializers.FloatField()
+    unread = serializers.IntegerField(required=False, help_text="Of the rejected, those with an unreadable amount.")
+
+
+class ChangedFieldSerializer(Shape):
+    field = serializers.CharField()
+    old = serializers.CharField(allow_null=True)
+    new = serializers.CharField(allow_null=True)
+
+
+class ChangedTradeSerializer(Shape):
+    sourceRecordId = serializers.CharField()
+    at = serializers.CharField()
+    outcome = serializers.CharField()
+    differences = ChangedFieldSerializer(many=True)
+
+
 class FileReportSerializer(CountsSerializer):
     new = serializers.IntegerField(help_text="Of those accepted, the new trades.")
     amended = serializers.IntegerField(help_text="Of those accepted.")
@@ -80,8 +111,13 @@ class FileReportSerializer(CountsSerializer):
     skippedRows = SkippedRowsSerializer(many=True)
     rejectedRows = RejectedRowSerializer(many=True, help_text="The first 1,000. All are dead letters.")
     failures = FileCauseSerializer(many=True)
-    warnings = FileCauseSerializer(many=True)
+    warnings = FileCauseSerializer(many=True, help_text="`total_differs`, for a total that its rows do not add up to.")
+    totals = StatedTotalSerializer(many=True, help_text="The first 100 that the file states.")
     differences = FileCauseSerializer(many=True, help_text="Why duplicates differ.")
     mapping = serializers.DictField(required=False, help_text="Dry run: by contract field, the fields that fed it.")
     trades = serializers.ListField(child=serializers.DictField(), required=False, help_text="Dry run: the first five.")
     unusedFields = serializers.ListField(child=serializers.CharField(), required=False, help_text="Dry run only.")
+    effects = serializers.DictField(
+        child=EffectSerializer(), required=False, help_text="Dry run: for new, amended, cancelled, unchanged, rejected."
+    )
+    changes = ChangedTradeSerializer(many=True, required=False, help_text="Dry run: the first 1,000.")

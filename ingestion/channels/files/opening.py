@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import IO
 
+from bunkerflow.contract.problems import quote
 from ingestion import config
 from ingestion.channels.files import new_source
 from ingestion.channels.files.formats import detect
@@ -49,14 +50,16 @@ def open_file(
 
 
 def in_force(source: str) -> list[Mapping]:
-    """Gives a source's mappings, the newest first. One that the configuration has taken over whole is left out."""
+    """Gives a source's mappings, the newest first, unless the configuration file has taken over all that they say."""
     configured = config.current().source(source)
-    saved = Mapping.objects.filter(source=source, retired_at=None).order_by("-id")
-    return [each for each in saved if mapping.standing(configured, mapping.parse(each.settings))]
+    saved = list(Mapping.objects.filter(source=source, retired_at=None).order_by("-id"))
+    return saved if any(mapping.standing(configured, mapping.parse(each.settings)) for each in saved) else []
 
 
 def _notes(saved: Mapping, source: Source) -> list[str]:
     notes = [f"Read by {saved}, which {saved.saved_by} saved on {saved.saved_at.date()}."]
+    if source.sheet:
+        notes.append(f"Only the sheet {quote(source.sheet)} is read.")
     if source.defaults:
         notes.append(f"Fixed values: {', '.join(f'{field} = {value}' for field, value in source.defaults.items())}.")
     if overruled := mapping.overruled(config.current().source(saved.source), mapping.parse(saved.settings)):

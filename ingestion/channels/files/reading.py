@@ -2,12 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import islice
 from typing import Any, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 
 from bunkerflow.contract import jsontext
-from bunkerflow.contract.problems import Problem
+from bunkerflow.contract.problems import Problem, quote
 from ingestion.config.source import Source
 from ingestion.models import Mapping
 from ingestion.pipeline.batches import Records
@@ -52,6 +55,27 @@ class Skipped:
         return [{"reason": reason, "count": count, "at": self.places[reason]} for reason, count in self.counts.items()]
 
 
+class StatedTotal(msgspec.Struct, frozen=True):
+    """A sheet's own total for a column, beside the sum of the rows that it covers."""
+
+    at: str
+    column: str
+    stated: Decimal
+    summed: Decimal
+    agrees: bool
+    unread: int
+    """The column's cells that hold no number."""
+
+    def __str__(self) -> str:
+        said = f"The total in {self.at} is {self.stated:,f} for {quote(self.column)}"
+        if self.agrees:
+            return f"{said}, and the rows agree."
+        unread = f" Cells that hold no number: {self.unread:,}." if self.unread else ""
+        return (
+            f"{said}, but the rows add up to {self.summed:,f}.{unread} Rows may be missing, or the total out of date."
+        )
+
+
 @dataclass
 class Reading:
     """A reader raises `FileRefused` before it returns, or not at all. It then yields records in the file's order."""
@@ -65,8 +89,7 @@ class Reading:
     skipped: Skipped = field(default_factory=Skipped)
     notes: list[str] = field(default_factory=list)
     """What was inferred or left out, for a person to check."""
-    warnings: list[Problem] = field(default_factory=list)
-    """Where the file disagrees with itself."""
+    totals: list[StatedTotal] = field(default_factory=list)
     mapping: Mapping | None = None
     """The saved one, if that is what `source` is completed by."""
     tables: list[Callable[[], Columns]] = field(default_factory=list)
@@ -76,6 +99,11 @@ class Reading:
     expected_records: int | None = None
     may_be_unfinished: bool = False
     """Whether the file's sender may only have paused, as in a watched folder."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the file disagrees with itself."""
+        return list(map(str, islice((total for total in self.totals if not total.agrees), _MOST_PLACES)))
 
     def own_dialect(self, settled: dict[str, str]) -> Dialect | None:
         """None if it is just the source's, so that a dead letter follows later changes to the configuration."""

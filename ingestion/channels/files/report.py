@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from rich.console import Group, RenderableType
+from rich.text import Text
 
+from bunkerflow.contract.problems import Problem
 from ingestion.channels.files.reading import Reading
-from ingestion.pipeline.preview.causes import Causes, plain, titled_table
+from ingestion.pipeline.preview.causes import Causes, plain, printable, titled_table
 from ingestion.pipeline.preview.dry_run import Preview
 from ingestion.pipeline.records import Outcome, Result
 from ingestion.pipeline.results import Counts, Results
 
 _MOST_REJECTED_ROWS = 1000
+_MOST_TOTALS = 100
 
 
 class Report:
@@ -24,6 +27,9 @@ class Report:
         self._reading, self._preview = reading, preview
         self._failures = Causes()
         self._rejected: list[dict[str, Any]] = []
+        self._warnings = Causes()
+        for total in reading.totals:
+            self._warnings.add([] if total.agrees else [Problem(total.column, "total_differs", str(total))], total.at)
 
     def add(self, results: Results) -> None:
         self.counts.add(results)
@@ -32,6 +38,10 @@ class Report:
         for result in results.judged.values():
             if result.problems or result.difference:
                 self._note(result)
+
+    @property
+    def warnings(self) -> list[str]:
+        return self._reading.warnings
 
     @property
     def details(self) -> dict[str, int]:
@@ -55,9 +65,10 @@ class Report:
             "skippedRows": self._reading.skipped.to_json(),
             "rejectedRows": self._rejected,
             "failures": self._failures.to_json(),
-            "warnings": [],
             "differences": self._differences.to_json(),
+            "totals": self._reading.totals[:_MOST_TOTALS],
             **(self._preview.to_json() if self._preview else {}),
+            "warnings": self._warnings.to_json(),
         }
 
     def __rich__(self) -> RenderableType:
@@ -74,12 +85,17 @@ class Report:
             yield table
         if self._differences:
             yield self._differences.table("Counted as duplicates, but not what their trades now say")
+        if agreeing := [total for total in self._reading.totals if total.agrees]:
+            yield plain(str(agreeing[-1]))
+        warnings = [Text(printable(f"Warning: {warning}"), "bold yellow") for warning in self.warnings]
         if self._preview:
+            yield from warnings
             yield from self._breakdown()
             yield self._preview
             return
         if self._failures:
             yield self._failures.table("Rejected, and kept as dead letters")
+        yield from warnings
         yield from self._breakdown()
         yield plain(f"{self._reading.file_name}: {self.counts}, {sum(kind['count'] for kind in skipped):,} skipped.")
 

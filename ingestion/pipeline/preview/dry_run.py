@@ -19,8 +19,9 @@ from ingestion.pipeline.accept import candidates, rulebook
 from ingestion.pipeline.batches import Candidates, Records
 from ingestion.pipeline.judge import Judge
 from ingestion.pipeline.preview.causes import Causes, plain, titled_table
+from ingestion.pipeline.preview.effects import Effects
 from ingestion.pipeline.preview.field_use import FieldUse
-from ingestion.pipeline.records import Outcome, RawRecord, Result, TradeKey
+from ingestion.pipeline.records import COUNTED_AS, Outcome, RawRecord, Result, TradeKey
 from ingestion.pipeline.repeated_ids import RepeatedIds
 from ingestion.pipeline.results import Counts, Results
 from ingestion.pipeline.revise import Trade
@@ -36,6 +37,9 @@ _TRADE_COLUMNS = {
     "counterparty": "Counterparty",
     "tradedAtUtc": "Traded at",
 }
+
+Said = dict[TradeKey, Payload | None]
+"""What each trade now says."""
 
 
 class Preview:
@@ -59,17 +63,23 @@ class Preview:
         self._repeats, self._unstored = RepeatedIds(), _UnstoredTrades(source)
         self._fields = FieldUse(settings or config.current().source(source))
         self._trades: list[dict[str, Any]] = []
-        self._failures = Causes()
+        self._failures, self._effects = Causes(), Effects()
 
     def add(self, records: Records | Sequence[RawRecord]) -> Results:
         batch = candidates(records, self._repeats)
-        judge = Judge(batch, self._channel, config.current(), rulebook, self._reread, self._unstored.of(batch))
+        unstored, said = self._unstored.of(batch)
+        judge = Judge(batch, self._channel, config.current(), rulebook, self._reread, unstored)
+        said = _stored_payloads({key: trade for key, trade in judge.trades.items() if key not in unstored}) | said
         now = timezone.now()
         results = Results(batch, {candidate.row: judge.enter(candidate, now) for candidate in batch})
-        self._unstored.keep(judge.trades)
         self.counts.add(results)
         for result in results:
-            self._note(result, judge.trades.get(result.candidate.key))
+            self._note(result, said)
+        if invalid := [
+            result for result in results if result.outcome is Outcome.REJECTED and result.candidate.problems
+        ]:
+            self._effects.add_invalid(invalid, rulebook())
+        self._unstored.keep(judge.trades, said)
         return results
 
     def close(self) -> None:
@@ -86,6 +96,7 @@ class Preview:
             "unusedFields": self._fields.unused(),
             "failures": self._failures.to_json(),
             "warnings": [],
+            **self._effects.to_json(),
         }
 
     def __rich__(self) -> RenderableType:
@@ -104,18 +115,24 @@ class Preview:
             plain(f"Unused fields: {', '.join(self._fields.unused()) or 'none'}"),
             "",
             *([trades] if self._trades else []),
+            *self._effects.tables(),
             *([self._failures.table("Failures")] if self._failures else []),
             f"Dry run, nothing stored. A real run would give: {self.counts}.",
         )
 
-    def _note(self, result: Result, trade: Trade | None) -> None:
+    def _note(self, result: Result, said: Said) -> None:
+        """Also enters the record in `said`, if it changes its trade."""
         candidate, record = result.candidate, result.candidate.record
         if record.fields:
             self._fields.add(record.fields)
-        self._failures.add(result.problems, self._place(record.origin))
+        place, payload = self._place(record.origin), candidate.payload
+        self._failures.add(result.problems, place)
+        self._effects.add(result, place, said.get(candidate.key), payload)
+        if COUNTED_AS[result.outcome] == "accepted":
+            said[candidate.key] = payload
         if len(self._trades) < _FIRST_TRADES and result.outcome is not Outcome.REJECTED:
             # What a record says is shown only if its trade would then say it.
-            payload = _stored_payload(candidate.key, trade) if result.difference else candidate.payload
+            payload = said.get(candidate.key) if result.difference else payload
             if payload or not result.difference:
                 shown = payload and payload.to_json()
                 self._trades.append(
@@ -123,11 +140,9 @@ class Preview:
                 )
 
 
-def _stored_payload(key: TradeKey, trade: Trade | None) -> Payload | None:
-    if not (trade and trade.last_live) or trade.digest == revise.CANCELLED:
-        return None
-    values = stored.values({key: trade.last_live}, Payload.__struct_fields__).get(key)
-    return Payload(*values) if values else None
+def _stored_payloads(trades: dict[TradeKey, Trade]) -> Said:
+    live = {key: each.last_live for key, each in trades.items() if each.last_live and each.digest != revise.CANCELLED}
+    return {key: Payload(*values) for key, values in stored.values(live, Payload.__struct_fields__).items()}
 
 
 class _UnstoredTrades:
@@ -137,13 +152,14 @@ class _UnstoredTrades:
         self._source = source
         self._trades = scratch.tables("CREATE TABLE trades (id TEXT PRIMARY KEY, trade BLOB) WITHOUT ROWID")
 
-    def of(self, batch: Candidates) -> dict[TradeKey, Trade]:
+    def of(self, batch: Candidates) -> tuple[dict[TradeKey, Trade], Said]:
         ids = msgspec.json.encode(batch.record_ids).decode()
         rows = self._trades.execute("SELECT id, trade FROM trades WHERE id IN (SELECT value FROM json_each(?))", [ids])
-        return {(self._source, record_id): pickle.loads(trade) for record_id, trade in rows}
+        found = {(self._source, record_id): pickle.loads(trade) for record_id, trade in rows}
+        return {key: each[0] for key, each in found.items()}, {key: each[1] for key, each in found.items()}
 
-    def keep(self, trades: dict[TradeKey, Trade]) -> None:
-        rows = ((record_id, pickle.dumps(trade)) for (_, record_id), trade in trades.items())
+    def keep(self, trades: dict[TradeKey, Trade], said: Said) -> None:
+        rows = ((key[1], pickle.dumps((trade, said.get(key)))) for key, trade in trades.items())
         self._trades.executemany("INSERT OR REPLACE INTO trades VALUES (?, ?)", rows)
 
     def close(self) -> None:

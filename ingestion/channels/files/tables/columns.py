@@ -51,7 +51,7 @@ def of_table(layout: Layout, source: Source) -> Columns:
     body = [row for row in first[start:] if not isinstance(row, BrokenRow)]
     body = list(filter(signs.could_be_trade, body)) or body
     return {
-        label: [row[index] for row in body if index < len(row) and not is_blank(row[index])]
+        _on_one_line(label): [row[index] for row in body if index < len(row) and not is_blank(row[index])]
         for index, label in enumerate(labels(header.titles))
         if label
     }
@@ -82,6 +82,11 @@ def _by_shape(rows: Sequence[Row], source: Source) -> tuple[Header, int] | None:
         if {upper, upper + 1} <= worded.keys() and worded[upper] | worded[upper + 1] > worded[best]:
             return stacked(above[upper], above[upper + 1], source)[0], upper + 2
     return Header(above[best], source), best + 1
+
+
+def _on_one_line(label: str) -> str:
+    """Changes only what does not count in a name."""
+    return " ".join("".join(each if each.isprintable() else " " for each in label).split())
 
 
 def _keys(columns: Iterable[str]) -> dict[str, str]:

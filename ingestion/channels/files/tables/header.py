@@ -32,7 +32,7 @@ class Header:
                 self.columns[target] = [index for index in found if isinstance(index, int)]
         for target, name in source.field_map.plan(tuple(places)):
             self.columns.setdefault(target, []).append(places[name])
-        self.missing = _missing(self.columns, source)
+        self.missing = missing(self.columns, source)
         self.date_target = "deliveryDate" if "tradedAtUtc" not in self.columns and source.document else "tradedAtUtc"
         """The field that dates a row."""
 
@@ -83,15 +83,18 @@ def require_known_fields(sample: Iterable[Mapping[str, Any] | None], source: Sou
     objects = [fields for fields in sample if fields]
     if objects and not any(source.field_map.plan(tuple(each)) or fed_fields(each, source) for each in objects):
         found = dict.fromkeys(name for fields in objects for name in fields)
-        raise _refusal("The file has no trade's fields. It", _missing({}, source), list(found), source)
+        raise _refusal("The file has no trade's fields. It", missing({}, source), list(found), source)
 
 
 def _holds_list(fields: Mapping[str, Any]) -> bool:
     return any(isinstance(value, list) or (isinstance(value, dict) and _holds_list(value)) for value in fields.values())
 
 
-def _missing(columns: Mapping[str, object], source: Source) -> list[str]:
-    """A document's side is asked of each row instead, so that a file from before `document` can come again."""
+def missing(columns: Mapping[str, object], source: Source) -> list[str]:
+    """Names the needed fields that nothing feeds.
+
+    A document's side is asked of each row instead, so that a file from before `document` can come again.
+    """
     fed = {*columns, *source.defaults}
     needed = [*names.needed(source.document), *source.field_map.id_targets]
     if source.document:
@@ -103,15 +106,15 @@ def _missing(columns: Mapping[str, object], source: Source) -> list[str]:
     return [target for target in needed if target not in fed]
 
 
-def _refusal(opening: str, missing: list[str], found: Sequence[str], source: Source) -> FileRefused:
+def _refusal(opening: str, lacking: list[str], found: Sequence[str], source: Source) -> FileRefused:
     shown = [quote(name) for name in found if name]
     if len(shown) > _MOST_NAMES_SHOWN:
         shown[_MOST_NAMES_SHOWN:] = [f"and {len(shown) - _MOST_NAMES_SHOWN:,} more"]
     message = (
-        f"{opening} lacks {', '.join(missing)}. It has {', '.join(shown) or 'no names'}. "
+        f"{opening} lacks {', '.join(lacking)}. It has {', '.join(shown) or 'no names'}. "
         "Upload it in the console to choose which column is which, or name them in the source's fields or defaults."
     )
-    details = [Problem(target, "required", _looked_for(target, source)) for target in missing]
+    details = [Problem(target, "required", _looked_for(target, source)) for target in lacking]
     return FileRefused("missing_columns", message, details)
 
 

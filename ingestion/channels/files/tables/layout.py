@@ -13,7 +13,10 @@ from ingestion.values import statuses
 from ingestion.values.names import CUSTOMER
 from ingestion.values.text import is_blank
 
-_TOTAL_WORDS = r"(?:grand |sub-? ?)?tota(?:ls?|al|lt|le)|sum(?:me|ma)?|i alt|gesamt(?:summe)?|average|合计|合計|итого"
+_TOTAL_WORDS = (
+    r"(?:grand |sub-? ?)?tota(?:ls?|al|lt|le)|sum(?:me|ma)?|i ?alt|gesamt(?:summe)?|zwischensumme|toplam|razem|yhteensä"
+    r"|average|合计|合計|总计|합계|итого|всего|σύνολο"
+)
 _TOTAL = re.compile(rf"(?:{_TOTAL_WORDS})(?:[ :].*)?|.* (?:{_TOTAL_WORDS}):?", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")
 _ANNOTATION = re.compile(r"\W*|[(\[].*[)\]]")
@@ -78,6 +81,11 @@ class Layout:
             self.units |= units
             return "units"
         return "note" if self._is_note(filled) else None
+
+    def is_sum(self, row: Row) -> bool:
+        """Whether a row that is skipped is labelled as a sum."""
+        label = next((cell.strip() for cell in row if not _is_amount(cell)), "")[:_LONGEST_NOTE]
+        return bool(_TOTAL.fullmatch(label)) and "average" not in label.casefold()
 
     def doubt(self, row: Row, number: int) -> str | None:
         """What else a record could be. Cancelled, alone in the column of ids, is more likely a heading."""

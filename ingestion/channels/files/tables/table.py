@@ -12,6 +12,7 @@ from ingestion.channels.files.tables.find_header import best_layout
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.row_records import RowRecords
 from ingestion.channels.files.tables.sheet import Row, Sheet
+from ingestion.channels.files.tables.stated_totals import StatedTotals
 from ingestion.channels.files.tables.survey import Survey
 from ingestion.config.source import Source
 from ingestion.pipeline.records import Block, RawRecord
@@ -77,10 +78,12 @@ def _may_hold_trades(layout: Layout) -> bool:
 
 
 def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
-    survey = Survey(layout, reading)
-    with closing(_trade_rows(layout, survey.surroundings.passed)) as numbered:
+    survey, totals = Survey(layout, reading), StatedTotals(layout, reading)
+    with closing(_trade_rows(layout, survey.surroundings.passed, totals.passed)) as numbered:
         while rows := list(islice(numbered, _SURVEYED_AT_ONCE)):
             survey.add(rows)
+    with closing(_trade_rows(layout)) as numbered:
+        reading.totals += totals.compare(numbered, survey.settled())
     reading.expected_records = (reading.expected_records or 0) + survey.widths.total()
     where = f" in sheet {quote(layout.sheet.name)}" if layout.sheet.name else ""
     for field, verdict in survey.settled().items():
@@ -95,14 +98,13 @@ def _records(layout: Layout, records: RowRecords, skipped: Skipped) -> Iterator[
         yield from records.of_many(*zip(*portion, strict=True))
 
 
-def _trade_rows(
-    layout: Layout, on_skip: Callable[[str, int, Row], None] = lambda *_: None
-) -> Generator[tuple[int, Row], None, None]:
+def _trade_rows(layout: Layout, *on_skip: Callable[[str, int, Row], None]) -> Generator[tuple[int, Row], None, None]:
     with closing(layout.sheet.rows()) as rows:
         for number, row in enumerate(rows, 1):
             if number in layout.header_rows:
                 continue
             if reason := layout.reason_to_skip(row, number):
-                on_skip(reason, number, row)
+                for note in on_skip:
+                    note(reason, number, row)
             else:
                 yield number, row
