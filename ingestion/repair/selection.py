@@ -18,6 +18,7 @@ from bunkerflow.contract.problems import Problem
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
 from ingestion import config
+from ingestion.pipeline.mappings import Mappings
 from ingestion.repair.edits import Edit
 from ingestion.values.text import spelling_key
 
@@ -80,7 +81,8 @@ class Selection:
 
     def mixes_currencies(self, edit: Edit) -> bool:
         """Whether the edit would convert several currencies at one rate."""
-        if not config.current().source(self.source.lower()).field_map.values(edit.patch).get("fxRateToUsd"):
+        sources = config.current().source(self.source.lower()), *Mappings().fitting(self.source.lower(), ())
+        if not any(source.field_map.values(edit.patch).get("fxRateToUsd") for source in sources):
             return False
         return len({_text(values.get("currency")).upper() for _, values in self._read()}) > 1
 
@@ -112,14 +114,15 @@ class Selection:
 
         Outside a transaction, PostgreSQL would compute all of a cursor's rows first.
         """
-        sources, wanted, last = config.current(), spelling_key(self.value), 0
+        mappings, wanted, last = Mappings(), spelling_key(self.value), 0
         rows = self.letters().values_list(*Pick._fields, "fields_json")
         while page := list(rows.filter(id__gt=last)[:_LETTERS_PER_READ]):
             for *columns, stored in page:
                 if wanted and not (stored and _may_hold(stored, wanted)):
                     continue
                 pick = Pick(*columns)
-                values = sources.source(pick.source).field_map.values(jsontext.loads(bytes(stored)) if stored else {})
+                fields = jsontext.loads(bytes(stored)) if stored else {}
+                values = mappings.source(pick.source, pick.channel, fields).field_map.values(fields)
                 if not wanted or spelling_key(_text(values.get(self.field))) == wanted:
                     yield pick, values
             last = page[-1][0]

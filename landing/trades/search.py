@@ -10,8 +10,8 @@ from django.db.models import Count, Max, Q
 
 from bunkerflow.contract.events import EventType
 from bunkerflow.messaging.models import DeadLetter
-from ingestion import config
 from ingestion.models import Revision
+from ingestion.pipeline.mappings import Mappings
 from ingestion.pipeline.records import TradeKey
 from ingestion.pipeline.rejections import KIND
 from ingestion.repair.selection import holding
@@ -90,11 +90,12 @@ def _rejected(text: str, *, is_imo: bool) -> Iterator[TradeKey]:
     No column holds a rejected record's reference or vessel. Its raw input narrows the letters to be read.
     """
     letters = _RECORD_LETTERS.filter(holding(text)).exclude(record_id="")
-    newest_first = letters.only("source", "record_id", "fields_json").order_by("-id")
-    page = list(newest_first[:_LETTERS_PER_READ])
+    newest_first = letters.only("source", "record_id", "channel", "fields_json").order_by("-id")
+    page, mappings = list(newest_first[:_LETTERS_PER_READ]), Mappings()
     while page:
         for letter in page:
-            values = config.current().source(letter.source).field_map.values(letter.record_fields or {})
+            fields = letter.record_fields or {}
+            values = mappings.source(letter.source, letter.channel, fields).field_map.values(fields)
             reference, vessel = (str(values.get(field, "")) for field in ("tradeReference", "vesselImo"))
             if spelling_key(text) == spelling_key(reference) or (is_imo and text in _DIGITS.findall(vessel)):
                 yield letter.source, letter.record_id
