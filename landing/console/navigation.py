@@ -27,6 +27,7 @@ _PAGES = {
         ("Pull runs", "sync", "admin:ingestion_pullrun_changelist", permissions.VIEW_SOURCES),
         ("Imports", "inventory_2", "admin:ingestion_import_changelist", ["ingestion.view_import"]),
         ("Upload a file", "upload_file", "console:upload", permissions.UPLOAD),
+        ("Mappings", "view_column", "console:mappings", permissions.VIEW_MAPPINGS),
     ],
     "Outgoing": [("Webhooks", "webhook", "console:webhooks", permissions.VIEW_WEBHOOKS)],
 }

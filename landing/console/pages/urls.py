@@ -2,7 +2,7 @@
 
 from django.urls import include, path
 
-from landing.console.pages import corrections, gaps, mend, overview, proofs, sources, trades, upload
+from landing.console.pages import corrections, gaps, mend, overview, proofs, sources, trades
 
 app_name = "console"
 
@@ -27,5 +27,5 @@ urlpatterns = [
     path("sources/", sources.sources, name="sources"),
     path("sources/acknowledge/", sources.acknowledge, name="acknowledge"),
     path("sources/pull/", sources.pull_now, name="pull"),
-    path("upload/", upload.upload, name="upload"),
+    path("", include("landing.console.pages.upload.urls")),
 ]

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from bunkerflow.database.outages import DATABASE_AWAY
-from ingestion import config
+from ingestion.pipeline import mappings
 from landing.deals import schemas
 from landing.deals.configuration import Rules
 from landing.deals.models import Basis
@@ -27,7 +27,7 @@ _LOADED_AT = monotonic()
 
 def digest() -> str:
     """Covers all of our configuration that bears on a deal: the version, the rules, and a word for each source."""
-    current = config.current()
+    current = mappings.with_documents()
     sources = [
         (name, each.document, each.default_side, sorted(each.credit_types), sorted(each.fees))
         for name, each in current.sources.items()
@@ -45,7 +45,7 @@ def includes_ours() -> bool:
 def in_force() -> Rules:
     """The rules of the stored deals, which may be another process's."""
     stored = Basis.objects.values_list("rules", flat=True).first()
-    return msgspec.json.decode(stored, type=Rules) if stored else Rules.of(config.current())
+    return msgspec.json.decode(stored, type=Rules) if stored else Rules.of(mappings.with_documents())
 
 
 def is_ours() -> bool:
@@ -73,7 +73,7 @@ def is_outdated() -> bool:
 
 def adopt() -> None:
     if not is_ours():
-        rules = schemas.encode(Rules.of(config.current())).decode()
+        rules = schemas.encode(Rules.of(mappings.with_documents())).decode()
         Basis.objects.update_or_create(defaults={"digest": digest(), "rules": rules, "kept_until": None})
 
 

@@ -98,7 +98,7 @@ def test_a_trade_is_found_by_each_of_its_names_even_if_it_was_rejected(api, oper
 @pytest.mark.parametrize(
     ("content", "form", "said"),
     [
-        (b"a,b\n1,2\n", {}, "nothing of it was stored"),
+        (b"%PDF", {}, "nothing of it was stored"),
         (b"", {}, "file is empty"),
         (b"a", {"timezone": "Mars"}, "not a time zone"),
         (b"a", {"source": "a b"}, "Source:"),

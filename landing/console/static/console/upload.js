@@ -1,0 +1,37 @@
+// A browser refuses to send a file that was saved again after it was first sent. A copy of the input that was made
+// before then has no such memory, so each request gets a fresh copy of that.
+let unsent = null;
+
+// Choosing the same name again would otherwise count as no change.
+document.addEventListener("click", ({ target }) => {
+  if (target.matches("#upload [type=file]")) target.value = "";
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("#upload [type=file]")) {
+    unsent = target.cloneNode();
+    document.getElementById("choose-again").hidden = true;
+  } else if (target.matches("[data-redraws]")) {
+    target.form.requestSubmit(document.getElementById("redraw"));
+  }
+});
+
+document.addEventListener("htmx:confirm", async (event) => {
+  if (event.target.id !== "upload") return;
+  const input = event.target.querySelector("[type=file]");
+  if (!input.files.length) return;
+  event.preventDefault();
+  if (unsent?.files.length) input.files = unsent.cloneNode().files;
+  try {
+    await input.files[0].slice(0, 1).arrayBuffer();
+  } catch {
+    input.value = "";
+    document.getElementById("choose-again").hidden = false;
+    return;
+  }
+  event.detail.issueRequest(true);
+});
+
+document.addEventListener("htmx:afterSettle", () => {
+  (document.querySelector("#result [role=alert]") ?? document.querySelector("#outcome > *"))?.scrollIntoView({ block: "center" });
+});
