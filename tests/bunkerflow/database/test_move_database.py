@@ -11,6 +11,7 @@ from django.db import connection
 from bunkerflow.audit.sealing import sealer
 from bunkerflow.database import copying, retirement
 from bunkerflow.messaging.models import OutboxEntry
+from bunkerflow.web.models import Identity
 from landing.lake import writer
 from landing.models import LakeTie
 from tests.support.postgres import Postgres
@@ -44,6 +45,8 @@ def test_everything_moves_and_the_lake_follows(api, command, url, settings, tmp_
     assert api.post("/api/v1/workflows", {"correlationId": "1", "payload": {"a": [1.5, None]}}).status == 200
     assert command("keys", "create", "desk", "--scope", "read").status == 0
     User.objects.create_user("ada").groups.add(Group.objects.first())
+    Identity.objects.create(user=User.objects.get(), issuer="https://login.example", subject="1")
+    OutboxEntry.objects.update(traces=["a place", ""])
     sealer.catch_up()
     api.push("b")
     writer.catch_up()
