@@ -18,8 +18,11 @@ from ingestion.config import Config
 from ingestion.config.source import Source
 from ingestion.models import Mapping
 from ingestion.pipeline.rejections import Context
+from ingestion.values import names
 from ingestion.values.dialect import Dialect
 from ingestion.values.text import name_key
+
+Fields = dict[str, Any]
 
 _PLACE = re.compile(r" \(column \d+\)$")
 
@@ -31,17 +34,25 @@ class Mappings:
         self._with_retired = with_retired
         self._by_source: dict[str, list[tuple[frozenset[str], str]]] = {}
 
-    def source(self, name: str, channel: str, columns: Iterable[str]) -> Source:
-        """Gives the settings for a record with these names. Only a file's record is ever read by a mapping."""
-        fitting = self.fitting(name, columns) if channel == Channel.FILE else []
+    def source(self, name: str, channel: str, fields: Fields) -> Source:
+        """Gives the settings for a record with these fields. Only a file's record is ever read by a mapping."""
+        fitting = self.fitting(name, fields) if channel == Channel.FILE else []
         return fitting[0] if fitting else config.current().source(name)
 
-    def fitting(self, name: str, columns: Iterable[str]) -> list[Source]:
-        """Gives the source under each mapping that has all the columns: the closest first, and then the newest."""
+    def fitting(self, name: str, fields: Fields) -> list[Source]:
+        """Gives the source under each mapping that was saved for such a record: the closest first, then the newest."""
         if name not in self._by_source:
-            self._by_source[name] = sorted(self._headers(name), key=lambda each: len(each[0]))
-        wanted = _keys(tuple(columns)) if self._by_source[name] else frozenset()
-        return [config.current().mapped(name, text) for header, text in self._by_source[name] if wanted <= header]
+            self._by_source[name] = list(self._headers(name))
+        if not self._by_source[name]:
+            return []
+        own = _keys(tuple(names.selector(place) for place, _ in names.leaves(fields)))
+        found = []
+        for header, text in sorted(self._by_source[name], key=lambda each: (len(own - each[0]), len(each[0]))):
+            source = config.current().mapped(name, text)
+            # A JSON record may lack a field that the first ones of its file had, or have a further one.
+            if own <= header or (source.fields and _keys(tuple(source.fields.values())) <= own):
+                found.append(source)
+        return found
 
     def _headers(self, name: str) -> Iterable[tuple[frozenset[str], str]]:
         for text, headers, retired_at in _saved([name]):
@@ -56,7 +67,7 @@ def source_of(letter: DeadLetter) -> Source:
     if fields is None:  # a row with a spoilt cell has its names only in its raw input
         with suppress(jsontext.JsonError):
             fields = jsontext.parse(bytes(letter.raw)).value
-    return Mappings().source(letter.source, letter.channel, fields if isinstance(fields, dict) else ())
+    return Mappings().source(letter.source, letter.channel, fields if isinstance(fields, dict) else {})
 
 
 def dialect_of(letter: DeadLetter, source: Source) -> Dialect:

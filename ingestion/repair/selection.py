@@ -81,7 +81,7 @@ class Selection:
 
     def mixes_currencies(self, edit: Edit) -> bool:
         """Whether the edit would convert several currencies at one rate."""
-        sources = config.current().source(self.source.lower()), *Mappings().fitting(self.source.lower(), ())
+        sources = config.current().source(self.source.lower()), *Mappings().fitting(self.source.lower(), {})
         if not any(source.field_map.values(edit.patch).get("fxRateToUsd") for source in sources):
             return False
         return len({_text(values.get("currency")).upper() for _, values in self._read()}) > 1

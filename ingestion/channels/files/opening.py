@@ -60,6 +60,8 @@ def _notes(saved: Mapping, source: Source) -> list[str]:
     notes = [f"Read by {saved}, which {saved.saved_by} saved on {saved.saved_at.date()}."]
     if source.sheet:
         notes.append(f"Only the sheet {quote(source.sheet)} is read.")
+    if source.ignore:
+        notes.append(f"Ignored, whatever they say: {', '.join(map(quote, source.ignore))}.")
     if source.defaults:
         notes.append(f"Fixed values: {', '.join(f'{field} = {value}' for field, value in source.defaults.items())}.")
     if overruled := mapping.overruled(config.current().source(saved.source), mapping.parse(saved.settings)):

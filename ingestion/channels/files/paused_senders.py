@@ -72,10 +72,12 @@ def is_rest(path: Path, parts: Sequence[Path]) -> bool:
     """Whether a file, which cannot be read as it is, may go on from these parts."""
     if not parts or not (head := _head(path)):
         return False
+    has_header = any(map(_is_header, islice(head.decode("latin-1").splitlines(), _HEADER_WITHIN_LINES)))
+    is_packed = _head(parts[0]).startswith(_PACKED)
     if parts[-1].parent.name == "failed":
-        return True
-    lines = islice(head.decode("latin-1").splitlines(), _HEADER_WITHIN_LINES)
-    return not (head.startswith(_PACKED) or _head(parts[0]).startswith(_PACKED) or any(map(_is_header, lines)))
+        # That one may have been mapped since, and its columns must not be taken for those of a new table.
+        return is_packed or not (has_header and _ends_a_line(parts[-1]))
+    return not (head.startswith(_PACKED) or is_packed or has_header)
 
 
 def is_rest_of_a_line(path: Path, parts: Sequence[Path]) -> bool:
@@ -108,6 +110,13 @@ def _head(path: Path) -> bytes:
     with suppress(PermissionError), path.open("rb") as file:
         return file.read(_HEAD_BYTES)
     return b""
+
+
+def _ends_a_line(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        file.seek(-1, os.SEEK_END)
+        return file.read() in (b"\n", b"\r")
+    return False
 
 
 def _is_header(line: str) -> bool:

@@ -21,10 +21,12 @@ from ingestion.config.mapping import Settings
 from ingestion.config.source import Source
 from ingestion.models import Mapping
 from ingestion.values.text import name_key
+from ingestion.values.unused.contradictions import contradiction
 
 BASIS = ("document", "sheet", "encoding")
 """The settings on which the columns, and the fields to choose them for, depend."""
 
+_ALSO_OPTIONS = ("decimal", "date_order", "timezone", "encoding")
 _MAY_SHARE_A_COLUMN = (
     {"tradedAtUtc", "deliveryDate", "sourceVersion"},
     {"tradeReference", "bdnNumber", "invoiceNumber"},
@@ -59,6 +61,11 @@ class Proposal:
             sharing = {other for other in fields if fields[other] == name}
             if len(sharing) > 1 and not any(sharing <= allowed for allowed in _MAY_SHARE_A_COLUMN):
                 yield Problem(field, "repeated_name", f"{quote(name)} is chosen for another field too.")
+        for field, name in self._unasked(chosen):
+            doubted = (value for value in self.columns[name] if contradiction(name, value))
+            if name not in chosen.get("ignore", ()) and (value := next(doubted, None)):
+                message = f"{quote(name)} says {quote(value)}. Choose it, or tick it among the columns to ignore."
+                yield Problem(field, "unused_field", message)
         if self.document and not (chosen.get("id") or self.is_id_configured):
             yield Problem("id", "required", "A document needs an id of its own: one reference may have many.")
 
@@ -68,16 +75,9 @@ class Proposal:
 
     def written(self, chosen: Settings) -> str:
         """Gives the choices in TOML. A column that was chosen for nothing is not read, whatever it is called."""
-        configured, kept = self.configured, mapping.standing(self.configured, chosen)
-        read = config.current().mapped(self.source, tomli_w.dumps(kept))
-        named = {name_key(name) for name in read.fields.values()}
-        unasked = [
-            name
-            for field, name in read.field_map.plan(tuple(self.columns))
-            if field not in (*configured.fields, *configured.defaults, *read.field_map.id_targets)
-        ]
-        ignored = [name for name in dict.fromkeys([*kept.get("ignore", ()), *unasked]) if name_key(name) not in named]
-        kept |= {"ignore": ignored}
+        kept = mapping.standing(self.configured, chosen)
+        ignored = dict.fromkeys([*kept.get("ignore", ()), *(name for _, name in self._unasked(chosen))])
+        kept["ignore"] = [name for name in ignored if name not in kept.get("fields", {}).values()]
         return tomli_w.dumps({key: kept[key] for key in mapping.KEYS if kept.get(key)})
 
     def unfed(self, written: str) -> list[Problem]:
@@ -90,6 +90,17 @@ class Proposal:
         """Whether rows that were imported before would now be read by other settings."""
         return self.saved is None or self.saved.settings != written
 
+    def _unasked(self, chosen: Settings) -> list[tuple[str, str]]:
+        """Gives each field and column that a usual name would pair, although the column was chosen for nothing."""
+        configured = self.configured
+        read = config.current().mapped(
+            self.source, tomli_w.dumps(mapping.standing(configured, chosen | {"ignore": []}))
+        )
+        named = set(map(name_key, read.fields.values()))
+        spoken = (*configured.fields, *configured.defaults, *read.field_map.id_targets)
+        plan = read.field_map.plan(tuple(self.columns))
+        return [(field, name) for field, name in plan if field not in spoken and name_key(name) not in named]
+
 
 def propose(file: IO[bytes], source: str, options: Options, basis: Settings | None = None) -> Proposal:
     """Starts from the source's mapping that shares most columns with the file. `basis` overrules its `BASIS`."""
@@ -100,8 +111,8 @@ def propose(file: IO[bytes], source: str, options: Options, basis: Settings | No
     if basis is None and not start.kept:
         start = replace(start, settings=start.settings | {"document": suggesting.document(start.columns)})
     # A document cannot do with the reference for an id, as a trade can.
-    kept = {key: value for key, value in start.kept.items() if key != "id" or value or not start.document}
-    return replace(start, settings=suggesting.settings(start.columns, start.document, kept) | _basis(start.settings))
+    kept = {key: value for key, value in start.settings.items() if key != "id" or value or not start.document}
+    return replace(start, settings=suggesting.settings(start.columns, start.document, kept))
 
 
 def sources_of(file: IO[bytes], options: Options) -> list[str]:
@@ -120,11 +131,12 @@ def sources_of(file: IO[bytes], options: Options) -> list[str]:
 def _start(file: IO[bytes], source: str, options: Options, basis: Settings | None, saved: Mapping | None) -> Proposal:
     """Proposes no more than what is left of a saved mapping."""
     settings = mapping.parse(saved.settings) if saved else {}
-    basis = _basis(settings if basis is None else basis)
+    once = {key: value for key in _ALSO_OPTIONS if (value := getattr(options, key))}
+    basis = _basis(settings | once if basis is None else basis)
     columns, obstacle = _columns(file, source, options, basis)
     kept = _still_there(settings, columns) if saved else {}
     is_for_these = saved and any(is_same(columns, each) for each in saved.headers)
-    return Proposal(source, columns, kept | basis, kept, saved if is_for_these else None, obstacle)
+    return Proposal(source, columns, kept | once | basis, kept, saved if is_for_these else None, obstacle)
 
 
 def _basis(settings: Settings) -> Settings:

@@ -51,7 +51,7 @@ def of_table(layout: Layout, source: Source) -> Columns:
     body = [row for row in first[start:] if not isinstance(row, BrokenRow)]
     body = list(filter(signs.could_be_trade, body)) or body
     return {
-        _on_one_line(label): [row[index] for row in body if index < len(row) and not is_blank(row[index])]
+        _selectable(label): [row[index] for row in body if index < len(row) and not is_blank(row[index])]
         for index, label in enumerate(labels(header.titles))
         if label
     }
@@ -61,8 +61,9 @@ def _of_objects(sample: Iterable[Mapping[str, Any] | None]) -> Columns:
     """JSON has no header. Its columns are what its first records have."""
     found: Columns = {}
     for place, value in (leaf for fields in sample for leaf in names.leaves(fields or {})):
-        if len(found) < _MOST_NAMES:
-            found.setdefault(names.selector(place), []).extend([] if is_blank(value) else [value])
+        name = names.selector(place) if len(place) > 1 else _selectable(str(place[0]))
+        if name and len(found) < _MOST_NAMES:
+            found.setdefault(name, []).extend([] if is_blank(value) else [value])
     return {name: [each if isinstance(each, str) else str(each) for each in values] for name, values in found.items()}
 
 
@@ -84,8 +85,9 @@ def _by_shape(rows: Sequence[Row], source: Source) -> tuple[Header, int] | None:
     return Header(above[best], source), best + 1
 
 
-def _on_one_line(label: str) -> str:
-    """Changes only what does not count in a name."""
+def _selectable(label: str) -> str:
+    """Puts a name on one line, and keeps it from passing for a path. Neither changes what it matches."""
+    label = label.lstrip("$") if names.is_path(label) else label
     return " ".join("".join(each if each.isprintable() else " " for each in label).split())
 
 

@@ -131,7 +131,7 @@ class MappingForm(BasisForm):
     def offer_to_ignore(self, found: list[str]) -> None:
         field: Any = self.fields["ignore"]
         offered = dict.fromkeys([*(name for name, _ in field.choices), *filter(None, found)])
-        field.choices = [(name, name) for name in offered if name.isprintable()]
+        field.choices = [(name, name) for name in offered if name in self.proposal.columns or not names.is_path(name)]
 
     def clean(self) -> None:
         if side := self.cleaned_data.get("fixed_side"):

@@ -108,10 +108,8 @@ class _Step:
     def _read(self, options: files.Options) -> dict[str, Any]:
         """Imports only what was previewed: the file may have been saved again since, or its mapping changed."""
         self._file.seek(0)
-        saved = options.mapping or [each.pk for each in opening.in_force(self._source)]
-        previewed = sha256(
-            ascii((file_digest(self._file, "sha256").digest(), self._source, saved)).encode()
-        ).hexdigest()
+        content, saved = file_digest(self._file, "sha256").digest(), opening.in_force(self._source)
+        previewed = sha256(ascii((content, self._source, options, *map(str, saved))).encode()).hexdigest()
         is_wanted = self._request.POST.get("step") == "import"
         is_outdated = is_wanted and self._request.POST.get("previewed", previewed) != previewed
         options = replace(options, dry_run=is_outdated or not is_wanted)

@@ -1,5 +1,6 @@
 // A browser refuses to send a file that was saved again after it was first sent. A copy of the input that was made
-// before then has no such memory, so each request gets a fresh copy of that.
+// before then has no such memory, so each request gets a fresh copy of that. Where even that cannot be
+// read, the page asks for the file again.
 let unsent = null;
 
 // Choosing the same name again would otherwise count as no change.
@@ -23,7 +24,7 @@ document.addEventListener("htmx:confirm", async (event) => {
   event.preventDefault();
   if (unsent?.files.length) input.files = unsent.cloneNode().files;
   try {
-    await input.files[0].slice(0, 1).arrayBuffer();
+    await new Response(new FormData(event.target)).blob();
   } catch {
     input.value = "";
     document.getElementById("choose-again").hidden = false;
@@ -33,5 +34,6 @@ document.addEventListener("htmx:confirm", async (event) => {
 });
 
 document.addEventListener("htmx:afterSettle", () => {
-  (document.querySelector("#result [role=alert]") ?? document.querySelector("#outcome > *"))?.scrollIntoView({ block: "center" });
+  const news = document.querySelector("#result [role=alert]") ?? document.querySelector("#outcome header");
+  news?.scrollIntoView({ block: "center" });
 });

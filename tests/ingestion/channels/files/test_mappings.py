@@ -1,3 +1,4 @@
+import json
 import shutil
 from decimal import Decimal
 
@@ -197,3 +198,17 @@ def test_a_source_keeps_its_kind_of_document(db, configure):
         )
         == "document_changed"
     )
+
+
+def test_a_nested_records_dead_letter_follows_its_mapping(api):
+    record = {"ordre": "A", "skib": {"nr": 9074729}, "havn": "Fred", "produkt": "MGO", "antal": 6, "pris": 815}
+    mapped(json.dumps(record | {"dato": "2026-08-13"}).encode(), **SKAGEN)
+    assert replay(api, patch={"port": "DKFRC"}).status == 200
+
+
+@pytest.mark.parametrize("send", ["folder"], indirect=True)
+def test_a_new_table_is_not_read_as_the_rest_of_a_file_that_has_been_mapped_since(api, send):
+    assert "missing_columns" in send(AUGUST)
+    mapped(AUGUST, "supplier", **SKAGEN)
+    assert "columns_changed" in send(danish(ROW, header=DANISH_HEADER.replace("Mængde;Pris", "USD;Tons")))
+    assert len(current(api)) == 3

@@ -3,6 +3,7 @@ from decimal import Decimal
 
 import pytest
 
+from ingestion.values import names
 from tests.ingestion.channels.files.making import column, lines, rejected, trades, workbook, zipped
 from tests.ingestion.channels.files.suppliers import (
     AUGUST,
@@ -45,16 +46,7 @@ ROW = "A-1;9074729;DKFRC;VLSFO;60,5;815;K;13-08-2026"
 )
 def test_names_and_values_suggest_the_columns(content, columns, others):
     settings = proposed(content).settings
-    needed = [
-        "tradeReference",
-        "vesselImo",
-        "port",
-        "product",
-        "quantityMt",
-        "priceUsdPerMt",
-        "counterparty",
-        "tradedAtUtc",
-    ]
+    needed = names.needed(None)
     assert settings["fields"] == {field: name for field, name in zip(needed, columns.split("|"), strict=True) if name}
     assert (settings["id"], settings["decimal"], settings["date_order"]) == others
 
