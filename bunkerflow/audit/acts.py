@@ -39,6 +39,6 @@ ACTS = Kind(
     backlog=AuditEntry,
     waiting_since="at",
     size=Length("before") + Length("after"),
-    size_per_round=4 * 2**20,
+    size_per_transaction=4 * 2**20,
     read_at_a_time=200,
 )

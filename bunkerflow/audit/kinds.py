@@ -28,12 +28,14 @@ class Kind:
     waiting_since: str
     size: str | Expression
     """How much work a row of the backlog is."""
-    size_per_round: int
+    size_per_transaction: int
     backlog_id: str = "id"
     """The record's column that names its row in the backlog."""
     read_at_a_time: int = 5_000
     unaccounted: Callable[[QuerySet[Any]], set[str]] = lambda records: set()
     """Gives the ids of those records that nothing else in the database accounts for."""
+    is_on_its_way: Callable[[str], bool] = lambda id: False
+    """Says whether a record with this id has been accepted, and is yet to be stored."""
 
     def leaf_name(self, id: object) -> str:
         return f"{self.name} {id}"

@@ -36,9 +36,8 @@ class Tree:
             raise Damaged(f"Tile {tile} of level {level} is missing or cut short.") from None
 
     def tile(self, level: int, number: int) -> list[bytes]:
-        stored = Tile.objects.filter(log=self._log, level=level, number=number).values_list("hashes", flat=True).first()
-        joined = bytes(stored) if isinstance(stored, bytes | memoryview) else b""
-        return [joined[at : at + merkle.HASH_SIZE] for at in range(0, len(joined), merkle.HASH_SIZE)]
+        stored = Tile.objects.filter(log=self._log, level=level, number=number).values_list("hashes", flat=True)
+        return _split(stored.first())
 
     def leaves(self, tile: int) -> dict[int, bytes]:
         """Returns, by index, those leaves under a tile of level 0 that can be read."""
@@ -48,9 +47,10 @@ class Tree:
         return {index: leaf for start, packed in stored for index, leaf in enumerate(_unpacked(packed), start)}
 
     def hashes(self, start: int, end: int) -> Iterator[bytes]:
-        for number in range(start // TILE_WIDTH, -(-end // TILE_WIDTH)):
+        tiles = Tile.objects.filter(log=self._log, level=0, number__range=(start // TILE_WIDTH, end // TILE_WIDTH))
+        for number, joined in tiles.order_by("number").values_list("number", "hashes").iterator(100):
             first = number * TILE_WIDTH
-            yield from self.tile(0, number)[max(0, start - first) : end - first]
+            yield from _split(joined)[max(0, start - first) : end - first]
 
     def checkpoint(self) -> notes.Checkpoint:
         return notes.Checkpoint(self._log.origin, self._log.size, merkle.root(self.node, self._log.size))
@@ -87,6 +87,11 @@ def _extend(log: Log, level: int, count: int, hashes: Sequence[bytes]) -> None:
     sql.insert(Tile, ["log", "level", "number", "hashes"], rows)
     if full := [merkle.levels(tile)[-1][0] for tile in tiles if len(tile) == TILE_WIDTH]:
         _extend(log, level + 1, first, full)
+
+
+def _split(stored: object) -> list[bytes]:
+    joined = bytes(stored) if isinstance(stored, bytes | memoryview) else b""
+    return [joined[at : at + merkle.HASH_SIZE] for at in range(0, len(joined), merkle.HASH_SIZE)]
 
 
 def _unpacked(packed: bytes | memoryview) -> list[bytes]:

@@ -35,6 +35,6 @@ STEPS = Kind(
     backlog=Event,
     waiting_since="occurred_at",
     size=Value(1),
-    size_per_round=2_000,
+    size_per_transaction=2_000,
     read_at_a_time=2_000,
 )

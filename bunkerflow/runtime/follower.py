@@ -1,9 +1,10 @@
 """What follows landing, such as the lake writer: its progress, its lease, catching up, and holding back `prune`."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from django.db import transaction
@@ -81,6 +82,14 @@ class Round:
     lease: HeldLease
     ids: list[int]
     more_may_wait: bool
+
+    def parts(self, size: int) -> list["Round"]:
+        """Divides the round into some of about this size, each of which is recorded by itself."""
+        parts, done = defaultdict(list), 0
+        for id, work in self.follower.waiting().filter(id__among=self.ids).values_list("id", self.follower.size):
+            parts[done // size].append(id)
+            done += work
+        return [replace(self, ids=ids) for ids in parts.values()]
 
     @contextmanager
     def fenced(self) -> Iterator[None]:

@@ -100,12 +100,12 @@ class ProofView(ApiView):
             try:
                 log = Published()
             except NotSealedYet:
-                _require_stored(candidates, id)
+                _require_known(candidates, id)
                 raise
             for _, proof in log.proofs(kind.leaf_name(id) for kind in candidates):
                 self._require_right_to(request, proof.leaf)
                 return ok(log.to_json(proof))
-            _require_stored(candidates, id)
+            _require_known(candidates, id)
             raise NotSealedYet(log.stopped_by or "It is not sealed yet. Ask again in a few seconds.")
 
     def _require_right_to(self, request: Request, leaf: bytes) -> None:
@@ -138,9 +138,13 @@ class _About(msgspec.Struct, rename="camel"):
     source_system: str = ""
 
 
-def _require_stored(candidates: list[Kind], id: object) -> None:
-    if not any(kind.records(pk=str(id)).exists() for kind in candidates):
-        raise ApiError(404, "not_found", "No event has landed, and no act is recorded, with this id.")
+def _require_known(candidates: list[Kind], id: object) -> None:
+    def is_stored() -> bool:
+        return any(kind.records(pk=str(id)).exists() for kind in candidates)
+
+    # It may land while those on their way are searched.
+    if not (is_stored() or any(kind.is_on_its_way(str(id)) for kind in candidates) or is_stored()):
+        raise ApiError(404, "not_found", "There is no event or act with this id.")
 
 
 @contextmanager

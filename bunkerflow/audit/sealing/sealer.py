@@ -2,13 +2,16 @@
 
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import structlog
+from django.db.models import QuerySet
 
 from bunkerflow.audit import kinds, tree
 from bunkerflow.audit.kinds import Kind
 from bunkerflow.audit.models import Log, Position
 from bunkerflow.audit.sealing import signing, vault
+from bunkerflow.database import threads
 from bunkerflow.runtime.follower import Follower, Round
 from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker
@@ -16,6 +19,8 @@ from bunkerflow.runtime.roles import Worker
 logger = structlog.get_logger(__name__)
 
 LEASE = "seal"
+_PARTS = 6
+"""So many transactions make a round, which ends with a checkpoint."""
 
 
 def follower(kind: Kind) -> Follower:
@@ -24,7 +29,7 @@ def follower(kind: Kind) -> Follower:
         kind.backlog,
         done_at="sealed_at",
         size=kind.size,
-        size_per_round=kind.size_per_round,
+        size_per_round=_PARTS * kind.size_per_transaction,
         follow=partial(_seal, kind),
         has_chores=signing.is_due,
     )
@@ -56,14 +61,17 @@ def catch_up_if_able(kind: Kind) -> None:
 
 
 def _seal(kind: Kind, this_round: Round) -> None:
-    log = signing.open_log()
-    records = kind.records(**{f"{kind.backlog_id}__in": this_round.ids})
-    leaves = kind.read(records) if this_round.ids else {}
-    # What was landed again keeps its first leaf. A row that comes round again is also how one might slip a record in.
-    if passed_over := set(Position.objects.filter(name__among=set(leaves)).values_list("name", flat=True)):
-        passed_over |= set(map(kind.leaf_name, kind.unaccounted(records)))
-    if unreadable := [name for name, leaf in leaves.items() if not leaf]:
-        logger.error("not_sealed", records=unreadable[:10], detail="They cannot be read. Run `bunkerflow reconcile`.")
-    with this_round.recording():
-        tree.append(log, {name: leaf for name, leaf in leaves.items() if leaf and name not in passed_over})
+    def records(part: Round) -> QuerySet[Any]:
+        return kind.records(**{f"{kind.backlog_id}__in": part.ids})
+
+    log, parts = signing.open_log(), this_round.parts(kind.size_per_transaction)
+    for part, leaves in threads.ahead(lambda each: kind.read(records(each)), parts):
+        # What was landed again keeps its first leaf. A row that comes round again is also how one might slip one in.
+        if passed_over := set(Position.objects.filter(name__among=set(leaves)).values_list("name", flat=True)):
+            passed_over |= set(map(kind.leaf_name, kind.unaccounted(records(part))))
+        if unreadable := [name for name, leaf in leaves.items() if not leaf]:
+            detail = "They cannot be read. Run `bunkerflow reconcile`."
+            logger.error("not_sealed", records=unreadable[:10], detail=detail)
+        with part.recording():
+            tree.append(log, {name: leaf for name, leaf in leaves.items() if leaf and name not in passed_over})
     signing.sign()

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 
 from bunkerflow.database.outages import DATABASE_AWAY
+from ingestion import config
 from ingestion.pipeline import mappings
 from landing.deals import schemas
 from landing.deals.configuration import Rules
@@ -27,7 +28,7 @@ _LOADED_AT = monotonic()
 
 def digest() -> str:
     """Covers all of our configuration that bears on a deal: the version, the rules, and a word for each source."""
-    current = mappings.with_documents()
+    current = config.current()
     sources = [
         (name, each.document, each.default_side, sorted(each.credit_types), sorted(each.fees))
         for name, each in current.sources.items()
@@ -45,11 +46,11 @@ def includes_ours() -> bool:
 def in_force() -> Rules:
     """The rules of the stored deals, which may be another process's."""
     stored = Basis.objects.values_list("rules", flat=True).first()
-    return msgspec.json.decode(stored, type=Rules) if stored else Rules.of(mappings.with_documents())
+    return msgspec.json.decode(stored, type=Rules) if stored else _our_rules()
 
 
 def is_ours() -> bool:
-    return Basis.objects.filter(digest=digest()).exists()
+    return Basis.objects.filter(digest=digest(), rules=_as_stored(_our_rules())).exists()
 
 
 def kept_by_another() -> QuerySet[Basis]:
@@ -73,8 +74,17 @@ def is_outdated() -> bool:
 
 def adopt() -> None:
     if not is_ours():
-        rules = schemas.encode(Rules.of(mappings.with_documents())).decode()
+        rules = _as_stored(_our_rules())
         Basis.objects.update_or_create(defaults={"digest": digest(), "rules": rules, "kept_until": None})
+
+
+def _our_rules() -> Rules:
+    """Saved mappings are the same for every process, so they are no part of the digest."""
+    return Rules.of(mappings.with_documents())
+
+
+def _as_stored(rules: Rules) -> str:
+    return schemas.encode(rules).decode()
 
 
 class Keeper:

@@ -7,7 +7,7 @@ is not at fault. While the matcher's tally holds, only one portion, chosen at ra
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
@@ -112,7 +112,7 @@ def _some_portion() -> Iterator[set[str]]:
     known = _known_lanes()
     if known[_FEW_DOCUMENTS:].exists():
         first = known.filter(id__gte=secrets.token_hex(4)).order_by("id").first() or ""
-        yield set(lanes.portion(known.filter(lane__gte=first).distinct()))
+        yield from islice(lanes.portions(known.filter(lane__gte=first).distinct()), 1)
     else:
         yield from _all_portions()
 
@@ -121,14 +121,7 @@ def _all_portions() -> Iterator[set[str]]:
     known = _known_lanes()
     emptied = ~Exists(known.filter(lane=OuterRef("lane")))
     others = (model._default_manager.filter(emptied).values_list("lane", flat=True) for model in _SENTENCES)
-    return chain.from_iterable(_portions(each.distinct()) for each in (known, *others))
-
-
-def _portions(all_lanes: QuerySet[Any, Any]) -> Iterator[set[str]]:
-    after = ""
-    while portion := lanes.portion(all_lanes.filter(lane__gt=after)):
-        after = portion[-1]
-        yield set(portion)
+    return chain.from_iterable(lanes.portions(each.distinct()) for each in (known, *others))
 
 
 def _differences(portion: set[str], rules: Rules) -> Iterator[str]:

@@ -47,21 +47,22 @@ class Filing:
         events = LandedEvent.objects.filter(landing__id__among=set(landing_ids))
         self._of_events = checksums.of(events)  # first, so that a change in between spoils it
         self._new = {each.id: each for each in sorted(read(events, rules), key=attrgetter("revision"))}
-        self._replaced: set[str] = set()
-        self.stale_lanes: set[str] = set()
+
+    def save(self) -> set[str]:
+        """Call it in a transaction. Returns the lanes that have changed."""
+        replaced: set[str] = set()
+        stale: set[str | None] = set()
         earlier = FiledDocument.objects.filter(id__among=set(self._new))
         for id, revision, lane, reference in earlier.values_list("id", "revision", "lane", "reference"):
             if revision > self._new[id].revision:
                 del self._new[id]
             else:
-                self._replaced.add(id)
-                self.stale_lanes.update(filter(None, [lane, reference and lanes.fee_lane(reference)]))
-        self.stale_lanes.update(each.lane for each in self._new.values() if each.lane)
-
-    def save(self) -> None:
+                replaced.add(id)
+                stale.update([lane, reference and lanes.fee_lane(reference)])
         rows = sorted(self._new.values(), key=attrgetter("id"))
-        tally.replace(FiledDocument, self._replaced, tally.table(rows, _SCHEMA))
+        tally.replace(FiledDocument, replaced, tally.table(rows, _SCHEMA))
         tally.add(self._of_events)
+        return set(filter(None, stale.union(map(attrgetter("lane"), rows))))
 
 
 def read(events: QuerySet[LandedEvent], rules: Rules) -> Iterable[Filed]:

@@ -30,7 +30,7 @@ FOLLOWER = Follower(
     Landing,
     "matched_at",
     "event_count",
-    lanes.DOCUMENTS_AT_A_TIME,
+    rounds.PORTIONS * lanes.DOCUMENTS_AT_A_TIME,
     rounds.follow,
     has_chores=lambda: _has_chores() or not basis.is_ours(),
 )

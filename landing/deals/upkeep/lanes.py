@@ -1,6 +1,6 @@
 """Lanes: the documents that are matched together, which are one ship's for one grade, or the fees of one reference."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -38,13 +38,13 @@ def filed(keys: Iterable[Key]) -> dict[Key, Document]:
     return {each.key: each for each in _read(id__among=set(map(document_id, keys)), lane__isnull=False).values()}
 
 
-def portion(waiting: QuerySet[Any, Any]) -> list[str]:
-    """The first of these lanes, with about `DOCUMENTS_AT_A_TIME` documents between them."""
-    first = list(waiting.order_by("lane")[:_LANES_AT_A_TIME])
-    documents = FiledDocument.objects.filter(lane__among=set(first)).order_by("lane").values_list("lane", flat=True)
-    if len(first) > 1 and (last := documents[DOCUMENTS_AT_A_TIME:].first()):
-        return first[: first.index(last) + 1]
-    return first
+def portions(lanes: QuerySet[Any, Any]) -> Iterator[set[str]]:
+    """Yields these lanes in order, a few at a time, with about `DOCUMENTS_AT_A_TIME` documents between them."""
+    after = ""
+    while first := list(lanes.filter(lane__gt=after).order_by("lane")[:_LANES_AT_A_TIME]):
+        filed = FiledDocument.objects.filter(lane__among=set(first)).order_by("lane").values_list("lane", flat=True)
+        after = (len(first) > 1 and filed[DOCUMENTS_AT_A_TIME:].first()) or first[-1]
+        yield set(first[: first.index(after) + 1])
 
 
 def gather(lanes: Collection[str], decisions: Collection[Decision]) -> Gathered:

@@ -77,10 +77,12 @@ class Result:
         for model, spent, new in self.differences():
             old = model._default_manager.filter(id__among=spent.union(map(itemgetter(0), new)))
             if model is models.Deal:
-                dates = {*old.values_list("date", flat=True), *map(itemgetter(2), new)}
-                models.StaleDate.objects.bulk_create(models.StaleDate(date=day) for day in dates)
+                dates = dict(old.values_list("id", "date"))
+                changed = {*dates.values(), *map(itemgetter(2), new)}
+                models.StaleDate.objects.bulk_create(models.StaleDate(date=day) for day in changed)
+            old_ids = set(dates if model is models.Deal else old.values_list("id", flat=True))
             new.sort(key=itemgetter(0))  # ids are hashes, so rows in their order touch each page of an index once
-            tally.replace(model, set(old.values_list("id", flat=True)), tally.table(new, _SCHEMAS[model]))
+            tally.replace(model, old_ids, tally.table(new, _SCHEMAS[model]))
 
     def _add(self, deal: Deal) -> None:
         id, lane, documents = self._ids[deal.key], lanes.lane_of(deal.lowest_order), []

@@ -5,6 +5,7 @@ transaction, and may be killed at any point.
 """
 
 from collections.abc import Collection
+from itertools import islice
 
 import pyarrow as pa
 from django.db.models import Count, F
@@ -20,8 +21,9 @@ from landing.deals.upkeep.filing import Filing
 from landing.deals.upkeep.results import Result
 from landing.models import LandedEvent, Landing
 
+PORTIONS = 6
+"""So many make a round. Another thread reads or matches the next while one is stored."""
 _NOTICES_PER_ROUND = 5_000
-_PORTIONS_PER_ROUND = 6
 
 
 def follow(this_round: Round) -> None:
@@ -33,16 +35,22 @@ def follow(this_round: Round) -> None:
                 _start_over(is_repair=is_repair)
                 _drop(notices, acts)
         return
-    if this_round.ids or notices:
-        filing = Filing(this_round.ids, basis.in_force())
-        stale = filing.stale_lanes | _concerned(notices)
-        with this_round.recording():
-            filing.save()
-            _mark(stale)
+    rules = basis.in_force()
+    if notices:
+        with this_round.fenced():
+            _mark(_concerned(notices))
             _drop(notices, acts)
-        del filing
+    parts = this_round.parts(lanes.DOCUMENTS_AT_A_TIME)
+    for part, filing in threads.ahead(lambda each: Filing(each.ids, rules), parts):
+        with part.recording():
+            _mark(filing.save())
     if not this_round.more_may_wait:
-        _match_stale(this_round)
+        # Only this round files documents, so both threads read the same ones.
+        portions = islice(lanes.portions(StaleLane.objects.values_list("lane", flat=True)), PORTIONS)
+        for _, result in threads.ahead(lambda each: Result(each, rules.settings()), portions):
+            with this_round.fenced():
+                result.save()
+                tally.replace(StaleLane, result.lanes)
 
 
 def _notices() -> tuple[list[Notice], int]:
@@ -51,29 +59,6 @@ def _notices() -> tuple[list[Notice], int]:
         return [], 0
     with snapshot():
         return list(Notice.objects.order_by("id")[:_NOTICES_PER_ROUND]), tally.of_acts()
-
-
-def _match_stale(this_round: Round) -> None:
-    """Matches some portions of the stale lanes. Another thread matches the next while one is stored.
-
-    Only this round files documents, so both threads read the same ones.
-    """
-    stale = StaleLane.objects.values_list("lane", flat=True)
-    portion = lanes.portion(stale)
-    if not portion:
-        return
-    settings = basis.in_force().settings()
-    result = Result(portion, settings)
-    with threads.helper("match") as thread:
-        for to_come in reversed(range(_PORTIONS_PER_ROUND)):
-            portion = lanes.portion(stale.filter(lane__gt=portion[-1])) if to_come else []
-            coming = thread.submit(Result, portion, settings) if portion else None
-            with this_round.fenced():
-                result.save()
-                tally.replace(StaleLane, result.lanes)
-            if not coming:
-                return
-            result = coming.result()
 
 
 def _start_over(*, is_repair: bool) -> None:

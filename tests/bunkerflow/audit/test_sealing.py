@@ -1,5 +1,6 @@
 """Sealing, the routes, keys, and what follows a kill or a restore."""
 
+import dataclasses
 import json
 import secrets
 import shutil
@@ -20,6 +21,7 @@ from bunkerflow.runtime.models import Lease
 from ingestion.models import Batch, Revision
 from landing import store
 from landing.models import LakeDate, LakeTie, LandedEvent, Landing
+from landing.sealing import EVENTS
 from tests.bunkerflow.audit.support import backup, findings, keys, proven_leaf, push, seal_some
 
 LOG = Log, Tile, Bundle, Position
@@ -68,6 +70,22 @@ def test_what_is_not_sealed_yet_is_pending(api, command):
     assert api.metric("bunkerflow_seal_lag_seconds") > 0
     report = command("audit", "verify", "--json").json
     assert (report["ok"], report["treeSize"], report["pending"]) == (True, 1, 1)
+
+
+def test_an_event_that_has_yet_to_land_is_known(api, monkeypatch):
+    seal_some(api)
+    monkeypatch.setattr("bunkerflow.messaging.relay.deliver_now", lambda *_, **__: None)
+    [on_its_way] = push(api, 4)
+    assert len(api.all("/events")) == 3
+    assert api.get("/audit/proof", eventId=on_its_way).verdict == "not_sealed_yet"
+    assert api.get("/audit/proof", eventId="0" * 32).status == 404
+
+
+def test_a_round_of_several_transactions_seals_each_event_once(api, command):
+    events = [event for number in range(4) for event in push(api, number)]
+    sealer.follower(dataclasses.replace(EVENTS, size_per_transaction=1)).step()
+    assert [api.get("/audit/proof", eventId=each).data["index"] for each in events] == [0, 1, 2, 3]
+    assert findings(command) == set()
 
 
 def test_a_bound_key_gets_only_its_own_sources_leaves(api, command):
