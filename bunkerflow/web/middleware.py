@@ -55,7 +55,7 @@ def trace_requests(respond: Handler) -> Handler:
     def middleware(request: HttpRequest) -> HttpResponseBase:
         if request.path.startswith(_POLLED_PATHS):
             return respond(request)
-        method = request.method if request.method in HTTPMethod.__members__ else "_OTHER"
+        method = str(request.method) if request.method in HTTPMethod.__members__ else "_OTHER"
         with tracing.span(method, [tracing.from_headers(request.headers)], "server") as span:
             try:
                 response = respond(request)
