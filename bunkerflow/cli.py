@@ -1,6 +1,7 @@
 """The `bunkerflow` command, which is `manage.py` under another name."""
 
 import gc
+import json
 import os
 import sys
 from itertools import takewhile
@@ -10,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
 from bunkerflow import __version__, home
-from bunkerflow.management import catalog, offline
+from bunkerflow.management import catalog, diagnosis, offline
 from bunkerflow.variables import VARIABLES
 
 _HELP = ("-h", "--help")
@@ -52,6 +53,11 @@ def _run(name: str, arguments: list[str]) -> None:
         os.environ |= dict.fromkeys(VARIABLES, "")  # help is most needed where a setting is wrong
     elif name in catalog.DETACHED:
         home.leave_alone()
-    django.setup()
+    try:
+        django.setup()
+    except ImproperlyConfigured as error:
+        if name == "doctor" and "--json" in arguments:
+            print(json.dumps(diagnosis.to_json([diagnosis.Finding("Settings", "failed", str(error))])))
+        raise
     gc.freeze()  # what has been imported stays, so no collection need walk it
     execute_from_command_line(argv)

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import environ
 from django.core.exceptions import ImproperlyConfigured
@@ -57,12 +58,17 @@ def postgres_database(url: str) -> dict[str, Any]:
         raise ImproperlyConfigured(
             "DATABASE_URL must start with postgres://. Leave it unset to use SQLite in BUNKERFLOW_HOME."
         )
+    invalid = ImproperlyConfigured(
+        "DATABASE_URL is not a valid URL. Percent-encode special characters in the password."
+    )
     try:
+        parts = urlsplit(url)
         database: dict[str, Any] = environ.Env.db_url_config(url)
     except ValueError:
-        raise ImproperlyConfigured(
-            "DATABASE_URL is not a valid URL. Percent-encode special characters in the password."
-        ) from None
+        raise invalid from None
+    # A password with a bare / or # in it would be taken for a host or a name, which errors repeat.
+    if "@" in parts.path + parts.fragment or ("@" in parts.query and not parts.path):
+        raise invalid
     # libpq's own limits let a silent server hold a caller for minutes.
     patience = {"connect_timeout": 5, "keepalives_idle": 15, "keepalives_interval": 5, "keepalives_count": 3}
     database["OPTIONS"] = patience | database.get("OPTIONS", {})

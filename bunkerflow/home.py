@@ -10,6 +10,8 @@ from tempfile import NamedTemporaryFile
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+from bunkerflow.variables import text
+
 _OWN_FILES = ("bunkerflow.sqlite3", "secret_key", "audit_keys", "set-aside", "before-restore")
 
 _is_left_alone = False
@@ -19,6 +21,11 @@ def leave_alone() -> None:
     """Call it before the settings load, which then make and change nothing. The secret key is a throwaway."""
     global _is_left_alone
     _is_left_alone = True
+
+
+def is_needed() -> bool:
+    """With all three set, there is no home, and the file system may be read-only."""
+    return not all(map(text, ["BUNKERFLOW_SECRET_KEY", "DATABASE_URL", "BUNKERFLOW_LAKE"]))
 
 
 def prepare(home: Path, holds_lake: bool) -> Path:

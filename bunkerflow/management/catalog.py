@@ -8,6 +8,7 @@ from bunkerflow import __version__
 GROUPS = {
     "Start": {
         "serve": "Run the API, the console and every worker",
+        "doctor": "Try every configured service and right",
     },
     "Bring trades in": {
         "import_file": "Import a CSV file, a workbook or JSON",

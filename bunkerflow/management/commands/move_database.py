@@ -1,6 +1,5 @@
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import CommandError, CommandParser
@@ -51,11 +50,10 @@ class Command(base.Command):
 
 def _target(url: str) -> dict[str, Any]:
     try:
-        parts, target = urlsplit(url), environment.postgres_database(url)
-    except (ImproperlyConfigured, ValueError):
+        target = environment.postgres_database(url)
+    except ImproperlyConfigured:
         raise CommandError(_BAD_URL) from None
-    # A password with a bare / or # in it would be taken for a host or a name, which errors repeat.
-    if "@" in parts.path + parts.fragment or ("@" in parts.query and not parts.path) or not target.get("NAME"):
+    if not target.get("NAME"):
         raise CommandError(_BAD_URL)
     return target
 

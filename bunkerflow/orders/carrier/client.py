@@ -12,6 +12,7 @@ from bunkerflow.contract import jsontext
 from bunkerflow.orders.carrier import breaker, config
 from bunkerflow.orders.errors import Unavailable
 from bunkerflow.orders.models import Step
+from bunkerflow.runtime.loop import Outage
 from bunkerflow.web import keys
 
 MODES = ["Healthy", "FailTwiceThenSucceed", "AlwaysFail500", "Timeout", "RateLimited429"]
@@ -23,6 +24,7 @@ _LARGEST_REPLY_BYTES = 64 * 1024
 _LONGEST_REFERENCE = 200
 _LONGEST_REASON = 2000
 _REFUSALS = (400, 402, 410, 422)
+_SIGNS_OF_LIFE = {*range(200, 500), 501} - {401, 403, 407}
 
 # By step: the method, the path, and the name under which the reply gives the carrier's reference.
 _CALLS: dict[str, tuple[str, str, str]] = {
@@ -75,6 +77,28 @@ def call(step: Step) -> Outcome:
     return outcome
 
 
+def try_out() -> str:
+    """Raises `Outage` unless the carrier answers. Its API has no call without an effect, so this asks for its root."""
+    config.check()
+    try:
+        with (
+            _session() as session,
+            session.get(config.url(), timeout=config.timeout_seconds(), allow_redirects=False, stream=True) as reply,
+        ):
+            status = reply.status_code
+    except requests.RequestException as error:
+        raise Outage(f"It could not be reached ({type(error).__name__}). Check BUNKERFLOW_CARRIER_URL.") from None
+    if status not in _SIGNS_OF_LIFE:
+        raise Outage(f"It answered {status}. Check BUNKERFLOW_CARRIER_URL, and any password in it.")
+    return f"{urlsplit(config.url()).hostname} answers. Nothing was booked, so its calls are untried."
+
+
+def _session() -> requests.Session:
+    session = requests.Session()
+    session.trust_env = not keys.is_loopback(urlsplit(config.url()).hostname or "")  # no proxy reaches this machine
+    return session
+
+
 def _with_retries(step: Step) -> Outcome:
     retrying = tenacity.Retrying(
         retry=tenacity.retry_if_result(_is_worth_retrying),
@@ -102,9 +126,9 @@ def _attempt(step: Step) -> Outcome:
     headers = {"Idempotency-Key": step.key} | ({"X-Simulation-Mode": step.mode} if step.mode else {})
     headers |= tracing.to_headers(tracing.here())
     try:
-        with requests.Session() as session:
-            session.trust_env = not keys.is_loopback(urlsplit(url).hostname or "")  # no proxy reaches this machine
-            with session.request(
+        with (
+            _session() as session,
+            session.request(
                 method,
                 url,
                 json=step.request or None,
@@ -112,8 +136,9 @@ def _attempt(step: Step) -> Outcome:
                 timeout=seconds,
                 allow_redirects=False,
                 stream=True,
-            ) as reply:
-                return _judge(reply, _start_of(reply), reference_name)
+            ) as reply,
+        ):
+            return _judge(reply, _start_of(reply), reference_name)
     except requests.Timeout:
         return _failed(f"The carrier did not answer within {seconds:g} s.")
     except requests.RequestException as error:

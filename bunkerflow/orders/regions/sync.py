@@ -16,6 +16,7 @@ from bunkerflow.orders.models import Region, Standing
 from bunkerflow.orders.regions import config, merging, statements
 from bunkerflow.orders.regions import standing as standings
 from bunkerflow.orders.regions.statements import InvalidState, Message, Want
+from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Job
 from bunkerflow.web import keys
 
@@ -74,6 +75,21 @@ def exchange(name: str, want: Want | None = None) -> bool:
         if error:
             log.warning("region_sync_failed", peer=name, error=error)
     return not error
+
+
+def try_out(name: str) -> str:
+    """Raises `Outage` unless the peer has that name and accepts this region's key. Neither side changes.
+
+    The message has no public key. A peer refuses that only after those checks, and before it stores anything.
+    """
+    if (peer := config.required().peers[name]).key_env and not peer.key:
+        raise Outage(f"The variable {peer.key_env}, which key_env names, is not set.")
+    try:
+        _post(Message(config.required().name, name, public_key="", challenge="", answering="", statements=[]))
+    except (_Failed, OrderError) as failure:
+        if not (isinstance(failure, _Failed) and failure.code == "invalid_state"):
+            raise Outage(f"{str(failure)[:_LONGEST_ERROR]} Check its url and key_env.") from None
+    return "It answers under that name, and accepts the key."
 
 
 def _call(message: Message) -> None:
