@@ -12,6 +12,7 @@ from bunkerflow.audit.kinds import Kind
 from bunkerflow.audit.models import Log, Position
 from bunkerflow.audit.sealing import signing, vault
 from bunkerflow.database import threads
+from bunkerflow.runtime import leases
 from bunkerflow.runtime.follower import Follower, Round
 from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker
@@ -42,6 +43,15 @@ def step() -> bool:
 
 def workers() -> list[Worker]:
     return [Worker(LEASE, step, idle_seconds=1)]
+
+
+def begin() -> None:
+    """Signs a new installation's first checkpoint, so that its keys can be asked for at once."""
+    if not Log.objects.exists():
+        with suppress(Outage), leases.hold(LEASE) as lease:  # the worker meets the outage again, and reports it
+            if lease:
+                signing.open_log()
+                signing.sign()
 
 
 def catch_up() -> None:

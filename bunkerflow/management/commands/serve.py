@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 from django.db import connection
 
+from bunkerflow.audit.sealing import sealer
 from bunkerflow.management import base, demo, welcome
 from bunkerflow.messaging.transports.kafka import roles as kafka
 from bunkerflow.runtime import loop, roles, schedule
@@ -48,6 +49,8 @@ class Command(base.Command):
             demo.set_up()
             overrides["BUNKERFLOW_CARRIER_URL"] = settings.BUNKERFLOW_CARRIER_URL  # the simulated one has a port now
         workers = [] if options["api_only"] else _workers()
+        if workers:
+            sealer.begin()
         greeting = welcome.greeting(url, welcome.create_first_admin())
         connection.close()
 

@@ -1,11 +1,13 @@
 """Packs and keys as files on disk."""
 
 import os
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from io import BytesIO
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryFile
 
 from bunkerflow.audit.tlog import notes
 from landing.closes.pack import checking, contents, envelope
@@ -49,16 +51,17 @@ def key_text(path: Path) -> str:
 @contextmanager
 def replacing(path: Path) -> Iterator[Callable[[bytes], None]]:
     """Yields a function that writes the file whole or not at all. A folder that cannot be written fails at once."""
-    draft = NamedTemporaryFile(dir=path.parent, prefix=".bunkerflow-", suffix=".part", delete=False)  # noqa: SIM115
+    TemporaryFile(dir=path.parent).close()
+    draft = path.with_name(f".bunkerflow-{secrets.token_hex(8)}.part")
 
     def write(content: bytes) -> None:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-        Path(draft.name).replace(path)
+        with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
 
     try:
-        with draft:
-            yield write
+        yield write
     finally:
-        Path(draft.name).unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)

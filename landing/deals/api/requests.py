@@ -1,5 +1,6 @@
 """The query strings and bodies of the routes for deals."""
 
+from datetime import date, datetime
 from typing import Any
 
 from rest_framework import serializers
@@ -16,6 +17,16 @@ def _text(help_text: str = "", *, required: bool = False) -> serializers.CharFie
     return serializers.CharField(required=required, max_length=200, help_text=help_text)
 
 
+class _Day(serializers.DateField):
+    """Takes a time too, as the filters of trades do. It stands for its date as it is written."""
+
+    def to_internal_value(self, value: Any) -> date:
+        try:
+            return datetime.fromisoformat(value).date()
+        except ValueError:
+            return super().to_internal_value(value)
+
+
 class DealFilter(Shape):
     reference = _text("An order's, whatever its case, spaces and punctuation.")
     vesselImo = _text()
@@ -27,8 +38,8 @@ class DealFilter(Shape):
 
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | {
-            "from": serializers.DateField(required=False, help_text="The first date to include."),
-            "to": serializers.DateField(required=False, help_text="The last date to include."),
+            "from": _Day(required=False, help_text="The first date to include."),
+            "to": _Day(required=False, help_text="The last date to include."),
         }
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:

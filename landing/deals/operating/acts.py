@@ -44,7 +44,14 @@ def withdraw(decision_id: int, actor: str) -> Decision:
         before, decision.withdrawn_at = decision_json(decision), timezone.now()
         decision.save()
         _tell_matcher(decision)
-        trail.record(actor, "withdraw", f"decision {decision.pk}", before=before, after=decision_json(decision))
+        trail.record(
+            actor,
+            "withdraw",
+            f"decision {decision.pk}",
+            before=before,
+            after=decision_json(decision),
+            record_id=decision.record_id,
+        )
     return decision
 
 
@@ -56,8 +63,8 @@ def accept(breaks: Collection[Break], reason: str, actor: str) -> int:
     accepted = queries.acceptances(breaks)
     new = {each.figures: each for each in breaks if each.id not in accepted}
     Acceptance.objects.bulk_create(Acceptance(figures=figures, reason=reason, actor=actor) for figures in new)
-    changes = (trail.Change(f"break {each.id}", each.record, {"reason": reason}) for each in new.values())
-    trail.record_many(actor, "accept", changes)
+    changes = (_change(each, each.record, {"reason": reason}) for each in new.values())
+    trail.record_many(actor, "accept", changes, reason=reason)
     return len(new)
 
 
@@ -66,7 +73,7 @@ def reopen(breaks: Collection[Break], actor: str) -> int:
     """Takes back the acceptance of the breaks. Returns how many had one."""
     sql.lock("acceptances", ["all"])
     accepted = queries.acceptances(breaks)
-    changes = [trail.Change(f"break {id}", {"reason": each.reason}, None) for id, each in accepted.items()]
+    changes = [_change(each, {"reason": accepted[each.id].reason}, None) for each in set(breaks) if each.id in accepted]
     trail.record_many(actor, "reopen", changes)
     return Acceptance.objects.filter(figures__among={each.figures for each in accepted.values()}).delete()[0]
 
@@ -110,8 +117,12 @@ def _decide(deal: Deal, key: Key, reason: str, actor: str, *, links: bool) -> De
     )
     _tell_matcher(decision)
     after = decision_json(decision) | {"dealId": deal.id}
-    trail.record(actor, after["action"], f"decision {decision.pk}", after=after)
+    trail.record(actor, after["action"], f"decision {decision.pk}", after=after, reason=reason, record_id=key[1])
     return decision
+
+
+def _change(found: Break, before: object, after: object) -> trail.Change:
+    return trail.Change(f"break {found.id}", before, after, found.record.documents[0].source_record_id)
 
 
 def _tell_matcher(decision: Decision) -> None:

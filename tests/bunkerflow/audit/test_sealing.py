@@ -72,6 +72,11 @@ def test_what_is_not_sealed_yet_is_pending(api, command):
     assert (report["ok"], report["treeSize"], report["pending"]) == (True, 1, 1)
 
 
+def test_a_new_installation_has_keys_before_anything_is_sealed(api):
+    sealer.begin()
+    assert notes.verify(api.get("/audit/checkpoint").content.decode(), keys(api)).size == 0
+
+
 def test_an_event_that_has_yet_to_land_is_known(api, monkeypatch):
     seal_some(api)
     monkeypatch.setattr("bunkerflow.messaging.relay.deliver_now", lambda *_, **__: None)

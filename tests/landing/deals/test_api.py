@@ -33,6 +33,7 @@ def test_a_link_holds_through_amendments_until_it_is_withdrawn(desk, api, betwee
         assert api.request("DELETE", f"/decisions/{linked['decisionId']}").data["withdrawnAtUtc"]
     assert sorted(desk.deals()) == ["ds", "t"]
     assert actions(api) == ["link", "withdraw"]
+    assert [each["reason"] for each in api.all("/audit", recordId="d")][1:] == ["The broker confirms it"]
 
 
 def test_keeping_a_note_out_of_one_deal_leaves_it_the_other(desk, between_two):
@@ -86,6 +87,7 @@ def test_an_accepted_break_stays_closed_until_its_figures_change(desk, api):
     assert (desk.breaks(), actions(api)) == ([("quantity_differs", "ds")], ["accept"])
     api.post(f"/breaks/{short['id']}/accept", {"reason": "Still full"})
     assert api.post(f"/breaks/{short['id']}/reopen").data["state"] == "open"
+    assert [each["reason"] for each in api.all("/audit", recordId="d")][1:] == ["Still full", "Tanks were full"]
 
 
 def test_a_note_with_a_mistyped_ship_points_to_the_deal_with_its_reference(desk, api):
@@ -123,6 +125,7 @@ def test_filters_and_pages(desk, api):
     for filters in [
         *({"reference": "p 2"}, {"vesselImo": f"IMO {OTHER_SHIP}"}, {"port": "nl rtm"}, {"product": "mgo"}),
         *({"counterparty": "SKAGEN MARINE FUELS"}, {"stage": "ordered"}, {"from": "2026-09-01", "to": "2026-09-01"}),
+        {"from": "2026-09-01T00:00:00Z", "to": "2026-09-01T23:59:59+08:00"},
     ]:
         assert list(desk.deals(**filters)) == ["b"]
         assert desk.summary(by="customer", **filters)["items"] == [
