@@ -77,9 +77,9 @@ class Site:
     def start(self, *arguments, **env):
         return self.spawn(self._command(arguments), **env)
 
-    def spawn(self, command, **env):
+    def spawn(self, command, kind=Process, **env):
         log = self.folder / f"process-{len(self._processes)}.log"
-        self._processes.append(Process(command, log, cwd=self.folder, env=self.env | env))
+        self._processes.append(kind(command, log, cwd=self.folder, env=self.env | env))
         return self._processes[-1]
 
     def serve(self, *arguments, **env):

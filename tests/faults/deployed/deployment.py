@@ -23,7 +23,7 @@ from tests.support.kafka.broker import Broker
 from tests.support.kafka.client import Kafka
 from tests.support.programs import eventually, free_port
 from tests.support.receiver import SECRET, Receiver
-from tests.support.site import ROOT, Site
+from tests.support.site import ROOT, Process, Site
 
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 ROLES = [
@@ -82,7 +82,7 @@ class Deployment:
         for name in names:
             eventually(partial(self.is_live, name), seconds=180)
 
-    def launch(self, name, program=None):
+    def launch(self, name, program=None, kind=Process):
         """Does not wait for it."""
         executable, *arguments = shlex.split(SERVICES[name.split()[0]]["command"])
         port = self.site.port if name == "api" else free_port()
@@ -92,7 +92,7 @@ class Deployment:
         env = {"PGAPPNAME": name, "BUNKERFLOW_CARRIER_URL": carrier}
         if name.startswith("matcher"):  # it needs the API's sources, which nobody is to pull
             env["BUNKERFLOW_DEMO_URL"] = self.api.url
-        self.processes[name] = self.site.spawn([*map(str, command)], **env)
+        self.processes[name] = self.site.spawn([*map(str, command)], kind, **env)
         if executable == "bunkerflow":
             self.probes[name] = Api.at(f"http://127.0.0.1:{port}")
 
