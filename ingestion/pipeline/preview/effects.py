@@ -100,7 +100,10 @@ class Effects:
         effects["rejected"]["unread"] = self._unread
         return {"effects": effects, "changes": self._changes}
 
-    def tables(self) -> Iterator[Table]:
+    def tables(self) -> list[Table]:
+        return [self._effects_table(), *([self._changes_table()] if self._changes else [])]
+
+    def _effects_table(self) -> Table:
         effects = titled_table("What it would do", "", "Trades", "Tonnes", "USD", "Change in tonnes", "Change in USD")
         for kind, each in self._kinds.items():
             figures = f"{each.trades:,}", f"{each.amounts.tonnes:,.3f}", f"{each.amounts.usd:,.2f}"
@@ -108,16 +111,17 @@ class Effects:
             effects.add_row(kind, *figures, *change)
         if self._unread:
             effects.caption = f"Rejected records whose amounts cannot all be read: {self._unread:,}"
-        yield effects
-        if self._changes:
-            changes = titled_table("Changed trades", "Record id", "Outcome", "Field", "Old", "New")
-            for change in self._changes[:_SHOWN_IN_A_TERMINAL]:
-                for place, each in enumerate(change["differences"] or [{}]):
-                    named = ("", "") if place else (change["sourceRecordId"], change["outcome"])
-                    changes.add_row(*map(plain, [*named, *(each.get(key) or "" for key in ("field", "old", "new"))]))
-            if len(self._changes) > _SHOWN_IN_A_TERMINAL:
-                changes.caption = f"The first {_SHOWN_IN_A_TERMINAL}. --json lists up to {MOST_CHANGES:,}."
-            yield changes
+        return effects
+
+    def _changes_table(self) -> Table:
+        changes = titled_table("Changed trades", "Record id", "Outcome", "Field", "Old", "New")
+        for change in self._changes[:_SHOWN_IN_A_TERMINAL]:
+            for place, each in enumerate(change["differences"] or [{}]):
+                named = ("", "") if place else (change["sourceRecordId"], change["outcome"])
+                changes.add_row(*map(plain, [*named, *(each.get(key) or "" for key in ("field", "old", "new"))]))
+        if len(self._changes) > _SHOWN_IN_A_TERMINAL:
+            changes.caption = f"The first {_SHOWN_IN_A_TERMINAL}. --json lists up to {MOST_CHANGES:,}."
+        return changes
 
 
 def _differences(old: Payload | None, new: Payload | None) -> Iterator[dict[str, str | None]]:

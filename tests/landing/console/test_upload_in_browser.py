@@ -88,6 +88,9 @@ def test_three_suppliers_and_their_next_month(site, page, tmp_path):
     tonnes = ["60.5", "85", "980.25", "980.25", "1100", "1250", "1500.25", "1500.25"]
     assert sorted(row["QuantityMt"] for row in site.lake_rows()) == list(map(Decimal, tonnes))
 
+    (tmp_path / "again.csv").write_bytes(suppliers.SEPTEMBER + b"\n")
+    assert site.run_json("import_file", tmp_path / "again.csv", "--source", "skagen")["duplicate"] == 1
+
     corrected = suppliers.AUGUST.replace(b"1.250;612,25", b"1.200;615").replace(b"Pris", b"Enhedspris")
     upload(page, tmp_path / "august.csv", corrected, "skagen")
     see(page, "New: 'Enhedspris'. Gone: 'Pris'.")

@@ -26,6 +26,7 @@ from ingestion.values.unused.contradictions import contradiction
 BASIS = ("document", "sheet", "encoding")
 """The settings on which the columns, and the fields to choose them for, depend."""
 
+_NO_HEADER = "No row names the columns. Put a row of titles above the first trade, and preview again."
 _ALSO_OPTIONS = ("decimal", "date_order", "timezone", "encoding")
 _MAY_SHARE_A_COLUMN = (
     {"tradedAtUtc", "deliveryDate", "sourceVersion"},
@@ -104,7 +105,8 @@ class Proposal:
 
 def propose(file: IO[bytes], source: str, options: Options, basis: Settings | None = None) -> Proposal:
     """Starts from the source's mapping that shares most columns with the file. `basis` overrules its `BASIS`."""
-    starts = [_start(file, source, options, basis, saved) for saved in opening.in_force(source) or [None]]
+    starts = [_start(file, source, options, basis, saved) for saved in opening.in_force(source)]
+    starts = starts or [_start(file, source, options, basis, None)]
     start = max(starts, key=lambda each: (bool(each.saved), bool(each.columns), len(each.kept.get("fields", ()))))
     if start.saved and mapping.parse(start.saved.settings).get("document") == start.settings.get("document"):
         return start
@@ -155,7 +157,7 @@ def _columns(file: IO[bytes], source: str, options: Options, basis: Settings) ->
     except FileRefused as refusal:
         if refusal.code not in opening.MAPPABLE and not reading.tables:
             raise
-        obstacle = str(refusal)
+        obstacle = _NO_HEADER if refusal.code == "missing_columns" else str(refusal)
     columns = next((table() for table in (*reading.tables, *reading.left_out)), {})
     return columns, "" if columns else obstacle
 

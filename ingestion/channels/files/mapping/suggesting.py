@@ -35,16 +35,16 @@ def document(columns: Columns) -> str | None:
 
 
 def settings(columns: Columns, kind: str | None, kept: Settings) -> Settings:
-    """Adds to the settings that are kept from an earlier mapping."""
+    """Adds to the settings that are kept from an earlier mapping. The way that this file writes its values wins."""
     own, fixed = kept.get("fields", {}), kept.get("defaults", {})
     taken = {*own.values(), *kept.get("ignore", ())}
     found = fields({name: values for name, values in columns.items() if name not in taken}, kind, own) | own
-    guessed = {
-        "id": _id(columns, kind, found),
+    shown = {
         "decimal": _only(_marks(columns, found)),
         "date_order": _only(_orders(value for field in _DATES for value in columns.get(found.get(field, ""), ()))),
     }
-    return guessed | kept | {"fields": found, "defaults": dict(_defaults(kind, found)) | fixed}
+    guessed = {"id": _id(columns, kind, found)} | kept | {key: each or kept.get(key) for key, each in shown.items()}
+    return guessed | {"fields": found, "defaults": dict(_defaults(kind, found)) | fixed}
 
 
 def fields(columns: Columns, kind: str | None, settled: Collection[str] = ()) -> dict[str, str]:
@@ -69,17 +69,23 @@ def fields(columns: Columns, kind: str | None, settled: Collection[str] = ()) ->
 
 
 def _score(field: str, name: str, values: list[str], is_usual: bool) -> float:
-    fits, said = _fits(field, values), vocabulary.says(field, name)
-    if not is_usual and field == "quantityMt" and labels.of_name(name).currency:
+    said = vocabulary.says(field, name, in_compounds=field in names.REQUIRED)
+    if field == "quantityMt" and (labels.of_name(name).currency or vocabulary.says("priceUsdPerMt", name)):
         return 0
     if field == "priceUsdPerMt" and all(labels.of_name(name)):  # such as USD/MT
         said = 1
     by_name = _BY_USUAL_NAME if is_usual else said and _BY_WORD + said
-    if fits is False:
-        return by_name / 10 if is_usual or (field in _OFTEN_BY_NAME and not _fits("density", values)) else 0
+    if not by_name and field not in _TELLING:
+        return 0
+    if (fits := _fits(field, values)) is False:
+        return (
+            by_name / 10
+            if is_usual or (field in _OFTEN_BY_NAME and vocabulary.says(field, name) and not _are_numbers(values))
+            else 0
+        )
     if fits is None:
-        return by_name if is_usual or not _fits("tradedAtUtc", values) else by_name / 10
-    return by_name + _BY_VALUES if field in _TELLING else by_name and by_name + _BY_WORD
+        return by_name if is_usual or not _fits("tradedAtUtc", values) else 0
+    return by_name + _BY_VALUES if field in _TELLING else by_name + _BY_WORD
 
 
 def _fits(field: str, values: list[str]) -> bool | None:
@@ -91,6 +97,10 @@ def _fits(field: str, values: list[str]) -> bool | None:
         with suppress(BadValue):
             passed += bool(read(value))
     return passed * 2 >= len(judged)
+
+
+def _are_numbers(values: list[str]) -> bool:
+    return bool(_fits("quantityMt", values))
 
 
 def _reader(field: str) -> Callable[[str], Any] | None:
@@ -152,7 +162,7 @@ def _id(columns: Columns, kind: str | None, found: dict[str, str]) -> list[str]:
     numbered = {Document.DELIVERY: "bdnNumber", Document.INVOICE: "invoiceNumber"}.get(Document(kind or "order"), "")
     if not (first := found.get(numbered) or found.get("tradeReference")):
         return []
-    free = (name for name in columns if name not in found.values() and _fits("density", columns[name]))
+    free = (name for name in columns if name not in found.values() and _are_numbers(columns[name]))
     lines = [name for name in free if vocabulary.says(vocabulary.LINE, name)][:1]
     sides = [found["side"]] if kind == Document.ORDER and "side" in found else []
     return [first, *lines, *sides] if kind or lines else []

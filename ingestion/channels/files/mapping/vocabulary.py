@@ -9,16 +9,18 @@ from ingestion.values.text import name_words
 LINE = "line"
 """No field: the number of a line within an order or an invoice."""
 
+_SHORTEST_PART_BYTES = 4  # four letters, or two Chinese characters
 _WORDS = {
-    "tradeReference": "reference ref order deal stem nomination po contract confirmation ordre ordrenr ordrenummer "
-    "auftrag auftragsnr auftragsnummer bestellung bestellnr bestellnummer referenz ordernr ordernummer referentie "
-    "commande pedido referencia orden ordine riferimento sipariş zamówienie заказ сделка παραγγελία 订单号 注文番号",
+    "tradeReference": "reference ref order deal stem nomination po contract confirmation handel beleg ordre auftrag "
+    "bestell referenz referentie bonnr "
+    "commande pedido referencia orden ordine riferimento sipariş zamówienie заказ сделка παραγγελία 订单 注文番号",
     "vesselImo": "imo имо vessel ship skib skip fartyg schiff schip navire buque navio nave gemi statek судно 船舶",
     "port": "port locode havn havnekode hamn hafen haven puerto porto liman порт λιμάνι 港口 港",
     "product": "product grade fuel produkt brændstof drivstoff bränsle sorte kraftstoff brandstof produit producto "
     "produto prodotto combustible ürün paliwo топливо продукт марка καύσιμο 油品 油種",
     "quantityMt": "quantity qty tonnes tonnage tons ton mt volume weight mængde mengde mängd antal vægt menge gewicht "
-    "tonnen hoeveelheid quantité cantidad toneladas quantidade quantità miktar ilość количество масса ποσότητα 数量",
+    "tonnen hoeveelheid geleverd quantité cantidad toneladas quantidade quantità miktar ilość количество масса "
+    "ποσότητα 数量",
     "priceUsdPerMt": "price rate pmt pris enhedspris stykpris preis einzelpreis prijs prix precio preço prezzo fiyat "
     "cena цена τιμή 单价 単価 价格",
     "counterparty": "counterparty supplier seller vendor account leverandør leverantör sælger modpart lieferant "
@@ -44,10 +46,12 @@ _WORDS = {
 }
 
 
-def says(field: str, name: str) -> float:
-    """Gives the share of a column's name, word for word, that means the field."""
-    words = [_bare(word) for word in name_words(name).split()]
-    return sum(word in _words(field) for word in words) / len(words) if words else 0
+def says(field: str, name: str, *, in_compounds: bool = False) -> float:
+    """Gives the share of a column's name, word for word, that means the field. A part of a word counts half."""
+    words, known = [_bare(word) for word in name_words(name).split()], _words(field)
+    parts = [each for each in known if len(each.encode()) >= _SHORTEST_PART_BYTES] if in_compounds else []
+    found = (1 if word in known else any(part in word for part in parts) / 2 for word in words)
+    return sum(found) / len(words) if words else 0
 
 
 @cache

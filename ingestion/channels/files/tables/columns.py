@@ -42,12 +42,14 @@ def is_same(one: Iterable[str], other: Iterable[str]) -> bool:
 
 
 def of_table(layout: Layout, source: Source) -> Columns:
-    """A header whose names say too little is known by its shape."""
+    """A header whose names say too little is known by its shape. A table without a header has no columns."""
     with closing(layout.sheet.rows()) as rows:
         first = list(islice(rows, layout.header_rows.stop + _SAMPLED_ROWS))
     header, start = layout.header, layout.header_rows.stop - 1
     if header.missing:
         header, start = _by_shape(first, source) or (header, start)
+        if signs.could_be_trade(header.titles):  # taken for a header, the first trade would be lost
+            return {}
     body = [row for row in first[start:] if not isinstance(row, BrokenRow)]
     body = list(filter(signs.could_be_trade, body)) or body
     return {

@@ -219,7 +219,7 @@ class MappingForm(BasisForm):
 class _NumberField(forms.DecimalField):
     """It is saved as a number, so that the file's own decimal mark has no bearing on it."""
 
-    def to_python(self, value: Any) -> Decimal | None:
+    def to_python(self, value: Any) -> Any:
         if "," in str(value):
             raise forms.ValidationError("Write it with a decimal point and no thousands mark, as in 1.085.")
         return super().to_python(value)

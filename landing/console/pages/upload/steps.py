@@ -69,14 +69,14 @@ class _Step:
             if refusal.code == "columns_changed":
                 said = " ".join(detail.message for detail in refusal.details)
                 return asked | {"question": f"The columns have changed since {self._source} was mapped. {said}"}
-            is_about_names = refusal.code == "missing_columns" and asked["mapping"].proposal.columns
-            return asked | {"question": _UNKNOWN_NAMES if is_about_names else str(refusal)}
+            question = _UNKNOWN_NAMES if refusal.code == "missing_columns" else str(refusal)
+            return asked | {"question": asked["question"] or question}
 
     def _mapped(self, is_answered: bool) -> dict[str, Any]:
         require(self._request, permissions.MAP)
         data = self._request.POST
         basis = BasisForm(data, prefix=PREFIX) if is_answered else None
-        proposal = proposing.propose(self._file, self._source, self._options, basis and basis.settings())
+        proposal = proposing.propose(self._file, self._source, self._options, basis.settings() if basis else None)
         form = MappingForm(proposal, data if is_answered else None)
         if not form.is_bound:
             mistakes = [error for errors in basis.errors.values() for error in errors] if basis else []

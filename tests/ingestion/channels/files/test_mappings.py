@@ -80,6 +80,7 @@ def test_other_columns_ask_again_keep_what_still_holds_and_leave_the_old_ones_le
     assert "New: 'Tons'. Gone: 'Mængde'." in str(refusal(renamed, source="skagen"))
     assert refusal(CLEAN, source="skagen").code == "columns_changed"
     assert proposed(renamed).settings.items() >= {"decimal": ",", "id": ["Ordre", "Linje"], **SKAGEN}.items()
+    assert proposed(renamed.replace(b";620;", b";620.5;")).settings["decimal"] == "."
     assert [mapped(renamed)["accepted"], imported(SEPTEMBER, "skagen")["accepted"]] == [1, 1]
 
 

@@ -33,6 +33,11 @@ ROW = "A-1;9074729;DKFRC;VLSFO;60,5;815;K;13-08-2026"
         ),
         (german(), "Auftrag|Schiffsnr.|Hafen|Sorte|Menge (kg)|USD/MT|Lieferant|Datum", ([], None, None)),
         (HOUSTON, "Stem #|Ship|Loc|Fuel|Tonnes|Rate|Vendor|Booked", ([], ".", "mdy")),
+        (
+            lines("Belegnr;Schiff;Ladehafen;Artikel;Liefermenge;Preis pro Ton;Lieferant;Belegdatum", ROW).encode(),
+            "Belegnr|Schiff|Ladehafen|Artikel|Liefermenge|Preis pro Ton|Lieferant|Belegdatum",
+            ([], ",", "dmy"),
+        ),
         (lines("a;b;c;d;e;f;g;h", ROW).encode(), "|b|c|d||||h", ([], None, "dmy")),
         (
             lines(
@@ -42,7 +47,7 @@ ROW = "A-1;9074729;DKFRC;VLSFO;60,5;815;K;13-08-2026"
             ([], ",", "dmy"),
         ),
     ],
-    ids=["Danish", "no evidence", "German", "American", "values alone", "a ship's name"],
+    ids=["Danish", "no evidence", "German", "American", "compounds", "values alone", "a ship's name"],
 )
 def test_names_and_values_suggest_the_columns(content, columns, others):
     settings = proposed(content).settings
@@ -95,6 +100,11 @@ def test_a_header_of_two_rows_is_one():
 def test_a_row_of_units_is_no_header():
     content = danish(";;;;;t;USD/t;", "1;1;9074729;DKFRC;MGO;60,5;815;13-08-2026")
     assert column(mapped(content, options=TRY, **SKAGEN), "quantityMt") == [60.5]
+
+
+def test_a_trade_is_never_offered_as_a_header():
+    proposal = proposed(lines(ROW, ROW).encode())
+    assert (proposal.columns, proposal.obstacle[:24]) == ({}, "No row names the columns")
 
 
 def test_the_encoding_comes_before_the_columns():
