@@ -7,11 +7,13 @@ import psycopg
 import pytest
 from django.contrib.auth.models import Group, User
 from django.db import connection
+from django.utils import timezone
 
 from bunkerflow.audit.sealing import sealer
 from bunkerflow.database import copying, retirement
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.web.models import Identity
+from ingestion.models import Mapping
 from landing.lake import writer
 from landing.models import LakeTie
 from tests.support.postgres import Postgres
@@ -46,6 +48,7 @@ def test_everything_moves_and_the_lake_follows(api, command, url, settings, tmp_
     assert command("keys", "create", "desk", "--scope", "read").status == 0
     User.objects.create_user("ada").groups.add(Group.objects.first())
     Identity.objects.create(user=User.objects.get(), issuer="https://login.example", subject="1")
+    Mapping.objects.create(source="a", settings="", headers=[["Mængde"]], saved_by="ada", saved_at=timezone.now())
     OutboxEntry.objects.update(traces=["a place", ""])
     sealer.catch_up()
     api.push("b")

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from django.utils import timezone
+
 from bunkerflow.contract.fields import BY_NAME, Document
 from bunkerflow.contract.jsontext import Number
 from ingestion import config
@@ -84,7 +86,7 @@ def _score(field: str, name: str, values: list[str], is_usual: bool) -> float:
             else 0
         )
     if fits is None:
-        return by_name if is_usual or not _fits("tradedAtUtc", values) else 0
+        return by_name if is_usual or _are_numbers(values) or not _fits("tradedAtUtc", values) else 0
     return by_name + _BY_VALUES if field in _TELLING else by_name + _BY_WORD
 
 
@@ -123,7 +125,7 @@ def _date(value: str) -> bool:
         moment = times.read_time(date_cells.restored(DAY_ZERO, value), "", Dialect())
     except BadValue as error:
         return error.code == "ambiguous_date"
-    return moment.date() >= config.current().rules.earliest_trade_date and not (value.isdigit() and len(value) > 8)
+    return config.current().rules.earliest_trade_date <= moment.date() and moment.year <= timezone.now().year + 1
 
 
 def _readings(value: str) -> dict[str, Any]:
