@@ -81,19 +81,12 @@ def filled(events: pa.Table) -> pa.Table:
     return events.select([place for place, column in enumerate(events.columns) if column.null_count < len(events)])
 
 
-def to_stream(events: pa.Table) -> memoryview:
-    """Writes events in Arrow's streaming format."""
-    sink, events = pa.BufferOutputStream(), filled(events)
-    with pa.ipc.new_stream(sink, events.schema) as stream:
-        stream.write_table(events)
-    return memoryview(sink.getvalue())
-
-
-def from_stream(content: bytes) -> pa.Table:
-    """Is the reverse of `to_stream`, also for a stream that was written before a field was added."""
-    events = pa.concat_tables([EVENTS.empty_table(), pa.ipc.open_stream(content).read_all()], promote_options="default")
-    events.validate(full=True)
-    return events.combine_chunks()
+def completed(events: pa.Table) -> pa.Table:
+    """Is the reverse of `filled`, also for events that were stored before a field was added."""
+    absent = [field for field in EVENTS if field.name not in events.column_names and field.name in PAYLOADS.names]
+    for field in absent:
+        events = events.append_column(field, pa.nulls(len(events), field.type))
+    return events.select(EVENTS.names).cast(EVENTS)
 
 
 def new_events(
@@ -146,7 +139,7 @@ def content_digests(payloads: pa.Table) -> list[bytes]:
     """Gives each row's digest. A row without a trade time has a cancellation's."""
     required, blank = [_text(payloads[field.column]) for field in REQUIRED], _constant("")
     if has_documents(payloads):
-        optional = [_join(f"\n{field.name}=", _text(payloads[field.column])) for field in OPTIONAL]
+        optional = [join(f"\n{field.name}=", _text(payloads[field.column])) for field in OPTIONAL]
         content = pc.binary_join_element_wise(*required, _constant("\n"), null_handling="replace")
         content = pc.binary_join_element_wise(content, *optional, blank, null_handling="replace")
         content = pc.if_else(payloads["traded_at_utc"].is_valid(), content, None)
@@ -168,7 +161,7 @@ def encode(events: pa.Table) -> list[bytes]:
         events["revision"],
     )
     return _bytes(
-        _join(
+        join(
             *('{"eventId":"', events["event_id"], '","eventType":"', events["event_type"]),
             *('","schemaVersion":', _told_once(events["schema_version"]), document, ',"sourceSystem":"', source),
             *(
@@ -191,12 +184,12 @@ def _payloads(events: pa.Table) -> tuple[pa.Array, str | pa.Array]:
     """Gives the JSON of each payload, and the member `document` that its event has too, if any."""
     if not has_documents(events):
         parts = [part for field in REQUIRED for part in (",", f'"{field.name}":', *_value(field, events))]
-        return _join("{", *parts[1:], "}"), ""
+        return join("{", *parts[1:], "}"), ""
     blank, null = _constant(""), _constant("null")
-    members = [_join(f',"{each.name}":', pc.coalesce(_join(*_value(each, events)), null)) for each in FIELDS]
-    optional = pc.if_else(events["document"].is_valid(), _join(*members[len(REQUIRED) :]), blank)
-    payloads = pc.binary_replace_slice(_join(*members[: len(REQUIRED)], optional, "}"), 0, 1, "{")
-    document = pc.coalesce(_join(',"document":"', events["document"], '"'), blank)
+    members = [join(f',"{each.name}":', pc.coalesce(join(*_value(each, events)), null)) for each in FIELDS]
+    optional = pc.if_else(events["document"].is_valid(), join(*members[len(REQUIRED) :]), blank)
+    payloads = pc.binary_replace_slice(join(*members[: len(REQUIRED)], optional, "}"), 0, 1, "{")
+    document = pc.coalesce(join(',"document":"', events["document"], '"'), blank)
     return pc.if_else(events["traded_at_utc"].is_valid(), payloads, None), document
 
 
@@ -209,10 +202,10 @@ def _value(field: Field, events: pa.Table) -> list[str | pa.Array]:
 
 
 def _keys(sources: str | pa.Array, record_ids: pa.Array, revisions: pa.Array, line_break: str) -> pa.Array:
-    first = _join(sources, ":", record_ids)
+    first = join(sources, ":", record_ids)
     if (pc.max(revisions).as_py() or 1) == 1:
         return first
-    return pc.if_else(pc.equal(revisions, _constant(1)), first, _join(first, line_break, _text(revisions)))
+    return pc.if_else(pc.equal(revisions, _constant(1)), first, join(first, line_break, _text(revisions)))
 
 
 def _text(values: pa.Array) -> pa.Array:
@@ -220,7 +213,7 @@ def _text(values: pa.Array) -> pa.Array:
     if values.type != TIME:
         return values.cast(TEXT)
     written = pc.binary_replace_slice(values.cast(pa.timestamp("us")).cast(TEXT), 10, 11, "T")
-    return _join(pc.replace_substring(written, ".000000", ""), "+00:00")
+    return join(pc.replace_substring(written, ".000000", ""), "+00:00")
 
 
 def _told_once(values: pa.Array) -> str | pa.Array:
@@ -237,8 +230,8 @@ def _escaped(texts: pa.Array) -> pa.Array:
     return texts
 
 
-def _join(*parts: str | pa.Array) -> pa.Array:
-    """Null wherever a part is."""
+def join(*parts: str | pa.Array) -> pa.Array:
+    """Joins texts and columns of text, row by row. It is null wherever a part is."""
     runs = groupby(parts, lambda part: isinstance(part, str))
     merged = [each for is_text, run in runs for each in ([pa.scalar("".join(run), TEXT)] if is_text else run)]
     return pc.binary_join_element_wise(*merged, _constant(""))

@@ -16,10 +16,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 DAMAGED = "outbox_entry_damaged"
-# Fewer events than this are smaller as JSON.
-_WORTH_A_TABLE = 100
-_ARROW = b"\xff\xff\xff\xff"
-"""How an Arrow stream begins, and no list does."""
 
 Messages: TypeAlias = "list[bytes] | pa.Table"
 """Their bodies, or a table of events."""
@@ -30,23 +26,16 @@ def pack(messages: Messages) -> bytes:
         return blobs.pack(messages)
     from bunkerflow.contract import tables  # a process that never meets a table starts without Arrow
 
-    is_few = len(messages) < _WORTH_A_TABLE
-    return blobs.pack(tables.encode(messages)) if is_few else blobs.compress(tables.to_stream(messages))
+    return blobs.pack(tables.encode(messages) if len(messages) < blobs.WORTH_A_TABLE else tables.filled(messages))
 
 
 def unpack(blob: bytes | memoryview) -> list[bytes]:
     """Gives the messages' bodies. Raises `Unreadable`."""
     try:
-        if not (content := blobs.decompress(blob)).startswith(_ARROW):
-            return list(map(force_bytes, blobs.items_in(content)))
+        if isinstance(messages := blobs.load(blob), list):
+            return list(map(force_bytes, messages))
         from bunkerflow.contract import tables
 
-        return tables.encode(tables.from_stream(content))
+        return tables.encode(tables.completed(messages))
     except Exception as error:  # damage shows in many ways, even as a size too large to allocate
         raise Unreadable(Problem("", DAMAGED, f"The outbox entry cannot be unpacked: {describe(error)}.")) from error
-
-
-def check(blob: bytes | memoryview) -> None:
-    """Raises what `blobs.unpack` would for a damaged entry. A table is left to its checksum."""
-    if not (content := blobs.decompress(blob)).startswith(_ARROW):
-        blobs.items_in(content)

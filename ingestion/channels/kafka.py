@@ -17,7 +17,7 @@ from ingestion.config.kafka import Kafka
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.parsing import parse_record, parse_records
-from ingestion.pipeline.records import Block, Offset, RawRecord
+from ingestion.pipeline.records import Block, Offset, Places, RawRecord
 from ingestion.pipeline.results import Counts
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
@@ -63,17 +63,17 @@ def _counts(feed: Kafka, message: StreamMessage) -> bool:
 
 
 def _records(source: str, feed: Kafka, messages: list[StreamMessage]) -> Iterator[RawRecord | Block]:
-    for is_bare_json, run in groupby(messages, lambda each: (each.value or b"").startswith(b"{")):
+    runs = groupby(messages, lambda each: (each.partition, (each.value or b"").startswith(b"{")))
+    for (partition, is_bare_json), run in runs:
         alike = list(run)
-        streams = [f"kafka {each.topic} {each.partition}" for each in alike]
         # The timestamp tells a message from an earlier one at its offset, in a topic that was deleted and made again.
-        places = [(each.offset, each.timestamp) for each in alike]
+        offsets, stamps = [each.offset for each in alike], [each.timestamp for each in alike]
+        wording = alike[0].origin.removesuffix(str(offsets[0])), ""
+        places = Places(f"kafka {feed.topic} {partition}", offsets, stamps, wording)
         if is_bare_json:
-            values, origins = [each.value or b"" for each in alike], [each.origin for each in alike]
-            yield from parse_records(source, values, origins, streams, places)
+            yield from parse_records(source, [each.value or b"" for each in alike], places)
         else:
-            offsets = (Offset(stream, *place) for stream, place in zip(streams, places, strict=True))
-            yield from map(partial(_record, source, feed), alike, offsets)
+            yield from map(partial(_record, source, feed), alike, map(places.offset, range(len(alike))))
 
 
 def _record(source: str, feed: Kafka, message: StreamMessage, offset: Offset) -> RawRecord:

@@ -3,7 +3,8 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import repeat
+from itertools import groupby, repeat
+from typing import Any
 
 import pyarrow as pa
 
@@ -20,38 +21,48 @@ class Records:
         self.pieces: dict[int, RawRecord | Block] = {}
         """Each by its first row."""
         self.sources: list[str] = []
-        self.raws: list[bytes] = []
-        self.origins: list[str] = []
-        self.streams: list[str] = []
-        """Each record's `Offset.stream`, or blank."""
-        self.places: list[tuple[int, int]] = []
-        """Its `Offset.position` and `Offset.stamp`."""
         for piece in pieces:
-            self.pieces[len(self.raws)] = piece
-            if isinstance(piece, Block):
-                self.sources += repeat(piece.source, len(piece.raws))
-                self.raws += piece.raws
-                self.origins += piece.origins
-                self.streams += piece.streams
-                self.places += piece.places
-            else:
-                self.sources.append(piece.source)
-                self.raws.append(piece.raw)
-                self.origins.append(piece.origin)
-                self.streams.append(piece.offset.stream if piece.offset else "")
-                self.places.append((piece.offset.position, piece.offset.stamp) if piece.offset else (0, 0))
+            self.pieces[len(self.sources)] = piece
+            self.sources += repeat(piece.source, len(piece.raws) if isinstance(piece, Block) else 1)
         self.singles = {row: piece for row, piece in self.pieces.items() if isinstance(piece, RawRecord)}
         self._starts = list(self.pieces)
 
     def __len__(self) -> int:
-        return len(self.raws)
+        return len(self.sources)
 
     def __getitem__(self, row: int) -> RawRecord:
-        piece = self.pieces[start := self._starts[bisect_right(self._starts, row) - 1]]
+        piece = self.pieces[start := self._start_of(row)]
         return piece.record(row - start) if isinstance(piece, Block) else piece
 
     def __iter__(self) -> Iterator[RawRecord]:
-        return map(self.__getitem__, range(len(self)))
+        return self.picked(range(len(self)))
+
+    def picked(self, rows: Iterable[int]) -> Iterator[RawRecord]:
+        """Yields the records at these rows, which should be in order."""
+        for start, own in groupby(rows, self._start_of):
+            piece = self.pieces[start]
+            yield from piece.records([row - start for row in own]) if isinstance(piece, Block) else [piece]
+
+    def raw_input(self) -> pa.Table:
+        """Gives each record's origin and bytes."""
+        origins, raws = [], []
+        for is_block, run in groupby(self.pieces.values(), lambda piece: isinstance(piece, Block)):
+            pieces: list[Any] = list(run)
+            if is_block:
+                origins += [each.places.origins() for each in pieces]
+                raws += [each.raws for each in pieces]
+            else:
+                origins.append(pa.array([each.origin for each in pieces], tables.TEXT))
+                raws.append(pa.array([each.raw for each in pieces], pa.binary()))
+        return pa.table([pa.concat_arrays(origins), pa.concat_arrays(raws)], ["origin", "raw"])
+
+    def raw(self, row: int) -> bytes:
+        piece = self.pieces[start := self._start_of(row)]
+        raw: bytes = piece.raws[row - start].as_py() if isinstance(piece, Block) else piece.raw
+        return raw
+
+    def _start_of(self, row: int) -> int:
+        return self._starts[bisect_right(self._starts, row) - 1]
 
 
 @dataclass
@@ -95,10 +106,17 @@ class Candidates:
         return len(self.record_ids)
 
     def __getitem__(self, row: int) -> Candidate:
+        return self._candidate(row, self.records[row])
+
+    def __iter__(self) -> Iterator[Candidate]:
+        return self.picked(range(len(self)))
+
+    def picked(self, rows: Sequence[int]) -> Iterator[Candidate]:
+        """Yields the candidates at these rows, which should be in order."""
+        return map(self._candidate, rows, self.records.picked(rows))
+
+    def _candidate(self, row: int, record: RawRecord) -> Candidate:
         problems = self.problems.get(row, ())
         is_live = not problems and row not in self.cancellations
         said = self.record_ids[row], problems, is_live, self.digests[row], self.versions[row]
-        return Candidate(self.records[row], *said, self.payloads, row, row in self.repeats, self.own_ids.get(row, ""))
-
-    def __iter__(self) -> Iterator[Candidate]:
-        return map(self.__getitem__, range(len(self)))
+        return Candidate(record, *said, self.payloads, row, row in self.repeats, self.own_ids.get(row, ""))

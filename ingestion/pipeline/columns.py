@@ -1,6 +1,6 @@
 """Columns of values as they were sent, and applying a rule for one value to them: once for each distinct value."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain, compress, count
 from typing import Any, NamedTuple, TypeVar
@@ -19,28 +19,63 @@ _WORTH_ARROW = 50
 
 
 class Column:
-    """One field's cells: each text, a `jsontext.Number`, None, or any other JSON."""
+    """One field's cells: each text, a `jsontext.Number`, None, or any other JSON.
 
-    def __init__(self, cells: Sequence[Any], parts: Sequence["Column"] = ()) -> None:
-        """Converts the cells at once, while the processor still has them at hand, unless its `parts` have."""
-        self.cells = cells
+    Those of one kind of text are kept in Arrow alone, and become Python's values again only if they are asked for.
+    """
+
+    def __init__(self, cells: Sequence[Any] | pa.Array, kind: type = str) -> None:
+        """`kind` is that of the cells, if they come in Arrow."""
         self.texts: pa.Array | None = None
         """The cells in Arrow, with null for those that it cannot hold as text. None for a short column."""
-        self.kinds: set[type] = set().union(*(each.kinds for each in parts)) or set(map(type, cells))
-        if parts and all(each.texts is not None for each in parts):
-            self.texts = pa.concat_arrays([each.texts for each in parts])
-        elif len(cells) >= _WORTH_ARROW:
+        self.kind: type | None = None
+        """The cells' one type, if `texts` has them all."""
+        if isinstance(cells, pa.Array):
+            self.texts, self.kind = cells, kind
+            return
+        if len(cells) >= _WORTH_ARROW:
             self.texts = _texts(cells)
+            if not self.texts.null_count and len(kinds := set(map(type, cells))) == 1:
+                self.kind = kinds.pop()
+                return
+        self.cells = cells
+
+    @cached_property
+    def cells(self) -> Sequence[Any]:
+        return self._values(self.texts)
 
     @classmethod
     def joined(cls, columns: Sequence["Column"]) -> "Column":
-        return columns[0] if len(columns) == 1 else cls(_Chained([each.cells for each in columns]), columns)
+        if len(columns) == 1:
+            return columns[0]
+        if (kind := columns[0].kind) and all(each.kind is kind for each in columns):
+            return cls(pa.concat_arrays([each.texts for each in columns]), kind)
+        return cls(list(chain.from_iterable(each.cells for each in columns)))
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.cells if self.texts is None else self.texts)
 
-    def picked(self, rows: Iterable[int]) -> "Column":
-        return Column(list(map(self.cells.__getitem__, rows)))
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Column, (self.texts, self.kind) if self.kind else (self.cells,)
+
+    def picked(self, rows: Sequence[int]) -> "Column":
+        if self.texts is None or not self.kind:
+            return Column(list(map(self.cells.__getitem__, rows)))
+        return Column(self.texts.take(pa.array(rows, pa.int32())), self.kind)
+
+    def distinct(self) -> tuple[list[Any], pa.Array] | None:
+        """Gives the distinct cells, and each row's place among them. None unless all are of one kind.
+
+        The JSON number 1.250 equals the text "1.250", and is read differently.
+        """
+        if self.texts is None or not self.kind:
+            return None
+        coded = self.texts.dictionary_encode()
+        return self._values(coded.dictionary), coded.indices
+
+    def _values(self, texts: pa.Array) -> list[Any]:
+        values: list[Any] = texts.to_pylist()
+        return list(map(self.kind, values)) if self.kind and self.kind is not str else values
 
     def has_blank(self) -> bool:
         texts = self.texts
@@ -49,26 +84,6 @@ class Column:
         least, most = pc.min_max(texts).as_py().values()
         is_all_visible = least >= "!" and most < "\x7f"  # as to how each starts
         return not is_all_visible and any(map(is_blank, texts.unique().to_pylist()))
-
-
-class _Chained(Sequence[Any]):
-    """Sequences, one after another. Most columns are read only through Arrow, so they are copied only on demand."""
-
-    def __init__(self, parts: Sequence[Sequence[Any]]) -> None:
-        self._parts = parts
-
-    @cached_property
-    def _all(self) -> list[Any]:
-        return list(self)
-
-    def __len__(self) -> int:
-        return sum(map(len, self._parts))
-
-    def __iter__(self) -> Iterator[Any]:
-        return chain.from_iterable(self._parts)
-
-    def __getitem__(self, row: Any) -> Any:
-        return self._all[row]
 
 
 def _texts(cells: Sequence[Any]) -> pa.Array:
@@ -124,11 +139,8 @@ class Answers(NamedTuple):
 
 def once_each(rule: Callable[..., Any], *columns: Column) -> Answers:
     """Calls the rule with one cell of each column, once for each distinct row of them."""
-    texts = columns[0].texts if len(columns) == 1 else None
-    # The JSON number 1.250 equals the text "1.250", and is read differently.
-    if texts is not None and not texts.null_count and len(kinds := columns[0].kinds) == 1:
-        coded = texts.dictionary_encode()
-        return Answers(list(map(rule, map(next(iter(kinds)), coded.dictionary.to_pylist()))), coded.indices)
+    if len(columns) == 1 and (coded := columns[0].distinct()):
+        return Answers(list(map(rule, coded[0])), coded[1])
     keys = list(zip(*map(_keys, columns), strict=True))
     rows = dict(zip(keys, count()))
     distinct = list(map(rule, *(map(column.cells.__getitem__, rows.values()) for column in columns)))
@@ -136,7 +148,7 @@ def once_each(rule: Callable[..., Any], *columns: Column) -> Answers:
 
 
 def _keys(column: Column) -> Sequence[Hashable]:
-    if column.kinds <= {str, type(None)}:
+    if set(map(type, column.cells)) <= {str, type(None)}:
         return column.cells
     keys: list[Any] = [(type(cell), cell if isinstance(cell, str) else repr(cell)) for cell in column.cells]
     return keys

@@ -146,4 +146,4 @@ def _names_the_fuel(cancellation: Candidate, said: Collection[object], config: C
 
 def _reject(batch: Candidates, row: int) -> None:
     batch.problems[row] = [*batch.problems.get(row, ()), _NEEDS_ID]
-    batch.record_ids[row], batch.digests[row] = "", blake2b(batch.records.raws[row], digest_size=16).digest()
+    batch.record_ids[row], batch.digests[row] = "", blake2b(batch.records.raw(row), digest_size=16).digest()

@@ -1,7 +1,7 @@
 """One batch's view of the trades that it touches, and of what it does to them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from itertools import compress, count, repeat
 from operator import lt
@@ -65,20 +65,29 @@ class Judge:
         self._is_pulled = channel is Channel.BATCH
         self._holding = {name for name, source in config.sources.items() if source.on_change == "hold"}
         self._batch, sources, ids = batch, set(batch.records.sources), Counter(batch.record_ids)
-        self.trades, self.earlier_batches = _load_trades(sources, ids.keys() - {""})
-        self.trades.update(unstored or {})
+        past = _revisions(sources, ids)
+        self.earlier_batches = {revision[-1] for revision in past}
         self.discards = Discards(batch, sources)
         self.lettered = rejections.named_in_letters(sources, ids)
         """The ids that had a dead letter before this batch."""
         self.receipted = receipts.rows_with_one(batch.records)
 
-        known = {record_id for _, record_id in self.trades} | self.lettered
+        odd = {*self.receipted, *batch.problems, *batch.cancellations, *batch.repeats}
+        odd.update(row for row, each in batch.records.singles.items() if each.replay or each.ruling or each.hold)
+        known = {revision[1] for revision in past} | {record_id for _, record_id in unstored or ()} | self.lettered
         known.update(compress(ids, map(lt, repeat(1), ids.values())))
-        rows = {*compress(count(), map(known.__contains__, batch.record_ids)), *self.receipted}
-        rows.update(batch.problems, batch.cancellations, batch.repeats)
-        rows.update(row for row, record in batch.records.singles.items() if record.replay)
-        self._doubtful = [batch[row] for row in (range(len(batch)) if self.discards else sorted(rows))]
-        """The candidates that may be anything but the first word on a new trade."""
+        rows = sorted(odd.union(compress(count(), map(known.__contains__, batch.record_ids))))
+        self._repeated: set[int] = set()
+        if self.discards:
+            rows = list(range(len(batch)))
+        elif unstored is None:
+            storied = self.lettered.union(map(batch.record_ids.__getitem__, odd))
+            constant, self._repeated = _constant_trades(batch, rows, past, storied)
+            rows = [row for row in rows if batch.record_ids[row] not in constant]
+            past = [revision for revision in past if revision[1] not in constant]
+        self.trades = _trades(past) | dict(unstored or {})
+        self._doubtful = list(batch.picked(rows))
+        """The candidates that may be anything but the first word on a new trade, or the same again."""
 
         _load_parties(self.trades, self._doubtful)
         self._plain_digests = _plain_digests(self.trades, self._doubtful, config, rulebook)
@@ -97,9 +106,9 @@ class Judge:
         self.raised_versions: dict[tuple[str, str, int], Version] = {}
 
     def enter_all(self, ticks: Sequence[int]) -> Results:
-        """Judges the batch. Most of it is new trades, which need no judging."""
+        """Judges the batch. Most of it is new trades and exact repeats, which need no judging."""
         judged = {each.row: self.enter(each, arrivals.time_of(ticks[each.row])) for each in self._doubtful}
-        return Results(self._batch, judged)
+        return Results(self._batch, judged, self._repeated)
 
     def enter(self, candidate: Candidate, arrived_at: datetime) -> Result:
         """Judges one record against its trade's past, and adds it to that."""
@@ -265,9 +274,28 @@ def _load_parties(trades: Mapping[TradeKey, Trade], candidates: Sequence[Candida
         trades[key].parties = ship, counterparty
 
 
-def _load_trades(sources: Collection[str], record_ids: Collection[str]) -> tuple[dict[TradeKey, Trade], set[int]]:
-    """The trades that exist, and the batches that made their revisions."""
-    rows = _revisions(sources, record_ids)
+def _constant_trades(
+    batch: Candidates, rows: Iterable[int], past: Iterable[tuple[Any, ...]], left_out: set[str]
+) -> tuple[set[str], set[int]]:
+    """Finds the ids under which only one thing has ever been said, and the rows that say it again."""
+    first = {revision[1]: (revision[0], bytes(revision[3]), revision[4]) for revision in past}
+    varied = left_out | {id for id, times in Counter(revision[1] for revision in past).items() if times > 1}
+    varied.update(revision[1] for revision in past if revision[2] > 1)
+    again = []
+    for row in rows:
+        record_id = batch.record_ids[row]
+        said = batch.records.sources[row], batch.digests[row], versions.to_text(batch.versions[row])
+        if record_id not in first:
+            first[record_id] = said
+        elif first[record_id] == said:
+            again.append(row)
+        else:
+            varied.add(record_id)
+    return first.keys() - varied, {row for row in again if batch.record_ids[row] not in varied}
+
+
+def _trades(rows: Iterable[tuple[Any, ...]]) -> dict[TradeKey, Trade]:
+    """Sums up stored revisions by trade."""
     trades: dict[TradeKey, Trade] = {}
     by_number: dict[TradeKey, dict[int, bytes]] = {}
     oldest_first = sorted(rows, key=lambda row: row[2])
@@ -282,7 +310,7 @@ def _load_trades(sources: Collection[str], record_ids: Collection[str]) -> tuple
             last_live = revise.Place(number, batch_id, position)
         trades[source, record_id] = Trade(number, digest, versions.from_text(version), arrived_at, digests, last_live)
     interventions.apply(trades, by_number)
-    return trades, {row[-1] for row in rows}
+    return trades
 
 
 @prepared.Query

@@ -8,11 +8,12 @@ from operator import is_
 from typing import Any, TypeVar
 
 import msgspec
+import pyarrow as pa
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem
 from ingestion.pipeline.columns import Column
-from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord, size_problem
+from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Places, RawRecord, size_problem
 from ingestion.values.dialect import Dialect
 from ingestion.values.text import name_key
 
@@ -43,24 +44,19 @@ def parse_record(source: str, raw: bytes, origin: str, **known: Any) -> RawRecor
 
 
 def parse_records(
-    source: str,
-    raws: Sequence[bytes],
-    origins: Sequence[str],
-    streams: Sequence[str],
-    places: Sequence[tuple[int, int]],
-    dialect: Dialect | None = None,
+    source: str, raws: Sequence[bytes], places: Places, dialect: Dialect | None = None
 ) -> Iterator[RawRecord | Block]:
     """Yields what `parse_record` gives for each, in order. Flat ones with the usual names come as blocks."""
 
     def single(row: int) -> RawRecord:
-        return parse_record(source, raws[row], origins[row], offset=Offset(streams[row], *places[row]), dialect=dialect)
+        return parse_record(source, raws[row], places.origin(row), offset=places.offset(row), dialect=dialect)
 
     shapes = [_shape_of(single(row).fields) for row in range(0, len(raws), 1 + len(raws) // _SHAPES_TRIED)]
     shape = max(filter(None, shapes), key=shapes.count, default=None)
     rows = shape.rows(raws) if shape else [None] * len(raws)
     for is_odd, part in runs(map(is_, rows, repeat(None))):
         if shape and not is_odd and (columns := shape.columns(rows[part])):
-            yield Block(source, columns, raws[part], origins[part], streams[part], places[part], dialect)
+            yield Block(source, columns, pa.array(raws[part], pa.binary()), places.part(part), dialect)
         else:
             yield from map(single, range(part.start, part.stop))
 

@@ -56,7 +56,7 @@ def prepare(records: Records, config: Config, rulebook: Rulebook) -> Candidates:
 
     digests = tables.content_digests(payloads.table)
     for row in problems:
-        digests[row] = blake2b(records.raws[row], digest_size=16).digest()
+        digests[row] = blake2b(records.raw(row), digest_size=16).digest()
     return Candidates(
         records, record_ids, digests, versions, payloads, problems, cancellations - problems.keys(), unnamed=unnamed
     )

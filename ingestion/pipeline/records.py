@@ -1,6 +1,6 @@
 """What goes into the pipeline, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
+from bunkerflow.contract import tables
 from bunkerflow.contract.fields import Payload
 from bunkerflow.contract.problems import Problem
 from ingestion.pipeline.columns import Column
@@ -65,25 +66,58 @@ class RawRecord(msgspec.Struct, gc=False):
     ruling: Ruling | None = None
 
 
+class Places(msgspec.Struct):
+    """Where some records of one stream came from."""
+
+    stream: str
+    positions: Sequence[int]
+    stamps: Sequence[int]
+    wording: tuple[str, str]
+    """What stands before and after a position in a record's `origin`."""
+
+    @classmethod
+    def in_file(cls, stream: str, positions: Sequence[int], wording: tuple[str, str]) -> "Places":
+        return cls(stream, positions, [0] * len(positions), wording)
+
+    def part(self, rows: slice) -> "Places":
+        return Places(self.stream, self.positions[rows], self.stamps[rows], self.wording)
+
+    def offset(self, row: int) -> Offset:
+        return Offset(self.stream, self.positions[row], self.stamps[row])
+
+    def origin(self, row: int) -> str:
+        return str(self.positions[row]).join(self.wording)
+
+    def origins(self) -> pa.Array:
+        before, after = self.wording
+        return tables.join(before, pa.array(self.positions, tables.WHOLE_NUMBER).cast(tables.TEXT), after)
+
+
 class Block(msgspec.Struct):
     """What a channel yields for many records at once, if they have the same names and nothing else of their own.
 
-    Every sequence has one item for each record. No record is over the limit of size.
+    No record is over the limit of size.
     """
 
     source: str
     columns: dict[str, Column]
-    raws: Sequence[bytes]
-    origins: Sequence[str]
-    streams: Sequence[str]
-    places: Sequence[tuple[int, int]]
-    """The position and the stamp of each record's `Offset`."""
+    raws: pa.BinaryArray
+    places: Places
     dialect: Dialect | None = None
 
     def record(self, row: int) -> RawRecord:
-        fields = {name: column.cells[row] for name, column in self.columns.items()}
-        offset = Offset(self.streams[row], *self.places[row])
-        return RawRecord(self.source, fields, self.raws[row], self.origins[row], offset=offset, dialect=self.dialect)
+        return self._record(row, [column.cells[row] for column in self.columns.values()])
+
+    def records(self, rows: Sequence[int]) -> Iterator[RawRecord]:
+        """Gives the same for many rows, without making Python's values of the others."""
+        return map(
+            self._record, rows, zip(*(column.picked(rows).cells for column in self.columns.values()), strict=True)
+        )
+
+    def _record(self, row: int, cells: Sequence[Any]) -> RawRecord:
+        fields, places = dict(zip(self.columns, cells, strict=True)), self.places
+        raw = self.raws[row].as_py()
+        return RawRecord(self.source, fields, raw, places.origin(row), offset=places.offset(row), dialect=self.dialect)
 
 
 def size_problem(raw: bytes) -> Problem | None:

@@ -1,13 +1,13 @@
 """What became of a batch's records."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import msgspec
 
 from ingestion.pipeline.batches import Candidates
-from ingestion.pipeline.records import COUNTED_AS, Outcome, Result
+from ingestion.pipeline.records import COUNTED_AS, Candidate, Outcome, Result
 
 
 @dataclass
@@ -16,20 +16,27 @@ class Results:
 
     batch: Candidates
     judged: dict[int, Result]
-    """By row, in order, those that were judged one by one. Every other is a new trade, accepted."""
+    """By row, in order, those that were judged one by one."""
+    repeated: Collection[int] = ()
+    """The rows that only say again all that is known of their trades. Every other is a new trade, accepted."""
 
     def __len__(self) -> int:
         return len(self.batch)
 
     def __getitem__(self, row: int) -> Result:
-        return self.judged.get(row) or Result(self.batch[row], Outcome.ACCEPTED, 1)
+        return self.judged.get(row) or self._unjudged(self.batch[row])
 
     def __iter__(self) -> Iterator[Result]:
-        return map(self.__getitem__, range(len(self)))
+        others = self.batch.picked([row for row in range(len(self)) if row not in self.judged])
+        return (self.judged.get(row) or self._unjudged(next(others)) for row in range(len(self)))
 
     def outcomes(self) -> Counter[Outcome]:
         judged = Counter(result.outcome for result in self.judged.values())
-        return judged + Counter({Outcome.ACCEPTED: len(self) - len(self.judged)})
+        new = len(self) - len(self.judged) - len(self.repeated)
+        return judged + Counter({Outcome.ACCEPTED: new, Outcome.DUPLICATE: len(self.repeated)})
+
+    def _unjudged(self, candidate: Candidate) -> Result:
+        return Result(candidate, Outcome.DUPLICATE if candidate.row in self.repeated else Outcome.ACCEPTED, 1)
 
 
 class Counts(msgspec.Struct):

@@ -37,7 +37,7 @@ def revisions(
     batch, records, counts = results.batch, results.batch.records, Counts().add(results)
     is_new, numbers = [True] * len(batch), [1] * len(batch)
     highest, arrived = batch.versions.copy(), list(ticks)
-    for row in results.judged:
+    for row in (*results.judged, *results.repeated):
         is_new[row] = row in judge.new_revisions
     for row, revision in judge.new_revisions.items():
         numbers[row], highest[row], arrived[row] = (
@@ -49,6 +49,7 @@ def revisions(
     def new(column: Iterable[object]) -> list:  # type: ignore[type-arg]
         return list(compress(column, is_new))
 
+    are_new = pa.array(is_new, pa.bool_())
     kept = Batch(
         source=records.sources[0] if len(set(records.sources)) == 1 else "",
         channel=channel.value,
@@ -58,14 +59,14 @@ def revisions(
         accepted=counts.accepted,
         duplicate=counts.duplicate,
         rejected=counts.rejected,
-        raw_records=blobs.pack(new(zip(records.origins, records.raws, strict=True))),
+        raw_records=blobs.pack(records.raw_input().filter(are_new)),
         import_id=import_id,
     )
     prepared.create(kept)
     raised = [(versions.to_text(version), *revision) for revision, version in judge.raised_versions.items()]
     handover = None
     if counts.accepted:
-        payloads = batch.payloads.table if all(is_new) else batch.payloads.table.filter(pa.array(is_new, pa.bool_()))
+        payloads = batch.payloads.table if all(is_new) else batch.payloads.table.filter(are_new)
         events = tables.new_events(new(records.sources), new(batch.record_ids), new(numbers), payloads, channel, now)
         columns = {
             "record_id": events["source_record_id"],
@@ -75,7 +76,7 @@ def revisions(
             "version": pa.array(list(map(versions.to_text, new(highest))), tables.TEXT),
             "occurred_on": events["occurred_at_utc"].cast(pa.timestamp("us")).cast(pa.date32()),
             "arrived_at": pa.array(new(arrived), tables.WHOLE_NUMBER).view(tables.TIME),
-            "position": pa.array(range(len(events)), tables.WHOLE_NUMBER),
+            "position": pa.arange(0, len(events)),
         }
         arrow.insert(Revision, pa.table(columns), batch_id=kept.pk)
         entry = outbox.enqueue(EVENTS, events, batch_id=kept.pk, traces=tracing.places(is_new))
@@ -112,7 +113,8 @@ def counts(results: Results, channel: Channel) -> None:
     """Adds the records to the totals by source and outcome."""
     sources = results.batch.records.sources
     judged = Counter((sources[row], COUNTED_AS[result.outcome]) for row, result in results.judged.items())
-    others = Counter(sources) - Counter(map(sources.__getitem__, results.judged))
+    judged.update((sources[row], "duplicate") for row in results.repeated)
+    others = Counter(sources) - Counter(map(sources.__getitem__, (*results.judged, *results.repeated)))
     totals.add(judged + Counter({(source, "accepted"): count for source, count in others.items()}), channel)
 
 
@@ -124,7 +126,9 @@ def field_names(batch: Candidates, channel: Channel, origin: str) -> None:
             rows, fields = range(start, start + len(piece.raws)), dict.fromkeys(piece.columns)
         else:
             rows, fields = range(start, start + 1), {} if piece.replay else piece.fields or {}
-        ids = [batch.record_ids[row] or batch.digests[row].hex() for row in rows if row not in batch.cancellations]
+        ids = batch.record_ids[rows.start : rows.stop]
+        if batch.cancellations or not all(ids):
+            ids = [batch.record_ids[row] or batch.digests[row].hex() for row in rows if row not in batch.cancellations]
         if fields and ids:
             samples[piece.source].append((fields, ids))
     drift.observe(samples, channel, origin)

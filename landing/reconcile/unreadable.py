@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from bunkerflow.database import blobs, damage
 from bunkerflow.database.damage import Damage, Model
-from bunkerflow.messaging import packing
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Receipt, Revision
 from ingestion.values import versions
@@ -18,9 +17,9 @@ from landing.models import LakeDate, LandedEvent, Landing, Reconciliation
 from landing.reconcile.findings import DATABASE, UNREADABLE, Finding
 
 READERS: damage.Readers = {
-    (Batch, "raw_records"): lambda blob: blob and blobs.unpack(blob),
-    (OutboxEntry, "messages"): packing.check,
-    (Receipt, "marks"): blobs.unpack,
+    (Batch, "raw_records"): lambda blob: blob and blobs.load(blob),
+    (OutboxEntry, "messages"): blobs.load,
+    (Receipt, "marks"): blobs.load,
     (Revision, "version"): lambda text: versions.from_text(text.decode()),
 }
 

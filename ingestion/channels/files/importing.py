@@ -2,10 +2,10 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import asdict
+from itertools import chain
 from typing import IO
 
 import structlog
@@ -18,7 +18,7 @@ from ingestion import config
 from ingestion.channels.files import new_source, opening
 from ingestion.channels.files.mapping import saving
 from ingestion.channels.files.options import Options
-from ingestion.channels.files.reading import Reading, batches
+from ingestion.channels.files.reading import Reading, Skipped, batches
 from ingestion.channels.files.report import Report
 from ingestion.models import Import
 from ingestion.pipeline import declared, imports
@@ -34,11 +34,15 @@ from ingestion.values.text import MAX_LENGTH
 
 log = structlog.get_logger(__name__)
 
-_BATCH_RECORDS = 5_000
+_BATCH_RECORDS = 8_000
 _BATCH_BYTES = 8 * 1024 * 1024
 
 Progress = Callable[[Report, float], None]
 """Called after each batch, with the share of the file that is done."""
+Prepared = tuple[Candidates, Skipped, int]
+"""A batch, the rows that were passed over so far, and how many of the file's bytes have been read."""
+Ahead = Callable[[Iterator[Prepared]], AbstractContextManager[Iterator[Prepared]]]
+"""May have the next batches prepared while one is stored. Preparing needs no database."""
 
 
 @tracing.span("import file")
@@ -50,6 +54,7 @@ def import_file(
     progress: Progress | None = None,
     guard: Callable[[], AbstractContextManager[None]] = nullcontext,
     by: str = trail.COMMAND_LINE,
+    ahead: Ahead = nullcontext,
 ) -> Report:
     """`file` must be seekable, and `source` a checked name. The format is told from the content, never the name.
 
@@ -76,16 +81,16 @@ def import_file(
         preview = Preview(source, Channel.FILE, reread=options.reread, place=reading.place, settings=reading.source)
     report = Report(reading, preview)
 
-    def note(results: Results) -> None:
+    def note(results: Results, bytes_read: int) -> None:
         report.add(results)
         if progress:
             expected = reading.expected_records
-            progress(report, report.records / expected if expected else file.tell() / size)
+            progress(report, report.records / expected if expected else bytes_read / size)
 
     if preview:
         with closing(preview):
             for records in stream:
-                note(preview.add(records))
+                note(preview.add(records), file.tell())
     else:
         with transaction.atomic():  # its start is an act too, since it may never reach its end
             run = imports.begin(Import.Kind.FILE, source, name, by, digest)
@@ -94,28 +99,23 @@ def import_file(
             stated = asdict(options) | {"mapping": saved and saved.pk, "warnings": reading.warnings}
             chosen = {option: value for option, value in stated.items() if value}
             trail.record(by, "begin import", str(run), after=said | chosen)
-        with closing(RepeatedIds()) as repeats, closing(_prepared_ahead(stream)) as prepared:
-            for batch in prepared:
+        with closing(RepeatedIds()) as repeats, ahead(_prepared(stream, reading, file, rulebook())) as prepared:
+            for batch, reading.skipped, bytes_read in prepared:
+                if not batch:
+                    break
                 declared.identify(batch, config.current(), rulebook)
                 repeats.flag(batch)
                 with guard():
                     with counting_failures(Channel.FILE, len(batch)):
                         results = accept(batch, Channel.FILE, f"file {name}", reread=options.reread, import_id=run.pk)
-                    note(results)
+                    note(results, bytes_read)
         imports.finish(run.pk)
         skipped = sum(reading.skipped.counts.values())
         log.info("imported", source=source, file=name, **report.counts.to_json(), skipped=skipped)
     return report
 
 
-def _prepared_ahead(stream: Iterator[Records]) -> Generator[Candidates, None, None]:
-    """Yields each batch's candidates, while another thread reads and prepares the next. That one needs no database."""
-
-    def prepare_next(rules: Rulebook) -> Candidates:
-        return prepare(next(stream, Records([])), config.current(), rules)
-
-    with ThreadPoolExecutor(1, "prepare") as thread:
-        coming = thread.submit(prepare_next, rulebook())
-        while batch := coming.result():
-            coming = thread.submit(prepare_next, rulebook())
-            yield batch
+def _prepared(stream: Iterator[Records], reading: Reading, file: IO[bytes], rules: Rulebook) -> Iterator[Prepared]:
+    """Ends with an empty batch, since rows may be passed over after the last record."""
+    for records in chain(stream, [Records([])]):
+        yield prepare(records, config.current(), rules), reading.skipped, file.tell()

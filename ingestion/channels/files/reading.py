@@ -34,6 +34,9 @@ class FileRefused(Exception):
         self.code = code
         self.details = details
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.code, str(self), self.details)
+
 
 class NoTrades(FileRefused):
     """The file has no table of trades, and no line that could be a trade. Beside other files it may be left out."""
@@ -142,8 +145,8 @@ def batches(pieces: Iterable[RawRecord | Block], most_records: int, most_bytes: 
     records = size = 0
     for piece in pieces:
         batch.append(piece)
-        raws = piece.raws if isinstance(piece, Block) else [piece.raw]
-        records, size = records + len(raws), size + sum(map(len, raws))
+        records += len(piece.raws) if isinstance(piece, Block) else 1
+        size += piece.raws.nbytes if isinstance(piece, Block) else len(piece.raw)
         if records >= most_records or size >= most_bytes:
             yield Records(batch)
             batch, records, size = [], 0, 0

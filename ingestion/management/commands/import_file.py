@@ -4,7 +4,7 @@ import sys
 import tempfile
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import fields
 from pathlib import Path
 from typing import IO, Any
@@ -16,7 +16,9 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from bunkerflow.management import base, interrupts
 from bunkerflow.messaging import relay
 from bunkerflow.runtime import loop, roles
+from bunkerflow.runtime.forking import forked
 from ingestion.channels import files
+from ingestion.channels.files.importing import Prepared
 from ingestion.channels.files.options import known_timezone
 from ingestion.config.source import known_encoding
 from ingestion.pipeline.preview.causes import printable
@@ -66,13 +68,14 @@ class Command(base.Command):
 
     def _import(self, path: Path, source: str, options: files.Options) -> files.Report:
         try:
-            with _seekable(path) as file, _landing_alongside(file, options), _progress_bar() as show:
+            with _seekable(path) as file, _progress_bar() as show:
 
                 def advance(report: files.Report, share: float) -> None:
                     self._so_far = report
                     show(report, share)
 
-                return files.import_file(file, path.name, source, options, advance, interrupts.deferred)
+                ahead = _in_parallel if file.seek(0, os.SEEK_END) > _WORTH_THREADS_BYTES else nullcontext
+                return files.import_file(file, path.name, source, options, advance, interrupts.deferred, ahead=ahead)
         except OSError as error:
             raise CommandError(f"Cannot read {printable(str(path))}: {error.strerror}.") from error
         except files.FileRefused as refusal:
@@ -89,13 +92,14 @@ class Command(base.Command):
 
 
 @contextmanager
-def _landing_alongside(file: IO[bytes], options: files.Options) -> Iterator[None]:
-    """Lands and writes a long file's batches while the next are accepted. `roles.catch_up` finishes the work."""
-    with ExitStack() as stack:
-        if file.seek(0, os.SEEK_END) > _WORTH_THREADS_BYTES and not options.dry_run:
-            stack.enter_context(loop.running(worker for provide in roles.alongside for worker in provide()))
-            stack.enter_context(relay.delivering_in_background())
-        yield
+def _in_parallel(batches: Iterator[Prepared]) -> Iterator[Iterator[Prepared]]:
+    """While a long file's batch is accepted, prepares the next, and lands and writes the last.
+
+    `roles.catch_up` finishes the work.
+    """
+    workers = (worker for provide in roles.alongside for worker in provide())
+    with forked(batches) as prepared, loop.running(workers), relay.delivering_in_background():
+        yield prepared
 
 
 def _checked(check: Callable[[str], str]) -> Callable[[str], str]:

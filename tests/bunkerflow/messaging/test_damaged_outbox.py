@@ -4,7 +4,9 @@ import json
 from contextlib import closing, suppress
 from unittest import mock
 
+import pyarrow as pa
 import pytest
+import zstandard
 from django.core.management import CommandError, call_command
 
 from bunkerflow.database import blobs
@@ -43,7 +45,8 @@ def kept():
 def test_only_what_cannot_be_read_is_held_back(request, api, bus):
     servicebus = bus == "servicebus" and request.getfixturevalue("servicebus")
     sound = [event("first"), event("beside"), event("last")]
-    blobs_damaged = [b"", b"garbage", blobs.pack([event("cut").encode()])[:-3], blobs.pack({"not": "a list"})]
+    blobs_damaged = [b"", b"garbage", blobs.pack([event("cut").encode()])[:-3], zstandard.compress(b"\x80")]
+    blobs_damaged += [zstandard.compress(b"\xff" * 40), blobs.pack(pa.table({"not": ["events"] * 100}))]
     outbox.enqueue(EVENTS, [sound[0].encode()])
     for blob in blobs_damaged:
         damage(outbox.enqueue(EVENTS, [b""]), blob)

@@ -3,7 +3,6 @@
 import json
 import random
 from datetime import UTC, datetime
-from itertools import repeat
 
 import pytest
 
@@ -13,7 +12,7 @@ from ingestion.pipeline.batches import Records
 from ingestion.pipeline.normalize.rules import Rulebook
 from ingestion.pipeline.parsing import parse_record, parse_records
 from ingestion.pipeline.prepare import prepare
-from ingestion.pipeline.records import Block
+from ingestion.pipeline.records import Block, Places
 from ingestion.values.amounts import conversion
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)
@@ -110,9 +109,7 @@ def test_a_batch_gives_what_its_records_give_alone(seed):
     config = Config.model_validate({"sources": {"erp": SOURCES[seed % len(SOURCES)]}})
     rulebook, raws = Rulebook(config.rules, port_list(), {}, NOW), list(lines(dice, 250))
 
-    pieces = list(
-        parse_records("erp", raws, [""] * len(raws), ["s"] * len(raws), list(zip(range(len(raws)), repeat(0))))
-    )
+    pieces = list(parse_records("erp", raws, Places.in_file("s", range(len(raws)), ("", ""))))
     batch = prepare(Records(pieces), config, rulebook)
 
     assert any(isinstance(piece, Block) for piece in pieces)

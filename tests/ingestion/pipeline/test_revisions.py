@@ -1,10 +1,11 @@
 import json
+import random
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import count
 
 import pytest
-from django.db import OperationalError, connection
+from django.db import OperationalError, connection, transaction
 from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from bunkerflow.contract.events import Channel, event_id
 from bunkerflow.messaging import dead_letters, outbox, relay
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
 from ingestion.models import Batch, Revision
+from ingestion.pipeline import judge
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.parsing import parse_record
 from ingestion.pipeline.records import Offset
@@ -71,6 +73,28 @@ def test_any_order_and_repetition_of_versions_ends_in_the_same_trade(api, conten
 
     current = [each["payload"]["quantityMt"] for each in api.all("/trades", sourceSystem=source)]
     assert current == ([contents[-1]] if contents[-1] else [])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_batch_is_judged_as_its_records_are_one_by_one(db, monkeypatch, seed):
+    dice = random.Random(seed)
+    odd = [tonnes(2), tonnes(1, 1), tonnes(1, 2), CANCEL, tonnes("many")]
+    changes = [
+        {"sourceRecordId": f"R-{dice.randrange(60)}"} | (dice.choice(odd) if dice.random() < 0.2 else tonnes(1))
+        for _ in range(240)
+    ]
+
+    def outcome():
+        with transaction.atomic():
+            verdicts = [send(Channel.API, *changes[start : start + 40]) for start in range(0, len(changes), 40)]
+            revisions = sorted(Revision.objects.values_list("record_id", "number", "version", "position"))
+            letters = sorted(DeadLetter.objects.values_list("fingerprint", "state", "times_seen"))
+            transaction.set_rollback(True)
+        return verdicts, revisions, letters
+
+    in_bulk = outcome()
+    monkeypatch.setattr(judge, "_constant_trades", lambda *_: (set(), set()))
+    assert in_bulk == outcome()
 
 
 def test_a_pull_shows_the_present_so_a_change_back_amends(db):

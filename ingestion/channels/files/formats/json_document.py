@@ -15,7 +15,7 @@ from ingestion.channels.files.tables import columns, header, signs
 from ingestion.config.source import Source
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.parsing import parse_record, parse_records
-from ingestion.pipeline.records import Block, RawRecord
+from ingestion.pipeline.records import Block, Places, RawRecord
 from ingestion.values.names import leaves
 from ingestion.values.unused.remarks import remarks, wrapper_remarks
 
@@ -43,8 +43,9 @@ def _pieces(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
     # A record takes memory besides its bytes, and an item may have but one.
     for raws in portions(_Walk(reading.source).items(text), lambda raw: len(raw) + 100):
         numbers = range(last + 1, (last := last + len(raws)) + 1)
-        origins, places = [reading.origin(f"item {number}") for number in numbers], [(number, 0) for number in numbers]
-        yield from parse_records(source, raws, origins, [reading.stream] * len(raws), places, dialect)
+        yield from parse_records(
+            source, raws, Places.in_file(reading.stream, numbers, ("item ", reading.origin(""))), dialect
+        )
 
 
 def _remarked(pieces: Iterator[RawRecord | Block], said: Remarks) -> Iterator[RawRecord]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from itertools import compress, islice, repeat, takewhile
+from itertools import compress, islice, takewhile
 from operator import not_
 from typing import Any
 
@@ -13,7 +13,7 @@ from ingestion.channels.files.tables import columns, header, signs
 from ingestion.config.source import Source
 from ingestion.pipeline.batches import Records
 from ingestion.pipeline.parsing import parse_record, parse_records
-from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, RawRecord
+from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Places, RawRecord
 from ingestion.values.unused.remarks import remarks, wrapper_remarks
 
 _SAMPLED_RECORDS = 100
@@ -67,8 +67,7 @@ def _pieces(text: Text, reading: Reading) -> Iterator[RawRecord | Block]:
                 reading.skipped.add("blank", f"line {number}")
             is_kept = list(map(not_, is_blank))
             raws, numbers = list(compress(raws, is_kept)), list(compress(numbers, is_kept))
-        origins, places = [f"line {number}{suffix}" for number in numbers], list(zip(numbers, repeat(0)))
-        for piece in parse_records(source, raws, origins, [stream] * len(raws), places, dialect):
+        for piece in parse_records(source, raws, Places.in_file(stream, numbers, ("line ", suffix)), dialect):
             if isinstance(piece, RawRecord) and len(piece.raw) > MAX_RECORD_BYTES:
                 piece.problems = [_TOO_LONG]  # it has been cut, so its length is not known
             yield piece

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import repeat
+
+import pyarrow as pa
 
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.problems import Problem, quote
@@ -15,7 +16,7 @@ from ingestion.channels.files.tables.sheet import BrokenRow, Row, UnendedRow
 from ingestion.channels.files.tables.survey import Survey
 from ingestion.pipeline.columns import Column
 from ingestion.pipeline.parsing import runs
-from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, RawRecord
+from ingestion.pipeline.records import MAX_RECORD_BYTES, Block, Offset, Places, RawRecord
 from ingestion.values import date_cells, identity
 from ingestion.values.codes import BadValue
 from ingestion.values.text import is_blank
@@ -93,10 +94,9 @@ class RowRecords:
         columns: dict[str, Sequence[str]] = dict(zip(fields[0], cells, strict=True))
         for name, restore in self._restorers:
             columns[name] = list(map(restore, columns[name]))
-        origins, places = list(map(self._origin, numbers)), list(zip(numbers, repeat(0)))
-        streams = [self._stream] * len(raws)
+        places = Places.in_file(self._stream, numbers, ("row ", self._suffix))
         converted = {name: Column(cells) for name, cells in columns.items()}
-        return Block(self._reading.source_name, converted, raws, origins, streams, places, self._dialect)
+        return Block(self._reading.source_name, converted, pa.array(raws, pa.binary()), places, self._dialect)
 
     def _origin(self, number: int) -> str:
         return f"row {number}{self._suffix}"

@@ -79,10 +79,10 @@ def test_blocks_hold_what_each_row_gives_by_itself(save, tables, monkeypatch):
 
 def test_the_items_of_an_array_come_as_one_block():
     (block,), _ = read(json.dumps({"value": OBJECTS}, indent=2).encode())
-    assert block.places == [(1, 0), (2, 0), (3, 0)]
+    assert list(block.places.positions) == [1, 2, 3]
 
 
 def test_ordinary_rows_come_as_one_block():
     content = CLEAN.replace("\n", ",PO #7 + fees\n").replace("2026-08-01", "2026-08-01T10:00:00+02:00")
     (block,), _ = read(content.encode())
-    assert block.origins == [f"row {number} of trades" for number in (2, 3, 4)]
+    assert block.places.origins().to_pylist() == [f"row {number} of trades" for number in (2, 3, 4)]

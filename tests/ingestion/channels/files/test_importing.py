@@ -2,6 +2,7 @@
 
 import io
 import json
+import random
 import signal
 from decimal import Decimal
 from functools import partial
@@ -10,12 +11,15 @@ import pytest
 from django.db import OperationalError
 from django.test.client import encode_multipart
 
+from bunkerflow.runtime.forking import forked
 from ingestion.channels import files
 from ingestion.channels.files import importing
 from ingestion.models import Drift
 from ingestion.pipeline.accept import accept
 from tests.ingestion.channels.files.making import CLEAN, HEADER, ROWS, counts, imported, lines, rejected, tried
+from tests.ingestion.pipeline.test_columns import lines as hostile_lines
 from tests.ingestion.pipeline.test_preview import stored_rows
+from tests.support.trades import trade
 
 FORM = {"Content-Type": "multipart/form-data; boundary=edge"}
 CORRECTED = CLEAN.replace("1250.5", "1247.8")
@@ -230,3 +234,18 @@ def test_an_interrupted_import_prints_exactly_what_it_committed(api, command, mo
 
     report = json.loads(output)
     assert (status, report["accepted"], report["interrupted"], len(api.all("/events"))) == (130, 2, True, 2)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_file_prepared_in_another_process_gives_the_same_report_and_events(api, monkeypatch):
+    monkeypatch.setattr(importing, "_BATCH_RECORDS", 1)
+    good = [json.dumps(trade(tradeReference=f"D-{number}", quantityMt=number + 0.5)).encode() for number in range(150)]
+    content = b"\n".join([*good, b"", b"{broken", *hostile_lines(random.Random(1), 200), *good[:9], b"", b"", b""])
+
+    def outcome(source, **ahead):
+        report = files.import_file(io.BytesIO(content), "a.jsonl", source, files.Options(new_source=True), **ahead)
+        return report.to_json(), sorted(str(each["payload"]) for each in api.all("/events", sourceSystem=source))
+
+    report, events = outcome("here")
+    assert (report["accepted"] > 150, report["duplicate"] >= 9, report["skipped"] >= 3) == (True, True, True)
+    assert outcome("there", ahead=forked) == (report, events)
