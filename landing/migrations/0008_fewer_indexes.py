@@ -1,0 +1,9 @@
+from django.db import migrations
+
+from bunkerflow.database.indexes import drop_pattern_indexes
+
+
+class Migration(migrations.Migration):
+    dependencies = [("landing", "0007_listed_at")]
+
+    operations = [drop_pattern_indexes("landing_letterstub")]
