@@ -22,6 +22,8 @@ class SourceStatus:
     last_usable: datetime | None
     """When it last gave a record that was not rejected."""
     last_rejection: datetime | None
+    last_refused_file: datetime | None
+    """In its watched folder."""
     last_run: PullRun | None
     """The latest pull that has ended."""
     cursor: str
@@ -40,17 +42,24 @@ class SourceStatus:
     @property
     def is_all_rejected(self) -> bool:
         """Whether its latest records were all rejected."""
-        return self.last_rejection is not None and (self.last_usable is None or self.last_rejection > self.last_usable)
+        return self._is_latest(self.last_rejection)
+
+    @property
+    def is_file_refused(self) -> bool:
+        return self._is_latest(self.last_refused_file)
 
     @property
     def is_failing(self) -> bool:
-        return self.is_pull_failing or self.is_all_rejected
+        return self.is_pull_failing or self.is_all_rejected or self.is_file_refused
 
     def failing_since(self) -> datetime | None:
-        """When the present run of failures began. None too if it only repeats records that were rejected before."""
+        """When the present run of failures began. None too if no new letter or failed pull tells."""
         failed = pull_status.first_failure(self.name) if self.is_pull_failing else None
         moments = [failed.started_at if failed else None, self._first_rejection() if self.is_all_rejected else None]
         return min(filter(None, moments), default=None)
+
+    def _is_latest(self, trouble: datetime | None) -> bool:
+        return trouble is not None and (self.last_usable is None or trouble > self.last_usable)
 
     def _first_rejection(self) -> datetime | None:
         letters = DeadLetter.objects.filter(source=self.name)
@@ -63,6 +72,7 @@ class SourceStatus:
 def of_all_sources() -> list[SourceStatus]:
     """Returns the status of every source that is configured or has been heard from, by name."""
     current, usable, rejected = config.current(), totals.last_success(), totals.last_rejection()
+    refused = totals.last_refused_file()
     cursors = dict(PullCursor.objects.values_list("source", "value"))
     drifted = dict(drift.unacknowledged().values_list("source").annotate(Count("id")))
     return [
@@ -72,6 +82,7 @@ def of_all_sources() -> list[SourceStatus]:
             last_success=pull_status.last_success(name) if current.source(name).pull else usable.get(name),
             last_usable=usable.get(name),
             last_rejection=rejected.get(name),
+            last_refused_file=refused.get(name),
             last_run=pull_status.last_ended(name) if current.source(name).pull else None,
             cursor=cursors.get(name, ""),
             unacknowledged_drift=drifted.get(name, 0),

@@ -12,7 +12,7 @@ from bunkerflow.contract.events import Channel
 from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.runtime import counters
 
-_RECORDS = "records"
+_RECORDS, _REFUSED_FILES = "records", "refused_files"
 OUTCOMES = ("accepted", "duplicate", "rejected", "failed")
 
 # Records fail when the database is away, so their count waits here for the next commit.
@@ -70,6 +70,15 @@ def last_success() -> dict[str, datetime]:
 
 def last_rejection() -> dict[str, datetime]:
     return _latest("rejected")
+
+
+def note_refused_file(source: str) -> None:
+    """For a file that nobody was there to see refused."""
+    counters.add(_REFUSED_FILES, {(source,): 1})
+
+
+def last_refused_file() -> dict[str, datetime]:
+    return {source: total.updated_at for (source,), total in counters.totals(_REFUSED_FILES).items()}
 
 
 def _latest(*outcomes: str) -> dict[str, datetime]:

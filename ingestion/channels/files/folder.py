@@ -20,6 +20,7 @@ from ingestion.channels.files.importing import import_file
 from ingestion.channels.files.options import Options
 from ingestion.channels.files.reading import FileRefused
 from ingestion.config.folder import Folder
+from ingestion.monitoring import totals
 from ingestion.pipeline.preview.causes import printable
 
 log = structlog.get_logger(__name__)
@@ -75,6 +76,7 @@ def _take(path: Path, source: str, settle_seconds: float) -> None:
     path.rename(target)
     if reason:
         log.error("file_refused", source=source, file=printable(path.name), reason=reason)
+        totals.note_refused_file(source)
         with suppress(OSError):
             _reason_for(target).write_text(f"{reason}\n", "utf-8")
     if warnings:

@@ -17,10 +17,10 @@ class ImportAdmin(ReadOnlyAdmin):
     search_fields = ["name", "sha256"]
     ordering = ["-id"]
     list_per_page = 50
-    fields = [*_COLUMNS, "duplicate", "sha256", "undone_at", "undone_by"]
+    fields = ["id", *_COLUMNS, "duplicate", "sha256", "undone_at", "undone_by"]
 
     def get_list_display(self, request: HttpRequest) -> list[str]:
-        return ["id", *_COLUMNS, *(["undo"] if request.user.has_perms(permissions.UNDO) else [])]
+        return [*_COLUMNS, *(["undo"] if request.user.has_perms(permissions.UNDO) else [])]
 
     @admin.display(description="Started (UTC)", ordering="started_at")
     def started(self, run: Import) -> str:

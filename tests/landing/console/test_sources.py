@@ -6,8 +6,10 @@ from django.utils import timezone
 
 from bunkerflow.messaging.models import DeadLetter
 from bunkerflow.runtime import leases
+from ingestion.channels.files import folder
 from ingestion.models import PullRun
 from tests.landing.console.support import reject
+from tests.support.programs import eventually
 
 PULLED = '[sources.erp.pull]\nurl = "http://127.0.0.1:1/never-called"'
 
@@ -61,3 +63,16 @@ def test_a_pull_runs_only_while_its_process_holds_the_lease(api, operator, confi
     assert (listed("running"), listed("interrupted")) == (0, 2)
     PullRun.objects.filter(outcome__in=["failed", "interrupted"]).delete()
     assert api.metric('bunkerflow_source_pull_failing{source="erp"}') == 1
+
+
+def test_a_folder_whose_latest_file_was_refused_is_failing(operator, configure, tmp_path):
+    configure(f'[sources.erp.folder]\npath = "{tmp_path}/inbox"\nsettle_seconds = 0')
+    reject(1)
+    (tmp_path / "inbox").mkdir()
+    (tmp_path / "inbox/august.csv").write_text("a,b\n1,2\n")
+
+    eventually(lambda: folder.jobs()[0].run() or (tmp_path / "inbox/failed/august.csv").exists())
+
+    assert all(said in operator.get("sources/").text for said in ("erp Failing", "Its latest file was refused"))
+    reject(1, 1)
+    assert "erp Active" in operator.get("sources/").text
