@@ -58,8 +58,8 @@ class Rules(msgspec.Struct, frozen=True, rename="camel"):
 def document_of(trade: Any, source: Source) -> Document:
     """Reads a trade as its source's declared kind, else as its own, else as an order.
 
-    `trade` has a payload's fields, `source_system` and `source_record_id`. `landing.document_filters` asks the same
-    questions of the database.
+    `trade` has a payload's fields, `source_system`, `source_record_id` and `traded_on`, the date in UTC.
+    `landing.document_filters` asks the same questions of the database.
     """
     kind = cast(Kind, str(source.document or trade.document or "order"))
     side = trade.side or source.default_side or (None if source.document else "buy")
@@ -77,7 +77,7 @@ def document_of(trade: Any, source: Source) -> Document:
         port=trade.port or "",
         product=trade.product or "",
         counterparty=trade.counterparty or "",
-        traded_on=trade.traded_at_utc.date(),
+        traded_on=trade.traded_on,
         delivery_date=trade.delivery_date,
         bdn_number=trade.bdn_number or "",
         invoice_number=trade.invoice_number or "",

@@ -112,7 +112,7 @@ class Evidence:
         if key in self.trades and self.trades[key].revision > event.revision:
             return
         if event.payload:
-            values = msgspec.structs.asdict(event.payload)
+            values = msgspec.structs.asdict(event.payload) | {"traded_on": event.payload.traded_at_utc.date()}
             trade = SimpleNamespace(source_system=source, source_record_id=record_id, **values)
             document = self._document_of(trade)
         self.trades[key] = Trade(event.revision, name, document)

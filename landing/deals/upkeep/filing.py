@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 import pyarrow as pa
-from django.db.models import QuerySet
+from django.db.models import DateField, QuerySet
+from django.db.models.functions import Cast
 
 from bunkerflow.contract.events import EventType
 from bunkerflow.database import checksums
@@ -20,7 +21,7 @@ from landing.models import LandedEvent
 
 _READ = (
     *("event_type", "source_system", "source_record_id", "revision", "document", "side", "trade_reference"),
-    *("vessel_imo", "port", "product", "counterparty", "traded_at_utc", "delivery_date", "bdn_number"),
+    *("vessel_imo", "port", "product", "counterparty", "traded_on", "delivery_date", "bdn_number"),
     *("invoice_number", "invoice_type", "quantity_mt", "quantity_min_mt", "quantity_max_mt", "sulphur_percent"),
     *("price_usd_per_mt", "price_currency", "price_in_currency", "total_usd", "amount_usd"),
 )
@@ -67,7 +68,10 @@ class Filing:
 
 def read(events: QuerySet[LandedEvent], rules: Rules) -> Iterable[Filed]:
     document_of = rules.reader()
-    for trade in starmap(_Trade, events.values_list(*_READ)):
+    dated = events.annotate(
+        traded_on=Cast("traded_at_utc", DateField())
+    )  # a time takes as long to load as all the rest
+    for trade in starmap(_Trade, dated.values_list(*_READ)):
         id = document_id((trade.source_system, trade.source_record_id))
         if trade.event_type == EventType.CANCELLED:
             yield Filed(id, trade.revision)
