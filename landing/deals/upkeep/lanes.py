@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from landing.deals.matching.documents import Decision, Document, Key, comparable
 from landing.deals.models import FiledDocument
@@ -52,7 +52,8 @@ def gather(lanes: Collection[str], decisions: Collection[Decision]) -> Gathered:
     gathered: set[str] = set()
     documents: dict[str, Document] = {}
     wanted = set(lanes)
-    has_fees = FiledDocument.objects.filter(lane__gte=_FEES).exists()  # a ship's lane sorts before them
+    last = FiledDocument.objects.aggregate(last=Max("lane"))["last"]
+    has_fees = bool(last and last >= _FEES)  # a ship's lane sorts before theirs
     while wanted:
         gathered |= wanted
         documents |= (read := _read(lane__among=wanted))
