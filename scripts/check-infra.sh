@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the Terraform configuration and the Compose file. Needs no Azure account and no Docker engine.
+# Checks the Terraform configuration, the Compose file and the Helm chart. Needs no Azure account, Docker or cluster.
 # To run offline, set TERRAFORM_PROVIDER_MIRROR to a folder that mirrors the azurerm provider.
 set -euo pipefail
 
@@ -27,3 +27,5 @@ compose=(docker-compose)
 command -v docker-compose >/dev/null || compose=(docker compose)
 "${compose[@]}" -f "$root/docker-compose.yml" config -q
 echo "docker-compose.yml is valid."
+
+"$root/scripts/check-chart.sh"
