@@ -43,8 +43,7 @@ KAFKA_SSL_KEY_PASSWORD = text("KAFKA_SSL_KEY_PASSWORD")
 KAFKA_API_VERSION = text("KAFKA_API_VERSION")
 REDIS_URL = text("REDIS_URL")
 
-# With all three set, there is no home, and the file system may be read-only.
-if not all(map(text, ["BUNKERFLOW_SECRET_KEY", "DATABASE_URL", "BUNKERFLOW_LAKE"])):
+if home.is_needed():
     home.prepare(BUNKERFLOW_HOME, holds_lake=not text("BUNKERFLOW_LAKE"))
 
 SECRET_KEY = text("BUNKERFLOW_SECRET_KEY") or home.secret_key(BUNKERFLOW_HOME)
