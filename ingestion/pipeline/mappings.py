@@ -1,12 +1,14 @@
 """Finds the mapping that a file's record is read by, once the record is a dead letter or stored input."""
 
+import json
 import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField
+from django.db.models.functions import Cast
 from msgspec.structs import replace
 
 from bunkerflow.contract import jsontext
@@ -57,7 +59,7 @@ class Mappings:
     def _headers(self, name: str) -> Iterable[tuple[frozenset[str], str]]:
         for text, headers, retired_at in _saved([name]):
             if self._with_retired or not retired_at:
-                yield from ((_keys(tuple(header)), text) for header in headers)
+                yield from ((_keys(tuple(header)), text) for header in json.loads(headers))
 
 
 def source_of(letter: DeadLetter) -> Source:
@@ -96,6 +98,5 @@ def _keys(columns: tuple[str, ...]) -> frozenset[str]:
 
 @prepared.Query
 def _saved(sources: Collection[str]) -> QuerySet[Any, Any]:
-    return (
-        Mapping.objects.filter(source__among=sources).order_by("-id").values_list("settings", "headers", "retired_at")
-    )
+    newest_first = Mapping.objects.filter(source__among=sources).order_by("-id")
+    return newest_first.values_list("settings", Cast("headers", TextField()), "retired_at")
