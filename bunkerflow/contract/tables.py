@@ -82,11 +82,12 @@ def filled(events: pa.Table) -> pa.Table:
 
 
 def completed(events: pa.Table) -> pa.Table:
-    """Is the reverse of `filled`, also for events that were stored before a field was added."""
-    absent = [field for field in EVENTS if field.name not in events.column_names and field.name in PAYLOADS.names]
-    for field in absent:
-        events = events.append_column(field, pa.nulls(len(events), field.type))
-    return events.select(EVENTS.names).cast(EVENTS)
+    """Adds the ids to new events, and the columns that `filled` left out, or that were added since they were stored."""
+    for name in PAYLOADS.names if events.num_columns < len(EVENTS) - 1 else ():
+        if name not in events.column_names:
+            events = events.append_column(name, pa.nulls(len(events), PAYLOADS.field(name).type))
+    ids = event_ids(events["source_system"], events["source_record_id"], events["revision"])
+    return pa.table([ids, *events.select(EVENTS.names[1:]).columns], EVENTS)
 
 
 def new_events(
@@ -97,13 +98,12 @@ def new_events(
     channel: Channel,
     ingested_at: datetime,
 ) -> pa.Table:
-    """Makes the events of revisions that were accepted together."""
+    """Makes the events of revisions that were accepted together, but for their ids, which can wait for `completed`."""
     count, revision = len(revisions), pa.array(revisions, WHOLE_NUMBER)
     ingested, traded = pa.repeat(pa.scalar(ingested_at, TIME), count), payloads["traded_at_utc"]
     kind = pc.if_else(pc.equal(revision, _constant(1)), _constant(EventType.RECORDED), _constant(EventType.AMENDED))
     source, record_id = pa.array(sources, TEXT), pa.array(record_ids, TEXT)
     envelope = [
-        event_ids(source, record_id, revision),
         pc.if_else(pc.is_null(traded), _constant(EventType.CANCELLED), kind),
         schema_versions(payloads),
         source,
@@ -113,7 +113,7 @@ def new_events(
         pc.coalesce(traded, ingested),
         ingested,
     ]
-    return pa.table([*envelope, *payloads.columns], EVENTS)
+    return pa.table([*envelope, *payloads.columns], EVENTS.remove(0))
 
 
 def has_documents(rows: pa.Table) -> bool:

@@ -78,10 +78,12 @@ def insert_prepared(model: type[models.Model], names: Sequence[str], rows: Itera
     """Inserts rows whose values are already in the form that the database stores."""
     values, step = chain.from_iterable(rows), _ROWS_IN_AN_INSERT * len(names)
     portions = iter(lambda: list(islice(values, step)), [])
+    # A failure undoes the caller's transaction, so SQLite need not copy each page to be able to undo the statement.
+    verb = "INSERT OR FAIL" if connection.vendor == "sqlite" and connection.in_atomic_block else "INSERT"
     with connection.cursor() as cursor:
         for length, alike in groupby(portions, len):
             placeholders = ", ".join([f"({_placeholders(names)})"] * (length // len(names)))
-            cursor.executemany(f"INSERT INTO {_target(model, names)} VALUES {placeholders}", alike)  # type: ignore[arg-type]
+            cursor.executemany(f"{verb} INTO {_target(model, names)} VALUES {placeholders}", alike)  # type: ignore[arg-type]
 
 
 def database_types(model: type[models.Model], names: Sequence[str]) -> list[str]:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 DAMAGED = "outbox_entry_damaged"
 
 Messages: TypeAlias = "list[bytes] | pa.Table"
-"""Their bodies, or a table of events."""
+"""Their bodies, or `tables.new_events`."""
 
 
 def pack(messages: Messages) -> bytes:
@@ -26,7 +26,8 @@ def pack(messages: Messages) -> bytes:
         return blobs.pack(messages)
     from bunkerflow.contract import tables  # a process that never meets a table starts without Arrow
 
-    return blobs.pack(tables.encode(messages) if len(messages) < blobs.WORTH_A_TABLE else tables.filled(messages))
+    is_few = len(messages) < blobs.WORTH_A_TABLE
+    return blobs.pack(tables.encode(tables.completed(messages)) if is_few else tables.filled(messages))
 
 
 def unpack(blob: bytes | memoryview) -> list[bytes]:

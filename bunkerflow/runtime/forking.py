@@ -3,12 +3,12 @@
 import multiprocessing
 import pickle
 import signal
+import socket
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
-from typing import TypeVar
+from typing import IO, TypeVar
 
 Item = TypeVar("Item")
 
@@ -23,38 +23,36 @@ def forked(items: Iterator[Item]) -> Iterator[Iterator[Item]]:
     if sys.platform != "linux":
         yield items
         return
-    ours, theirs = multiprocessing.Pipe()
+    ours, theirs = socket.socketpair()
     producer = multiprocessing.get_context("fork").Process(target=_produce, args=(items, theirs, ours))
     with theirs:
         producer.start()
     try:
-        yield _received(ours)
+        with ours, ours.makefile("rb") as stream:
+            yield _received(stream)
     finally:
         producer.kill()
         producer.join()
-        ours.close()
 
 
-def _produce(items: Iterator[object], pipe: Connection, other_end: Connection) -> None:
+def _produce(items: Iterator[object], consumer: socket.socket, other_end: socket.socket) -> None:
     other_end.close()  # so that sending fails once the consumer has died
     for number in (signal.SIGINT, signal.SIGTERM):  # the consumer decides where to stop
         signal.signal(number, signal.SIG_IGN)
     with suppress(ConnectionError):
-        while True:
-            try:
-                message = pickle.dumps(next(items), pickle.HIGHEST_PROTOCOL)
-            except Exception as error:
-                error.add_note(traceback.format_exc())
-                pipe.send(error)
-                return
-            pipe.send_bytes(message)
+        try:
+            while True:
+                consumer.sendall(pickle.dumps(next(items), pickle.HIGHEST_PROTOCOL))
+        except Exception as error:  # StopIteration too
+            error.add_note(traceback.format_exc())
+            consumer.sendall(pickle.dumps(error))
 
 
-def _received(pipe: Connection) -> Iterator[Item]:
+def _received(stream: IO[bytes]) -> Iterator[Item]:
     while True:
         try:
-            message = pipe.recv()
-        except (EOFError, OSError):
+            message = pickle.load(stream)
+        except (EOFError, pickle.UnpicklingError):
             raise ChildProcessError(0, "the process that was reading it has died") from None
         if isinstance(message, StopIteration):
             return

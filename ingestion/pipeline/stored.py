@@ -8,6 +8,7 @@ import msgspec
 import pyarrow as pa
 import zstandard
 
+from bunkerflow.contract import tables
 from bunkerflow.contract.events import decode_event, event_id
 from bunkerflow.messaging.destinations import EVENTS
 from bunkerflow.messaging.models import OutboxEntry
@@ -41,6 +42,7 @@ def values(places: Mapping[TradeKey, Place], fields: Sequence[str]) -> dict[Trad
     return found
 
 
-def land(events: pa.Table) -> None:
+def land(new_events: pa.Table) -> None:
+    events = tables.completed(new_events)
     for lander in hooks.landers:
         lander(events)

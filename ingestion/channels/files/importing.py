@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict
 from itertools import chain
 from typing import IO
@@ -24,7 +24,6 @@ from ingestion.models import Import
 from ingestion.pipeline import declared, imports
 from ingestion.pipeline.accept import accept, counting_failures, rulebook
 from ingestion.pipeline.batches import Candidates, Records
-from ingestion.pipeline.normalize.rules import Rulebook
 from ingestion.pipeline.prepare import prepare
 from ingestion.pipeline.preview.causes import printable
 from ingestion.pipeline.preview.dry_run import Preview
@@ -99,12 +98,8 @@ def import_file(
             stated = asdict(options) | {"mapping": saved and saved.pk, "warnings": reading.warnings}
             chosen = {option: value for option, value in stated.items() if value}
             trail.record(by, "begin import", str(run), after=said | chosen)
-        with closing(RepeatedIds()) as repeats, ahead(_prepared(stream, reading, file, rulebook())) as prepared:
-            for batch, reading.skipped, bytes_read in prepared:
-                if not batch:
-                    break
-                declared.identify(batch, config.current(), rulebook)
-                repeats.flag(batch)
+        with _candidates(stream, reading, file, ahead) as prepared:
+            for batch, bytes_read in prepared:
                 with guard():
                     with counting_failures(Channel.FILE, len(batch)):
                         results = accept(batch, Channel.FILE, f"file {name}", reread=options.reread, import_id=run.pk)
@@ -115,7 +110,28 @@ def import_file(
     return report
 
 
-def _prepared(stream: Iterator[Records], reading: Reading, file: IO[bytes], rules: Rulebook) -> Iterator[Prepared]:
-    """Ends with an empty batch, since rows may be passed over after the last record."""
-    for records in chain(stream, [Records([])]):
-        yield prepare(records, config.current(), rules), reading.skipped, file.tell()
+@contextmanager
+def _candidates(
+    stream: Iterator[Records], reading: Reading, file: IO[bytes], ahead: Ahead
+) -> Iterator[Iterator[tuple[Candidates, int]]]:
+    """Gives each batch, ready to be accepted, with the number of bytes read so far."""
+    rules, repeats = rulebook(), RepeatedIds()
+    has_documents = bool(reading.source.document)  # whose ids only the database can settle
+
+    def prepared() -> Iterator[Prepared]:
+        for records in chain(stream, [Records([])]):  # rows may be passed over after the last record
+            batch = prepare(records, config.current(), rules)
+            if not has_documents:
+                repeats.flag(batch)
+            yield batch, reading.skipped, file.tell()
+
+    def settled(batches: Iterator[Prepared]) -> Iterator[tuple[Candidates, int]]:
+        for batch, reading.skipped, bytes_read in batches:
+            if batch and has_documents:
+                declared.identify(batch, config.current(), rulebook)
+                repeats.flag(batch)
+            if batch:
+                yield batch, bytes_read
+
+    with closing(repeats), ahead(prepared()) as received:
+        yield settled(received)

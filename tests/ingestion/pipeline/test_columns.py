@@ -128,7 +128,9 @@ def test_a_batch_gives_what_its_records_give_alone(seed):
         batch.payloads.table.take([e.row for e in sound] or [0]),
     )
     ids = [each.record_id for each in sound]
-    table = tables.new_events(["erp"] * len(ids), ids, numbers, payloads[: len(ids)], events.Channel.FILE, NOW)
+    table = tables.completed(
+        tables.new_events(["erp"] * len(ids), ids, numbers, payloads[: len(ids)], events.Channel.FILE, NOW)
+    )
     singly = [
         events.Event.of("erp", each.record_id, number, each.payload, events.Channel.FILE, NOW)
         for each, number in zip(sound, numbers, strict=True)

@@ -10,6 +10,7 @@ from django.test.utils import CaptureQueriesContext
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel, event_id
 from bunkerflow.messaging import dead_letters, outbox, relay
 from bunkerflow.messaging.models import DeadLetter, OutboxEntry
@@ -171,6 +172,20 @@ def test_a_revision_keeps_its_raw_input(api):
     origin, raw = revision.batch.raw_record(revision.position)
     assert raw == items[2]
     assert origin.endswith("item 2")
+
+
+def test_a_long_batch_keeps_its_raw_input_and_its_messages_as_a_short_one_does(api):
+    records = [submission(f"L-{number}", quantityMt=f"{number + 1}.5") for number in range(150)]
+    api.post("/ingest/batch", [*records[:3], *records])
+
+    sent = [jsontext.loads(body) for body in OutboxEntry.objects.get().bodies]
+    assert sorted(each["eventId"] for each in sent) == sorted(each["eventId"] for each in api.all("/events"))
+    assert [(each["sourceRecordId"], each["payload"]["quantityMt"]) for each in sent[::149]] == [
+        ("L-0", "1.5"),
+        ("L-149", "150.5"),
+    ]
+    origin, raw = Batch.objects.get().raw_record(Revision.objects.get(record_id="L-149").position)
+    assert (origin.endswith("item 152"), json.loads(raw)) == (True, records[149])
 
 
 def test_a_batch_of_500_takes_as_few_statements_as_a_batch_of_5(api):
