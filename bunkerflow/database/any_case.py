@@ -35,7 +35,7 @@ class _AnyCase(lookups.BuiltinLookup):  # type: ignore[type-arg]
         return super().as_sql(compiler, connection)
 
 
-class _Exact(_AnyCase, lookups.IExact):
+class _Exact(_AnyCase, lookups.IExact):  # type: ignore[type-arg]
     frame = "^{}$"
 
 

@@ -62,7 +62,7 @@ def _name(shape: type[Described]) -> str:
 
 class Schema(AutoSchema):
     def get_auth(self) -> list[dict[str, Any]]:
-        return [{"ApiKey": []}] if self._needs_key else []
+        return [{"ApiKey": []}] if self._scope else []
 
     def get_override_parameters(self) -> list[Any]:
         query = getattr(self.view, "queries", {}).get(self.method)
@@ -73,11 +73,11 @@ class Schema(AutoSchema):
         if operation is None:
             return None
         common = {"400": "The request is malformed."}
-        if self._needs_key:
-            scope = operation["x-scope"] = str(self.view.scope)
+        if self._scope:
+            operation["x-scope"] = self._scope
             common |= {
                 "401": "The API key is missing or not valid.",
-                "403": f"The key lacks the scope {scope}, or is bound to other sources.",
+                "403": f"The key lacks the scope {self._scope}, or is bound to other sources.",
                 "429": "The key's rate is used up. See Retry-After.",
                 "503": "The database is unavailable. See Retry-After.",
             }
@@ -91,5 +91,6 @@ class Schema(AutoSchema):
         return operation
 
     @property
-    def _needs_key(self) -> bool:
-        return getattr(self.view, "scope", None) is not None
+    def _scope(self) -> str:
+        """Blank for a route that needs no key."""
+        return str(getattr(self.view, "scope", None) or "")

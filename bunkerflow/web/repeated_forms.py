@@ -118,7 +118,7 @@ def _fingerprint(request: HttpRequest) -> bytes:
     files = []
     for name, uploads in request.FILES.lists():
         for upload in uploads:
-            files.append((name, upload.name, file_digest(upload.file, "sha256").hexdigest()))  # type: ignore[arg-type]
+            files.append((name, upload.name, file_digest(upload.file, "sha256").hexdigest()))  # type: ignore[call-overload]
             upload.seek(0)
     session = request.COOKIES.get(settings.SESSION_COOKIE_NAME)
     # A page that htmx updates keeps its token, so its script counts the replies that it has shown.

@@ -55,7 +55,7 @@ class Inspection:
     def __init__(self, letter: DeadLetter) -> None:
         self.letter = letter
         self.is_record = letter.kind == KIND
-        self.code, self.causes = letter.code, list(letter.details)
+        self.code, self.causes = str(letter.code), list(letter.details)
         self.kept_edit = edits.kept([letter.pk]).get(letter.pk, Kept()).edit
         self._source = mappings.source_of(letter)
         self._record = edits.record_of(letter, self.kept_edit) if self.is_record else None

@@ -109,7 +109,8 @@ def describe(keys: list[TradeKey]) -> list[Found]:
     numbers = {(str(each.source), str(each.record_id)): each.number for each in revisions}
     landed = LandedEvent.objects.filter(event_id__among=[each.event_id for each in revisions]).order_by("revision")
     events = {(str(row.source_system), str(row.source_record_id)): row for row in landed}
-    live = {(row.source_system, row.source_record_id): row for row in landed if row.event_type != EventType.CANCELLED}
+    with_payload = (row for row in landed if row.event_type != EventType.CANCELLED)
+    live = {(str(row.source_system), str(row.source_record_id)): row for row in with_payload}
     letters = _RECORD_LETTERS.filter(record_id__among=record_ids).values_list("source", "record_id")
     counted = letters.annotate(open=Count("id", filter=Q(state=DeadLetter.State.OPEN)))
     open_letters = {(str(source), str(record_id)): count for source, record_id, count in counted}

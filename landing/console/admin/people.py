@@ -146,7 +146,8 @@ def _in_turn(request: HttpRequest, page: Callable[[], Any]) -> Any:
     except administrators.LastAdministrator as refusal:
         list(messages.get_messages(request))  # reading them drops the page's word of success
         messages.error(request, str(refusal))
-        update_session_auth_hash(request, User.objects.get(pk=request.user.pk))  # it may name a password taken back
+        # The session may now be tied to a password that was taken back.
+        update_session_auth_hash(request, User.objects.get(pk=str(request.user.pk)))
         return HttpResponseRedirect(request.get_full_path())
 
 

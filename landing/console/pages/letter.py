@@ -49,6 +49,8 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
         return back
 
     is_open = letter.state == DeadLetter.State.OPEN
+    can_replay = is_open and request.user.has_perms(permissions.REPLAY)
+    is_moot = bool(inspection.comparison and inspection.comparison.would_change_nothing)
     return render(
         request,
         "letter",
@@ -60,11 +62,12 @@ def show(request: HttpRequest, letter: DeadLetter) -> HttpResponse:
         discard_form=discard_form,
         attempt=attempt,
         is_preview=step == "preview",
-        can_replay=is_open and request.user.has_perms(permissions.REPLAY),
+        can_replay=can_replay,
+        can_edit=can_replay and not is_moot,
         can_discard=is_open and request.user.has_perms(permissions.DISCARD),
         can_reopen=letter.state == DeadLetter.State.DISCARDED and request.user.has_perms(permissions.DISCARD),
         applies=letter.code in APPLIED_BY_REPLAY,
-        is_moot=bool(inspection.comparison and inspection.comparison.would_change_nothing),
+        is_moot=is_moot,
         repeats_id=letter.code == codes.REPEATED_ID,
         entries=AuditEntry.objects.filter(subject=subject_of(letter.pk)).order_by("-id")[:_MOST_AUDIT_ENTRIES],
     )

@@ -138,7 +138,7 @@ def test_a_conflict_older_than_the_current_revision_does_not_offer_to_win(api, o
     page = operator.get(address(letter))
 
     assert "Revision 2 is newer than this record, and stays." in page.text
-    assert not re.search(">Apply<|<ins>|to apply", page.html)
+    assert not re.search('>Apply<|<ins>|to apply|name="sourceVersion"', page.html)
     assert (open_letter(api), api.all("/audit")) == (letter, [])
     assert "Nothing changed: revision 2" in operator.submit(letter).text
     assert current(api) == {"T-1": 1200}
