@@ -6,7 +6,7 @@ has committed, under a time later than any before. Landing itself waits for noth
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -97,13 +97,13 @@ def landings_after(position: Position) -> QuerySet[Landing]:
     return _listed().filter(listed_at__gte=position.listed_at).exclude(listed_at=position.listed_at, id__lt=first_id)
 
 
-def _listed() -> QuerySet[Landing]:
+def _listed() -> QuerySet[Any]:
     return Landing.objects.filter(listed_at__isnull=False).order_by("listed_at", "id")
 
 
 def _landings_from(position: Position, events: int) -> dict[int, datetime]:
     ids = portions.first(landings_after(position), "event_count", total=events, rows=events).ids
-    return dict(_listed().filter(id__among=ids).values_list("id", "listed_at")) if ids else {}  # type: ignore[arg-type]
+    return dict(_listed().filter(id__among=ids).values_list("id", "listed_at")) if ids else {}
 
 
 def _list(this_round: Round) -> None:

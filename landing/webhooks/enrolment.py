@@ -29,9 +29,9 @@ def endpoint(name: str) -> Endpoint:
         sql.lock("webhooks", [""])
         rows = Endpoint.objects.select_for_update()
         renamed = rows.filter(identity=identity).exclude(name__in=webhooks)
-        found = rows.filter(name=name).first() or renamed.first() or Endpoint()
-        found.name, found.identity, found.position = name, identity, found.position or position
-        found.save()
+        found = rows.filter(name=name).first() or renamed.first() or Endpoint.objects.create(name=name)
+        found.row.update(name=name, identity=identity, position=found.position or position)
+        found.refresh_from_db()
         if settings.takes("breaks") and not found.follows_breaks:
             breaks.begin(found)
     return found

@@ -35,7 +35,7 @@ class Web:
         body, headers = self._to_request(message)
         target = (self._url.path or "/") + (f"?{self._url.query}" if self._url.query else "")
         sock = None  # a connection lets go of its socket as soon as a reply says that it is the last
-        with exchange(self._settings.timeout_seconds, lambda: sock or (self._connection and self._connection.sock)):
+        with exchange(self._settings.timeout_seconds, lambda: sock or getattr(self._connection, "sock", None)):
             connection = self._connection = self._connection or self._connect()
             connection.request("POST", target, body, _HEADERS | headers)
             sock = connection.sock
