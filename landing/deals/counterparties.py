@@ -4,7 +4,7 @@ The deals follow by themselves. To show them at once, call `following.settle` af
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import product
 from typing import Any
 
@@ -28,7 +28,7 @@ def name_of(spelling: str) -> str:
     return names().get(comparable(spelling), spelling)
 
 
-def dealing_with(keys: set[str]) -> Q:
+def dealing_with(keys: Collection[str]) -> Q:
     """Matches the deals with any of these customers or suppliers, named as they are compared."""
     named = Q(customer_key__among=keys) | Q(supplier_key__among=keys)
     return named | Q(id__in=Share.objects.filter(named).values("deal_id"))

@@ -95,12 +95,13 @@ class Deal:
         for _, *others in self.tellings:
             self.uncounted.update(each.key for records in others for each in records)
         of: dict[tuple[Kind, Side | None], list[Document]] = {}
-        self.stage: Stage = "ordered"
+        kinds: set[Kind] = set()
         for each in self.documents:
             if each.key not in self.uncounted:
                 of.setdefault((each.kind, each.side), []).append(each)
-            if each.kind != "order" and not each.is_fee and self.stage != "invoiced":
-                self.stage = "invoiced" if each.kind == "invoice" else "delivered"
+            if not each.is_fee:
+                kinds.add(each.kind)
+        self.stage: Stage = "invoiced" if "invoice" in kinds else "delivered" if "delivery" in kinds else "ordered"
         sells, buys = of.get(("order", "sell"), []), of.get(("order", "buy"), [])
         self.orders = sells + buys
         """Those that count, the sell side's first."""

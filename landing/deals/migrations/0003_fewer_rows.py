@@ -1,12 +1,14 @@
 """The matcher makes its rows again, since its version has been raised."""
 
+from typing import Any
+
 import django.db.models.deletion
 from django.db import migrations, models
 
 from bunkerflow.database.fields import KeyField
 
 
-def _parties():
+def _parties() -> list[tuple[str, KeyField]]:
     return [
         ("customer", KeyField(help_text="Blank without a sell side. Null, like the next three, on a shared deal.", null=True)),
         ("customer_key", KeyField(help_text="The name as it is compared.", null=True)),
@@ -15,7 +17,7 @@ def _parties():
     ]
 
 
-def _deal(related_name):
+def _deal(related_name: str) -> Any:
     return models.ForeignKey(
         db_constraint=False,
         db_index=False,

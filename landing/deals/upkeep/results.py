@@ -1,6 +1,6 @@
 """Matches some lanes, and stores how the result differs from what was there."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from decimal import Decimal
 from functools import cache
 from operator import itemgetter
@@ -56,7 +56,7 @@ class Result:
         self.lanes, self._ids, documents = lanes.gather(wanted, decisions)
         deals, breaks = match(documents, settings, decisions)
         names = counterparties.names()
-        self._name_of = cache(lambda spelling: names.get(comparable(spelling), spelling))
+        self._name_of: Callable[[str], str] = cache(lambda spelling: names.get(comparable(spelling), spelling))
         self._rows: dict[type[Model], dict[str, Row]] = {model: {} for model in _SCHEMAS}
         for deal in deals:
             self._add(deal)
@@ -95,7 +95,7 @@ class Result:
         customers, suppliers = shares.counterparties(sell, self._name_of), shares.counterparties(buy, self._name_of)
         figures = deal.tonnes, deal.value_usd, deal.margin_usd
         if len(customers) == len(suppliers) == 1:
-            holding = _holding(*customers, *suppliers, *figures)
+            holding = _holding(next(iter(customers)), next(iter(suppliers)), *figures)
         else:
             holding = None, None, None, None, *figures
             for number, share in enumerate(shares.shares(deal, customers, suppliers)):
@@ -103,7 +103,7 @@ class Result:
         where = deal.vessel, deal.port, deal.product
         record = DealRecord(
             *(id, *where, deal.references, deal.stage, deal.date, deal.ordered_mt, deal.delivered_mt, *figures),
-            *(buy and _side_record(buy, suppliers), sell and _side_record(sell, customers), documents),
+            *(_side_record(buy, suppliers), _side_record(sell, customers), documents),
         )
         self._rows[models.Deal][id] = id, lane, deal.date, schemas.encode(record).decode(), *where, deal.stage, *holding
 
@@ -112,7 +112,9 @@ def _holding(customer: str, supplier: str, *figures: Decimal | None) -> Row:
     return comparable(customer), comparable(supplier), customer, supplier, *figures
 
 
-def _side_record(side: DealSide, names: Iterable[str]) -> SideRecord:
+def _side_record(side: DealSide | None, names: Iterable[str]) -> SideRecord | None:
+    if not side:
+        return None
     return SideRecord(
         list(names), side.ordered_mt, side.price_usd_per_mt, side.invoiced_mt, side.invoiced_usd, side.value_usd
     )

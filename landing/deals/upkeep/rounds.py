@@ -80,7 +80,7 @@ def _start_over(*, is_repair: bool) -> None:
 
 def _concerned(notices: Collection[Notice]) -> set[str]:
     stale = lanes.lanes_with(id={each.subject for each in notices if each.about == Notice.About.DOCUMENT})
-    if names := {each.subject for each in notices if each.about == Notice.About.COUNTERPARTY}:
+    if names := {str(each.subject) for each in notices if each.about == Notice.About.COUNTERPARTY}:
         naming = Deal.objects.filter(counterparties.dealing_with(names))
         stale.update(naming.values_list("lane", flat=True).distinct())
     return stale
