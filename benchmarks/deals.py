@@ -44,8 +44,10 @@ def matching(bench: Bench) -> Iterator[Figure]:
 
     with bench.site() as small, bench.site() as large:
         _import_and_match(bench, small, few)
-        _, long_run = _import_and_match(bench, large, many)
+        imported, long_run = _import_and_match(bench, large, many)
         yield Figure("Its peak memory at 10 times the documents", long_run.peak_mb, peak, "MB", at_most=1.25)
+        proof = timed(large, [sys.executable, ROOT / "manage.py", "reconcile"])
+        yield Figure("`reconcile` of those, against their import", proof.seconds, imported.seconds, "s", at_most=0.5)
         for site in (small, large):
             query(site, "VACUUM ANALYZE")
             site.serve("--api-only")

@@ -25,6 +25,7 @@ DATABASE = "database"
 DEAD_LETTERS = "deadLetters"
 KAFKA = "kafka"
 DEALS = "deals"
+DEALS_DATASET = "dealsDataset"
 
 
 class Dates(NamedTuple):

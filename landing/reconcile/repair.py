@@ -64,6 +64,8 @@ def rebuild() -> int:
                     "Run `bunkerflow reconcile --repair`, which can mend the store from the lake."
                 )
         dates = writer.rebuild()
+        for remake in derived.repairs:
+            remake(set())
     trail.record(trail.COMMAND_LINE, "rebuild", "the lake", after={"dates": dates})
     return dates
 

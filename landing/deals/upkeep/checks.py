@@ -21,7 +21,7 @@ from landing.deals.models import Basis, Break, Deal, FiledDocument, Notice, Plac
 from landing.deals.upkeep import basis, dataset, filing, following, lanes, tally
 from landing.deals.upkeep.results import Result
 from landing.models import LandedEvent, Landing
-from landing.reconcile.findings import DEALS, DIFFERENT, UNREADABLE, Finding
+from landing.reconcile.findings import DEALS, DEALS_DATASET, DIFFERENT, UNREADABLE, Finding
 
 _FEW_DOCUMENTS = 5_000
 _UNREADABLE = (*damage.SYMPTOMS, msgspec.DecodeError)
@@ -39,6 +39,10 @@ def findings() -> Iterator[Finding]:
             following.catch_up()
         if _is_in_force(rules := basis.in_force()):
             yield from (Finding(DIFFERENT, DEALS, sentence) for sentence in _faults(rules))
+        for day in dataset.wrong_dates():
+            yield Finding(
+                DIFFERENT, DEALS_DATASET, f"The Parquet files of the deals of {day} do not have their totals."
+            )
     except _UNREADABLE as error:
         yield Finding(UNREADABLE, DEALS, f"What the matcher stored cannot be read: {error}")
 

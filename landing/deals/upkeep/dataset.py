@@ -1,18 +1,24 @@
 """The current deals as a Parquet dataset beside the lake. A date whose deals have changed is written anew."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 from itertools import count
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Count, Max, Sum
 
 from bunkerflow.database import arrow
+from bunkerflow.database.fields import from_units, units
+from bunkerflow.database.snapshot import snapshot
 from bunkerflow.runtime import leases
 from bunkerflow.runtime.loop import Outage
 from bunkerflow.runtime.roles import Worker
-from landing.deals.models import Deal, StaleDate
+from landing.deals.models import Basis, Deal, StaleDate
 from landing.lake import layout, storage
 from landing.models import LakeTie
 
@@ -32,6 +38,7 @@ _COLUMNS = {
     "margin_usd": ("MarginUsd", pa.decimal128(18, 2)),
     "content": ("Json", pa.string()),
 }
+_AMOUNTS = {"quantity_mt": 3, "value_usd": 2, "margin_usd": 2}
 SCHEMA = pa.schema(_COLUMNS.values())
 
 
@@ -52,6 +59,23 @@ def catch_up() -> None:
                 _write_next(lease)
 
 
+def wrong_dates() -> list[date]:
+    """Gives the dates whose files do not have the deals' totals by port and grade, and do not wait to be written."""
+    if not Basis.objects.exists() or LakeTie.get().disputed_file:
+        return []
+    with leases.wait_for(_LEASE), _as_outage():
+        with snapshot():
+            stale = set(StaleDate.objects.values_list("date", flat=True))
+            sums = {f"{name}_sum": Sum(units(name, places)) for name, places in _AMOUNTS.items()}
+            stored = list(Deal.objects.values_list("date", "port", "product").annotate(count=Count("*"), **sums))
+        if None in stale:
+            return []
+        files, by_date = storage.beside(NAME), defaultdict(set)
+        for day, port, product, deals, *amounts in stored:
+            by_date[day].add((port, product, deals, *map(from_units, amounts, _AMOUNTS.values())))
+        return [day for day in sorted(_every_date(files) - stale) if _totals(files, day) != by_date[day]]
+
+
 def workers() -> list[Worker]:
     return [Worker(_LEASE, step, _SECONDS_BETWEEN_ROUNDS)]
 
@@ -65,12 +89,10 @@ def _write_next(lease: leases.HeldLease) -> bool:
     if not (first := StaleDate.objects.order_by("id").first()):
         return False
     marks = set(StaleDate.objects.filter(date=first.date).values_list("id", flat=True))
-    try:
+    with _as_outage():
         files = storage.beside(NAME)
         for day in [first.date] if first.date else _every_date(files):
             _write(files, day)
-    except OSError as error:
-        raise Outage(f"The deals' Parquet files cannot be written: {error}.") from error
     try:
         with transaction.atomic():
             lease.confirm()
@@ -100,3 +122,26 @@ def _write(files: storage.Storage, day: date) -> None:
         after = rows["DealId"][-1].as_py()
     for name in spent:
         files.delete(name)
+
+
+def _totals(files: storage.Storage, day: date) -> set[tuple[Any, ...]] | None:
+    """None if a file is not one of the dataset's."""
+    amounts, parts = [_COLUMNS[name][0] for name in _AMOUNTS], []
+    for name in files.files(layout.folder(day)):
+        rows = layout.decode(files.read(name) or b"")
+        if rows is None or not rows.schema.equals(SCHEMA):
+            return None
+        parts.append(rows.select(["Port", "Product", *amounts]))
+    if not parts:
+        return set()
+    groups = pa.concat_tables(parts).group_by(["Port", "Product"], use_threads=False)
+    sums = groups.aggregate([([], "count_all"), *((name, "sum") for name in amounts)])
+    return {tuple(value or 0 for value in row.values()) for row in sums.to_pylist()}
+
+
+@contextmanager
+def _as_outage() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Outage(f"The deals' Parquet files cannot be used: {error}.") from error

@@ -238,3 +238,22 @@ def test_the_command_catches_up_and_the_dataset_follows(desk, api, command):
     assert "worth USD 604,656.00" in command("deals", "--from", "2026-08-09").output
     assert in_dataset() == [("dt=2026-08-09", 604_656)]
     assert "Give any of port" in command("deals", "--by", "colour").error
+
+
+def test_reconcile_finds_a_dataset_that_is_not_the_deals_and_repair_writes_it_anew(desk, command):
+    desk.tell(order("s"), order("b", "buy"), order("t", vesselImo=OTHER_SHIP))
+    dataset.catch_up()
+    [path] = Path(storage.location_beside(dataset.NAME)).glob("*/*.parquet")
+    written = path.read_bytes()
+    assert command("reconcile").status == 0
+    for damage in (
+        path.unlink,
+        lambda: path.write_bytes(written[:-9]),
+        lambda: pq.write_table(pq.ParquetFile(path).read()[:1], path),
+        lambda: path.with_name("copy.parquet").write_bytes(written),
+    ):
+        path.write_bytes(written)
+        damage()
+        assert [each.store for each in checks.findings()] == ["dealsDataset"]
+    assert command("reconcile", "--repair").status == 0
+    assert [each.read_bytes() for each in path.parent.iterdir()] == [written]
