@@ -157,13 +157,14 @@ class Container:
             return reply.status == 200
 
 
-def python_for_anyone():
-    """The tests' own interpreter may lie in root's home, which the pod's user cannot enter."""
+def python_for_anyone(copy):
+    """Gives a command for this interpreter, copied if it lies where the pod's user cannot go, as in root's home."""
     own = Path(sys.executable).resolve()
     if os.getuid() or all(folder.stat().st_mode & 0o001 for folder in own.parents):
-        return own
-    name = f"python3.{sys.version_info.minor}"
-    return shutil.which(name, path=os.defpath) or pytest.skip(f"As root, this needs the system's {name}.")
+        return f'"{own}"'
+    needless = shutil.ignore_patterns("site-packages", "test", "config-*", "*.opt-?.pyc", "*.a")
+    shutil.copytree(Path(sys.base_prefix, "lib"), copy / "lib", ignore=needless)
+    return f'env PYTHONHOME="{copy}" LD_LIBRARY_PATH="{copy}/lib" "{shutil.copy(own, copy)}"'
 
 
 @pytest.fixture
@@ -175,9 +176,9 @@ def node():
     for name, mode in (modes | dict.fromkeys(["volumes/tmp", "volumes/data", "volumes/audit"], 0o777)).items():
         (root / name).mkdir(parents=True)
         (root / name).chmod(mode)
-    python = python_for_anyone()
+    python = python_for_anyone(root / "python")
     for name, arguments in {"python": "", "celery": "-m celery", "bunkerflow": f'"{ROOT}/manage.py"'}.items():
-        (root / "bin" / name).write_text(f'#!/bin/sh\nexec "{python}" {arguments} "$@"\n')
+        (root / "bin" / name).write_text(f'#!/bin/sh\nexec {python} {arguments} "$@"\n')
         (root / "bin" / name).chmod(0o755)
     yield root
     shutil.rmtree(root)
@@ -185,6 +186,7 @@ def node():
 
 @pytest.mark.only_on("postgres")
 @pytest.mark.long
+@pytest.mark.timeout(600)
 def test_the_containers_commands_pass_their_probes_and_land_a_trade(site, node, servicebus, redis_server):
     # Kafka is away, which a consumer must outlive.
     values = ["serviceBus.enabled=true", f"kafka.bootstrapServers=127.0.0.1:{free_port()}"]
@@ -199,9 +201,10 @@ def test_the_containers_commands_pass_their_probes_and_land_a_trade(site, node, 
     assert migration.wait() == 0, migration.output
     running = {name: container.start() for name, container in containers.items()}
     try:
-        for container in containers.values():
-            for probe in (each for name, each in container.spec.items() if name.endswith("Probe")):
-                eventually(lambda: container.passes(probe), 180)  # noqa: B023
+        for name, container in containers.items():
+            for probe in (each for key, each in container.spec.items() if key.endswith("Probe")):
+                eventually(lambda: running[name].poll() is not None or container.passes(probe), 180)  # noqa: B023
+            assert running[name].poll() is None, name
         api = Api.at(f"http://127.0.0.1:{containers['api'].port}")
         event_id = api.push().data["eventId"]
         eventually(
