@@ -40,14 +40,17 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         try:
-            routes.join()
-            if self.applies_configuration and not options.get("dry_run"):
-                _announce_start()
+            self._join(options)
             self.run(**options)
         except DATABASE_AWAY as error:
             raise CommandError(f"The database is unavailable: {describe(error)}") from error
         except loop.Outage as error:
             raise CommandError(str(error)) from error
+
+    def _join(self, options: dict[str, Any]) -> None:
+        routes.join()
+        if self.applies_configuration and not options.get("dry_run"):
+            _announce_start()
 
     def print_json(self, document: Any) -> None:
         self.stdout.write(jsontext.dumps(document).decode())
@@ -68,8 +71,8 @@ class DetachedCommand(Command):
     requires_system_checks = []
     stealth_options = ("skip_checks",)
 
-    def handle(self, *args: Any, **options: Any) -> None:
-        self.run(**options)
+    def _join(self, options: dict[str, Any]) -> None:
+        pass
 
 
 class WorkerCommand(Command):

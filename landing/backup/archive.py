@@ -95,7 +95,7 @@ def checked(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
 
 
 def _sha256(file: IO[bytes]) -> str:
-    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    return hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload,no-any-return]
 
 
 def _numbers(version: str) -> list[int]:

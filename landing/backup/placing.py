@@ -53,12 +53,12 @@ def refuse_while_in_use(database: Path) -> None:
     """Every connection to a database in WAL mode holds a shared lock, even an idle one."""
     if not database.exists():
         return
-    with closing(sqlite3.connect(database, timeout=0)) as probe:
-        try:
+    try:
+        with closing(sqlite3.connect(database, timeout=0)) as probe:
             probe.executescript("PRAGMA locking_mode=EXCLUSIVE; BEGIN EXCLUSIVE; ROLLBACK")
-        except sqlite3.DatabaseError as error:  # one that is damaged is why people restore
-            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
-                raise Refused(f"Another process has {database} open. Stop BunkerFlow first.") from None
+    except sqlite3.DatabaseError as error:  # one that is damaged is why people restore
+        if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+            raise Refused(f"Another process has {database} open. Stop BunkerFlow first.") from None
 
 
 def _staging(part: Part) -> Path:

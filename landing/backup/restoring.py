@@ -7,6 +7,7 @@ from zipfile import ZipFile
 
 from django.conf import settings
 from django.core import checks
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 from filelock import FileLock
 
@@ -14,6 +15,7 @@ from bunkerflow import home
 from bunkerflow.audit import trail, upkeep
 from bunkerflow.audit.sealing import vault
 from bunkerflow.audit.verifying import verification
+from bunkerflow.database.outages import DATABASE_AWAY
 from bunkerflow.management.base import CHECK_TAG
 from bunkerflow.messaging import destinations, relay, routes
 from bunkerflow.orders.models import Standing
@@ -69,8 +71,8 @@ def restore(path: Path, *, sets_aside: bool, keeps_lake: bool) -> Restored:
         ) from None
     try:
         _settle(restored, keeps_lake, last_note)
-    except Outage as outage:
-        restored.problems.append(str(outage))
+    except (Outage, ImproperlyConfigured, *DATABASE_AWAY) as error:
+        restored.problems.append(f"{error} Once that is mended, run `bunkerflow reconcile --repair`.")
     return restored
 
 

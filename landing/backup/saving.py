@@ -39,10 +39,14 @@ class Saved(NamedTuple):
 
 def back_up(target: Path) -> Saved:
     """Returns once the file is on disk and has been read back. A folder as `target` gets a file named by the time."""
-    database = _database()
-    path = target / f"bunkerflow-{timezone.now():%Y%m%dT%H%M%SZ}.zip" if target.is_dir() else target
-    _refuse_to_overwrite(path)
+    database, path = Path(connection.settings_dict["NAME"]), target
     try:
+        _refuse_other_databases(database)
+        if target.is_dir():
+            path = target / f"bunkerflow-{timezone.now():%Y%m%dT%H%M%SZ}.zip"
+        _refuse_to_overwrite(path)
+        if path.resolve().is_relative_to((parts.home().folder / parts.SET_ASIDE).resolve()):
+            raise Refused(f"{path.parent} is itself backed up. Name another folder, best on another disk.")
         with TemporaryDirectory(prefix=f".{path.name}.", suffix=".draft", dir=path.parent) as scratch:
             draft = Path(scratch, "backup.zip")
             draft.touch(0o600)
@@ -63,17 +67,15 @@ def back_up(target: Path) -> Saved:
     return Saved(path, manifest, list(_left_out()))
 
 
-def _database() -> Path:
+def _refuse_other_databases(database: Path) -> None:
     if connection.vendor != "sqlite":
         raise Refused(
             "DATABASE_URL names a PostgreSQL database, which needs its own tool: "
             f'`pg_dump --format custom "$DATABASE_URL" > backup.dump`. Copy {vault.folder()} just before that, and '
             "keep the secret key and the configuration file. The lake can be made again from the dump."
         )
-    database = Path(connection.settings_dict["NAME"])
-    if not (os.path.isfile(database) and database.stat().st_size):  # noqa: PTH113 (false where it may not look)
-        raise Refused(f"There is no database to back up at {database}. Check BUNKERFLOW_HOME, and who may read it.")
-    return database
+    if not (database.is_file() and database.stat().st_size):
+        raise Refused(f"There is no database to back up at {database}. Check BUNKERFLOW_HOME.")
 
 
 def _refuse_to_overwrite(path: Path) -> None:

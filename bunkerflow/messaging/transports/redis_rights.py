@@ -4,7 +4,7 @@ import ssl
 from contextlib import suppress
 from uuid import uuid4
 
-from kombu import Connection
+from kombu.connection import Connection
 from redis import RedisError, ResponseError
 
 from bunkerflow.database.outages import describe

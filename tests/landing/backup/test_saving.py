@@ -53,6 +53,7 @@ def test_a_backup_overwrites_nothing_and_a_folder_gets_a_dated_file(backup, comm
     assert "is not overwritten" in command("backup", backup).error
     assert backup.read_bytes() == before
     assert Path(command("backup", tmp_path, "--json").json["path"]).match(f"{tmp_path}/bunkerflow-2*Z.zip")
+    assert "is itself backed up" in command("backup", tmp_path / "first/set-aside/b.zip").error
     assert "absent: No such file or directory" in command("backup", tmp_path / "absent" / "b.zip").error
 
 

@@ -3,6 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from azure.storage.blob import generate_container_sas
 from django.db import connection
 
 from bunkerflow.database import retirement
@@ -10,6 +11,7 @@ from bunkerflow.runtime import roles
 from bunkerflow.runtime.models import Lease
 from landing.models import LandedEvent
 from tests.conftest import empty_tables
+from tests.landing.lake.test_object_storage import KEY, azurite, container, point_at  # noqa: F401
 
 sqlite_only = pytest.mark.only_on("sqlite")
 
@@ -112,3 +114,14 @@ def test_a_signing_key_that_is_missing_malformed_or_another_fails(used, doctor, 
     settings.BUNKERFLOW_AUDIT_KEYS = []
     shutil.rmtree(settings.BUNKERFLOW_AUDIT_FOLDER)
     assert doctor()["Audit log"].startswith("failed: There is no signing key")
+
+
+@sqlite_only
+@pytest.mark.long
+def test_a_bucket_is_tried_with_its_key_and_left_empty(doctor, azurite, container, point_at):  # noqa: F811
+    assert doctor()["Lake"] == "ok: abfs://trades/bunkers/lake can be read and written. Dates: 0."
+    assert list(container.list_blob_names()) == []
+    sas = generate_container_sas("lake", "trades", KEY, permission="rl", expiry="2999-01-01")
+    point_at(f"BlobEndpoint=http://127.0.0.1:{azurite}/lake;SharedAccessSignature={sas}")
+    refusal = doctor()["Lake"]
+    assert (refusal.startswith("failed: "), "sig=" in refusal) == (True, False)
