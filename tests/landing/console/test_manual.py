@@ -22,6 +22,7 @@ MAKERS_OF_LETTERS = [
 ]
 PLACE_OF_THE_CODE = {"Problem": 1, "BadValue": 0, "Refusal": 1}
 NEVER_A_LETTER = {"invalid_source", "discarded", "superseded", "mended", "read_differently"}
+NEVER_A_LETTER |= {"columns_changed", "total_differs"}  # these are about a whole file
 
 
 def codes_in_the_source():
