@@ -8,8 +8,8 @@ import zstandard
 if TYPE_CHECKING:  # a process that never meets a table starts without Arrow
     import pyarrow as pa
 
-WORTH_A_TABLE = 100
-"""Fewer rows than this are smaller as a list."""
+WORTH_A_TABLE = 10
+"""Fewer rows than this are smaller as a list, and sooner written."""
 _ARROW = b"\xff\xff\xff\xff"  # how its streams begin, and no list does
 
 
