@@ -42,8 +42,9 @@ def across_the_bus(bench: Bench) -> Iterator[Figure]:
     round_trip = _ROUND_TRIPS_MS[0]
     rounds = [(_both(bench, trades, path, round_trip), _bare_loop(round_trip)) for _ in range(bench.rounds)]
     ours, bare = zip(*rounds, strict=True)
-    measure = f"Through Service Bus at {round_trip} ms, against a bare SDK loop"
-    yield Figure(measure, rate(events, ours), rate(_BARE_EVENTS, bare), "events/s", at_least=0.7)
+    measure, through = f"Through Service Bus at {round_trip} ms", rate(events, ours)
+    yield Figure(f"{measure}, against the Standard tier", through, _TIER_EVENTS_PER_SECOND, "events/s", at_least=1)
+    yield Figure(f"{measure}, against a bare SDK loop", through, rate(_BARE_EVENTS, bare), "events/s", at_least=7)
 
 
 def _send_then_land(bench: Bench, trades: Trades, path: Path, round_trip_ms: int) -> tuple[Run, Run]:
