@@ -1,8 +1,7 @@
 """Matches some lanes, and stores how the result differs from what was there."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
-from functools import cache
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -55,8 +54,7 @@ class Result:
         decisions = [Decision(each.key, each.other_keys, each.links) for each in in_force]
         self.lanes, self._ids, documents = lanes.gather(wanted, decisions)
         deals, breaks = match(documents, settings, decisions)
-        names = counterparties.names()
-        self._name_of: Callable[[str], str] = cache(lambda spelling: names.get(comparable(spelling), spelling))
+        self._names = counterparties.names()
         self._rows: dict[type[Model], dict[str, Row]] = {model: {} for model in _SCHEMAS}
         for deal in deals:
             self._add(deal)
@@ -83,6 +81,9 @@ class Result:
             old_ids = set(dates if model is models.Deal else old.values_list("id", flat=True))
             new.sort(key=itemgetter(0))  # ids are hashes, so rows in their order touch each page of an index once
             tally.replace(model, old_ids, tally.table(new, _SCHEMAS[model]))
+
+    def _name_of(self, spelling: str) -> str:
+        return self._names.get(comparable(spelling), spelling)
 
     def _add(self, deal: Deal) -> None:
         id, lane, documents = self._ids[deal.key], lanes.lane_of(deal.lowest_order), []
