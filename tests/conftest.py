@@ -138,11 +138,26 @@ def api(db):
     return Api.in_process()
 
 
+@pytest.fixture(scope="session")
+def _migrated(request, tmp_path_factory):
+    """An installation to copy, since migrating takes longer than most tests."""
+    server = request.config.stash.get(_SERVER, None)
+    with Site(tmp_path_factory.mktemp("migrated") / "site", server and server.create_database()) as site:
+        site.run("migrate").check_returncode()
+    return site
+
+
 @pytest.fixture
 def site(request, tmp_path):
-    """An installation for real processes, with a home and a database of its own."""
+    """An installation for real processes, with a home and a database of its own.
+
+    They are migrated and empty. For a test marked `first_start`, nothing has run yet.
+    """
     server = request.config.stash.get(_SERVER, None)
-    with Site(tmp_path / "site", server.create_database() if server else None) as site:
+    model = None if request.node.get_closest_marker("first_start") else request.getfixturevalue("_migrated")
+    with Site(tmp_path / "site", server and server.create_database(like=model and model.database_url)) as site:
+        if model:
+            shutil.copytree(model.folder / "data", site.folder / "data", ignore=shutil.ignore_patterns("secret_key"))
         yield site
 
 

@@ -15,7 +15,10 @@ Row = TypeVar("Row", bound=Model)
 
 
 class Query:
-    """Wraps a function that gives a `values_list`, and uses each of its arguments only in `__among` lookups of text."""
+    """Wraps a function that gives a `values_list`, and uses each of its arguments only in `__among` lookups of text.
+
+    A JSON column among the values must be cast to text.
+    """
 
     def __init__(self, build: Callable[..., QuerySet[Any, Any]]) -> None:
         self._build = build

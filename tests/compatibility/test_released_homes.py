@@ -14,6 +14,7 @@ HOMES = sorted((Path(__file__).parent / "homes").iterdir())
 
 @pytest.mark.only_on("sqlite")
 @pytest.mark.parametrize("home", HOMES, ids=lambda home: home.name)
+@pytest.mark.first_start
 def test_a_released_home_opens_whole_and_carries_on(site, home):
     shutil.copytree(home, site.folder / "data")
     before = site.run_json("reconcile")

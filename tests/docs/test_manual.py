@@ -37,6 +37,7 @@ def test_the_readme_and_the_http_page_can_be_followed_beside_the_demo(site):
     assert (printed.count('{"ok":true'), '"outcome":"Accepted"' in printed) == (2, True)
 
 
+@pytest.mark.first_start
 def test_the_readme_can_be_followed_in_an_empty_folder(site):
     assert "Deals: 24," in follow_the_readme(site)
 

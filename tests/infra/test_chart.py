@@ -187,6 +187,7 @@ def node():
 @pytest.mark.only_on("postgres")
 @pytest.mark.long
 @pytest.mark.timeout(600)
+@pytest.mark.first_start
 def test_the_containers_commands_pass_their_probes_and_land_a_trade(site, node, servicebus, redis_server):
     # Kafka is away, which a consumer must outlive.
     values = ["serviceBus.enabled=true", f"kafka.bootstrapServers=127.0.0.1:{free_port()}"]

@@ -38,10 +38,12 @@ class Postgres:
             self.crash()
         shutil.rmtree(self._folder)
 
-    def create_database(self):
+    def create_database(self, like=None):
+        """Returns the URL of a new database: an empty one, or a copy of the one at the URL `like`."""
+        template = like.rpartition("/")[2] if like else "template1"
         name = f"bunkerflow_{next(self._numbers)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as admin:
-            admin.execute(f"CREATE DATABASE {name}")
+            admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         return self._url(name)
 
     def _url(self, database):

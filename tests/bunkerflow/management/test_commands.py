@@ -49,6 +49,7 @@ def test_the_report_is_the_summary_and_totals_survive_a_restart(site):
     ],
     ids=["database kind", "database away", "configuration", "home"],
 )
+@pytest.mark.first_start
 def test_a_mistake_gives_one_message(site, env, message):
     done = site.run("report", "--json", **env)
     assert (done.returncode, done.stdout) == (1, "")
@@ -58,6 +59,7 @@ def test_a_mistake_gives_one_message(site, env, message):
 
 
 @sqlite_only
+@pytest.mark.first_start
 def test_the_wheel_runs_the_demo_from_any_folder(site, tmp_path):
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
     [wheel] = tmp_path.glob("*.whl")

@@ -58,6 +58,7 @@ def test_any_other_word_is_sent_to_the_list(bunkerflow, typed):
         (["reprot"], "Did you mean report"),
     ],
 )
+@pytest.mark.first_start
 def test_asking_creates_no_file_and_needs_no_sound_setting(site, arguments, expected):
     done = site.run(*arguments, DATABASE_URL="mysql://db", BUNKERFLOW_LOG_LEVEL="loud")
     assert expected in done.stdout + done.stderr

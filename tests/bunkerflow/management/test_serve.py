@@ -12,6 +12,7 @@ from tests.support.programs import eventually
 from tests.support.trades import submission
 
 
+@pytest.mark.first_start
 def test_a_newcomer_gets_a_working_demo(site):
     del site.env["BUNKERFLOW_API_KEYS"]
     server = site.serve("--demo")

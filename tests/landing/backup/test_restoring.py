@@ -191,6 +191,7 @@ def test_a_region_gets_its_configuration_back_and_waits_for_its_peers(machine, c
 
 
 @pytest.mark.long
+@pytest.mark.first_start
 def test_a_released_home_is_backed_up_unmigrated_and_restores_whole(site):
     home = shutil.copytree(ROOT / "tests/compatibility/homes/0.1.0", site.folder / "data")
     before = contents(home)

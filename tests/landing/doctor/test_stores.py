@@ -34,6 +34,7 @@ def test_a_sound_installation_passes_and_is_left_as_it_was(used, doctor, command
 
 
 @sqlite_only
+@pytest.mark.first_start
 def test_before_the_first_start_it_makes_no_file_and_a_wrong_setting_is_still_json(site):
     assert site.run_json("doctor")["ok"]
     done = site.run("doctor", "--json", DATABASE_URL="postgres://user:1234/hunter2@127.0.0.1/db")

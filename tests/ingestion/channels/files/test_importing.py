@@ -131,6 +131,7 @@ def test_the_command_names_rejected_rows_and_exits_with_0(command, tmp_path):
         ("ships.csv", ["--source", "a b"], "cannot name a source"),
     ],
 )
+@pytest.mark.first_start
 def test_a_mistake_gives_one_message(command, tmp_path, name, flags, message):
     (tmp_path / "ships.csv").write_text("IMO,Name\n9074729,Ane\n")
     ran = command("import_file", tmp_path / name, "--source", "supplier", *flags)
