@@ -1,3 +1,3 @@
 """BunkerFlow: an ingestion gateway for bunker fuel trades."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
