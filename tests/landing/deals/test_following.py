@@ -83,7 +83,7 @@ def current_documents():
 @pytest.mark.parametrize("seed", range(3))
 def test_any_history_ends_in_the_deals_of_one_fresh_match(desk, api, configure, monkeypatch, seed):
     dice = random.Random(seed)
-    monkeypatch.setattr(lanes, "DOCUMENTS_AT_A_TIME", 2)
+    monkeypatch.setattr(lanes, "DOCUMENTS_AT_A_TIME", 4)
     for _ in range(4):
         for _ in range(8):
             told = api.post("/ingest/batch", [any_document(dice) for _ in range(3)]).data
