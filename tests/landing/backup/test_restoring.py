@@ -81,6 +81,7 @@ def test_after_losing_the_database_a_kept_lake_gives_later_events_back(backup, l
     assert command("reconcile").status == command("audit", "verify").status == 0
 
 
+@pytest.mark.long
 def test_another_installations_keys_are_set_aside_with_it(backup, machine, command, trade, settings):
     own_keys = (settings.BUNKERFLOW_AUDIT_FOLDER / "keys").read_text()
     home = machine("second")
@@ -174,6 +175,7 @@ def test_stores_that_disagree_are_not_called_restored(machine, trade, command):
     assert "in place, but are not proven" in command("restore", "backup.zip").error
 
 
+@pytest.mark.long
 def test_a_region_gets_its_configuration_back_and_waits_for_its_peers(machine, configure, command, settings, api):
     configure(text := '[region]\nname = "sg"\npeers = { nl = { url = "http://127.0.0.1:1" } }')
     assert standing.current().phase != "CatchingUp"

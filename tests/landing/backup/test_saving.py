@@ -70,6 +70,7 @@ def test_a_full_disk_leaves_no_file(machine, trade, command, monkeypatch, tmp_pa
 
 
 @sqlite_only
+@pytest.mark.long
 def test_a_missing_damaged_or_moved_database_is_no_backup(backup, machine, command):
     home = machine("second")
     assert "no database to back up" in command("backup", "b.zip").error
@@ -89,6 +90,7 @@ def test_a_missing_damaged_or_moved_database_is_no_backup(backup, machine, comma
 
 
 @sqlite_only
+@pytest.mark.long
 def test_what_is_left_out_is_named_and_a_lake_is_made_again(machine, trade, command, settings, monkeypatch):
     trade("1")
     settings.BUNKERFLOW_LAKE = "s3://trades/lake"

@@ -59,6 +59,7 @@ def test_a_missing_kafka_topic_is_named_and_not_made(doctor, kafka, configure):
     assert not any(kafka.committed(group, topic))
 
 
+@pytest.mark.long
 def test_each_kafka_right_and_an_untrusted_certificate_are_named(kafka, settings, monkeypatch):
     def refusal(ask, *arguments):
         with pytest.raises(Outage) as refused:
@@ -83,6 +84,7 @@ def test_each_kafka_right_and_an_untrusted_certificate_are_named(kafka, settings
     eventually(lambda: "CERTIFICATE_VERIFY" in refusal(kafka_rights.of_topic, topic, ["READ"]))
 
 
+@pytest.mark.long
 def test_redis_must_take_writes_and_keep_its_keys(doctor, redis_server, settings):
     if os.environ.get("TEST_REDIS"):
         pytest.skip("This changes the server's settings.")

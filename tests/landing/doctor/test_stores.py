@@ -56,6 +56,7 @@ def test_every_mistake_in_the_settings_is_told_at_once(doctor, configure, settin
 
 
 @sqlite_only
+@pytest.mark.long
 def test_a_schema_of_another_version_is_named(doctor):
     def rename(old, new):
         connection.cursor().execute("UPDATE django_migrations SET app = %s WHERE app = %s", [new, old])
