@@ -5,7 +5,7 @@ import re
 import pytest
 
 from ingestion.values.unused.remarks import remarks
-from tests.ingestion.values.test_values import read, value_or_code
+from tests.ingestion.values.reading import read, value_or_code
 
 PLAIN = {"quantityMt": None, "priceUsdPerMt": None, "Quantity": "1000", "Price": "600"}
 NAMED = {"quantityMt": None, "priceUsdPerMt": None, "Quantity (MT)": "1000", "Price (USD/MT)": "600"}

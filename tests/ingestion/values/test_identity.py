@@ -1,0 +1,33 @@
+"""Record ids, and the placeholders that name nothing."""
+
+import pytest
+
+from bunkerflow.contract.jsontext import Number
+from ingestion.pipeline.records import RawRecord, Replay
+from tests.ingestion.values.reading import NOW, prepared, read
+from tests.support.trades import BASE
+
+
+def test_record_ids():
+    composite = 'id = ["Doc", "Line"]'
+    assert read().record_id == "T-1"
+    assert read(source_record_id=Number("1.50")).record_id == "1.50"
+    assert read(composite, Doc="a|b", Line="c").record_id == r"a\|b|c"
+    assert read(composite, Doc="a", Line="b|c").record_id == r"a|b\|c"
+    assert read(composite, Doc="a\\", Line="b").record_id == r"a\\|b"
+    assert [problem.field for problem in read(composite, Doc="a").problems] == ["sourceRecordId"]
+
+
+@pytest.mark.parametrize(
+    "word", ["NULL", "n/a", "#N/A", "\\N", "-do-", '"', "〃", "T.B.A.", "--", "?", "Same as above"]
+)
+@pytest.mark.parametrize("field", ["counterparty", "tradeReference", "sourceRecordId"])
+def test_a_placeholder_is_a_missing_value(field, word):
+    assert [(problem.field, problem.code) for problem in read(**{field: word}).problems] == [(field, "required")]
+
+
+def test_a_placeholder_is_no_id_in_an_envelope_or_as_a_part_but_a_stored_one_can_be_cancelled():
+    assert prepared(RawRecord("s", BASE, b"{}", record_id="NULL")).problems[0].code == "required"
+    assert read('id = ["Doc", "Line"]', Doc="NULL", Line="1").problems[0].code == "required"
+    assert read('id = ["Region", "Doc"]', Region="NA", Doc="1").record_id == "NA|1"
+    assert not prepared(RawRecord("s", {"status": "void"}, b"{}", record_id="NULL", replay=Replay(NOW))).problems
