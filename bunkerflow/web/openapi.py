@@ -72,6 +72,8 @@ class Schema(AutoSchema):
         operation = super().get_operation(*args, **kwargs)
         if operation is None:
             return None
+        if operation["responses"].pop("204", None):  # assumed of any DELETE, whereas ours reply like other routes
+            operation["responses"]["200"] = self._get_response_for_code(self.get_response_serializers(), "200")
         common = {"400": "The request is malformed."}
         if self._scope:
             operation["x-scope"] = self._scope

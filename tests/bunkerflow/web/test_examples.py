@@ -124,6 +124,7 @@ def send_all(docs):
         for body in docs.bodies(name):
             reply = eventually(partial(once_sealed, name, body))
             assert reply.status < 300, (name, reply.content)
+            assert str(reply.status) in docs.operations[name]["responses"], name
     ended = {each["correlationId"]: each["status"] for each in docs.api.all("/api/v1/workflows")}
     assert ended.items() >= {("order-1", "Completed"), ("order-to-cancel", "Cancelled"), ("order-to-fail", "Failed")}
     assert [each["state"] for each in docs.api.all("/dead-letters", sourceSystem="desk")] == ["resolved"]
