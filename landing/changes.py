@@ -80,15 +80,15 @@ def read(after: Position, limit: int, *narrowing: Q) -> Changes:
 def end() -> Position:
     """Returns the position after all that has landed."""
     FOLLOWER.catch_up()
-    last = _listed().values_list("listed_at", "id").last()
-    return Position(*last, _PAST_EVERY_REVISION) if last else START
+    last = _listed().only("listed_at").last()
+    return Position(last.listed_at, last.id, _PAST_EVERY_REVISION) if last else START
 
 
 def before(moment: datetime) -> Position | None:
     """Returns the position before all that has landed since then, if anything has."""
     FOLLOWER.catch_up()
-    first = _listed().filter(landed_at__gte=moment).values_list("listed_at", "id").first()
-    return Position(*first) if first else None
+    first = _listed().filter(landed_at__gte=moment).only("listed_at").first()
+    return Position(first.listed_at, first.id) if first else None
 
 
 def landings_after(position: Position) -> QuerySet[Landing]:
