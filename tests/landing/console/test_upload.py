@@ -95,6 +95,37 @@ def test_the_pages_say_where_the_configuration_file_wins(operator, configure):
     assert "2026-09-02 00:30" in upload(operator, SEPTEMBER, after=opened, timezone="UTC", quantityMt="Linje").text
 
 
+def test_next_months_file_takes_one_step(api, operator):
+    mapped(AUGUST, **SKAGEN)
+    assert "Imported a.csv" in upload(operator, SEPTEMBER, "now").text
+    assert sorted(current(api, "quantityMt").values()) == [60.5, 85, 1100, 1250]
+
+
+@pytest.mark.parametrize(
+    ("content", "source", "doubt"),
+    [
+        (SEPTEMBER, "", "its source was not named"),
+        (CLEAN, "skagne", "its source is new"),
+        (SEPTEMBER.replace(b"4500130", b"4500123"), "skagen", "it differs from stored trades"),
+        (SEPTEMBER.replace(b"DKFRC", b"Fredericia"), "skagen", "some rows would be rejected"),
+        (SEPTEMBER + b"I alt;;;;;9.999,5;;", "skagen", "it does not add up"),
+    ],
+)
+def test_one_step_stops_at_a_preview_with_anything_to_check(api, operator, content, source, doubt):
+    mapped(AUGUST, **SKAGEN)
+    before = api.all("/events")
+    assert f"Check the preview first: {doubt}." in upload(operator, content, "now", source).text
+    assert (api.all("/events"), api.all("/dead-letters")) == (before, [])
+
+
+def test_one_step_saves_no_mapping(operator):
+    assert (
+        "its mapping is not saved yet"
+        in upload(operator, AUGUST, "now", after=upload(operator, AUGUST), **SUPPLIER).text
+    )
+    assert not Mapping.objects.exists()
+
+
 def test_a_source_is_not_guessed_among_two(operator):
     mapped(AUGUST, **SKAGEN)
     mapped(SEPTEMBER, "other", **SKAGEN)

@@ -30,12 +30,12 @@ def page(site):
     assert errors == []
 
 
-def upload(page, path, content, source=""):
+def upload(page, path, content, source="", button="Preview"):
     path.write_bytes(content)
     follow(page, "Upload a file")
     page.get_by_label("File", exact=True).set_input_files(path)
     page.get_by_label("Source", exact=True).fill(source)
-    press(page, "Preview")
+    press(page, button)
 
 
 def see(page, text):
@@ -81,8 +81,7 @@ def test_three_suppliers_and_their_next_month(site, page, tmp_path):
         "neva": russian.replace("\n7", "\n8").replace("14.08", "03.09").encode("cp1251"),
     }
     for source, content in next_month.items():
-        upload(page, tmp_path / "september", content)
-        press(page, f"Import as {source}")
+        upload(page, tmp_path / "september", content, source, "Import now")
         see(page, "Imported september")
     eventually(lambda: len(site.lake_rows()) == 8)
     tonnes = ["60.5", "85", "980.25", "980.25", "1100", "1250", "1500.25", "1500.25"]

@@ -24,8 +24,11 @@ def upload(request: HttpRequest) -> HttpResponse:
     """The browser keeps the file between the steps and sends it each time, so any process can take any of them."""
     form = UploadForm(request.POST or None, request.FILES or None, label_suffix="")
     shown = _Step(request, form).take() if form.is_valid() else {}
-    names = [status.name for status in source_status.of_all_sources()]
-    return render(request, "upload", "Upload a file", form=form, known_sources=names, **shown)
+    return render(request, "upload", "Upload a file", form=form, known_sources=_known_sources(), **shown)
+
+
+def _known_sources() -> list[str]:
+    return [status.name for status in source_status.of_all_sources()]
 
 
 class _Step:
@@ -110,10 +113,12 @@ class _Step:
         self._file.seek(0)
         content, saved = file_digest(self._file, "sha256").digest(), opening.in_force(self._source)
         previewed = sha256(ascii((content, self._source, options, *map(str, saved))).encode()).hexdigest()
-        is_wanted = self._request.POST.get("step") == "import"
-        is_outdated = is_wanted and self._request.POST.get("previewed", previewed) != previewed
-        options = replace(options, dry_run=is_outdated or not is_wanted)
-        report = files.import_file(self._file, self._name, self._source, options, by=actor(self._request))
+        step = self._request.POST.get("step")
+        is_outdated = step == "import" and self._request.POST.get("previewed", previewed) != previewed
+        report = self._import(replace(options, dry_run=is_outdated or step != "import"))
+        doubts = self._doubts(report, options) if step == "now" else []
+        if step == "now" and not doubts:
+            report = self._import(options)
         said = report.to_json()
         return {
             "report": jsontext.loads(jsontext.dumps(said)),
@@ -124,4 +129,21 @@ class _Step:
             "warnings": report.warnings,
             "previewed": previewed,
             "is_outdated": is_outdated,
+            "doubts": doubts,
         }
+
+    def _import(self, options: files.Options) -> files.Report:
+        self._file.seek(0)
+        return files.import_file(self._file, self._name, self._source, options, by=actor(self._request))
+
+    def _doubts(self, preview: files.Report, options: files.Options) -> list[str]:
+        """Why someone should see the preview before the file is imported."""
+        reasons = {
+            "its source was not named": not self._form.cleaned_data["source"],
+            "its source is new": self._source not in _known_sources(),
+            "its mapping is not saved yet": options.mapping is not None,
+            "it differs from stored trades": any(count for kind, count in preview.details.items() if kind != "new"),
+            "some rows would be rejected": preview.counts.rejected,
+            "it does not add up": preview.warnings,
+        }
+        return [reason for reason, holds in reasons.items() if holds]
