@@ -13,6 +13,9 @@ from bunkerflow.messaging.transports import Message, Refusal
 from bunkerflow.messaging.transports.servicebus import DEAD_LETTER_QUEUE, TOPIC, access, envelopes
 from bunkerflow.messaging.transports.servicebus.link import THROTTLED_PAUSE_SECONDS, Link
 
+# The SDK copies the first message's id onto the batch, and leaves that out of the batch's size.
+_UNCOUNTED_BYTES = 160
+
 
 class _Attempt(NamedTuple):
     """What became of the messages `taken` from the front: stored, unless there is a fault."""
@@ -55,7 +58,7 @@ class Sender:
         self._link.close()
 
     def _send_batch(self, messages: list[Message], sender: ServiceBusSender, *, may_pause: bool) -> _Attempt:
-        batch = sender.create_message_batch()
+        batch = sender.create_message_batch(sender.create_message_batch().max_size_in_bytes - _UNCOUNTED_BYTES)
         for message in messages:
             try:
                 batch.add_message(self._envelope(message))

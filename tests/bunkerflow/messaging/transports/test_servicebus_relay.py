@@ -62,6 +62,13 @@ def test_a_backlog_larger_than_one_batch_goes_in_few_sends_and_in_order(serviceb
     events.step()
     assert [each.message_id for each in servicebus.faults.peek()] == sent
     assert servicebus.faults.traffic().sends == 2
+
+
+def test_a_batch_that_is_filled_to_the_brim_is_not_refused(servicebus):
+    with closing(sender.notices()) as queue:
+        for spare in range(0, 200, 8):
+            assert queue.send([Message(letter * (128 * 1024 - spare)) for letter in (b"a", b"b")]) == []
+    assert servicebus.faults.traffic().refused_sends == 0
     assert servicebus.faults.traffic().connections == 1
 
 
