@@ -60,8 +60,9 @@ def test_events_come_once_each_in_the_order_of_landing(api, limit):
 
 
 @pytest.mark.only_on("postgres")
-def test_a_lower_id_that_commits_after_a_higher_one_is_not_missed(api):
+def test_a_lower_id_that_commits_after_a_higher_one_is_not_missed(api, monkeypatch):
     slow, quick = taken_out(api, "slow", "quick")
+    monkeypatch.setattr(store.counters, "add", lambda *_: None)  # two threads that share its row would take turns
     reader, has_its_id, may_commit = Reader(api), threading.Event(), threading.Event()
 
     def land_slowly():

@@ -62,7 +62,7 @@ def test_a_search_by_vessel_leaves_out_no_trade(db):
     for quantity in "123":
         deliver(*(trade(tradeReference=f"good-{n}", quantityMt=quantity) for n in range(7)))
 
-    pages = [search.trades(f"IMO {trade()['vesselImo']}", start, 10) for start in (0, 10)]
+    pages = [search.Matches(f"IMO {trade()['vesselImo']}")[start : start + 10] for start in (0, 10)]
 
     assert [len(page) for page in pages] == [10, 5]
-    assert len({found.record_id for page in pages for found in page}) == 15
+    assert len({key for page in pages for key in page}) == 15

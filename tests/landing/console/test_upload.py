@@ -105,7 +105,7 @@ def test_next_months_file_takes_one_step(api, operator):
     ("content", "source", "doubt"),
     [
         (SEPTEMBER, "", "its source was not named"),
-        (CLEAN, "skagne", "its source is new"),
+        (CLEAN.encode(), "skagne", "its source is new"),
         (SEPTEMBER.replace(b"4500130", b"4500123"), "skagen", "it differs from stored trades"),
         (SEPTEMBER.replace(b"DKFRC", b"Fredericia"), "skagen", "some rows would be rejected"),
         (SEPTEMBER + b"I alt;;;;;9.999,5;;", "skagen", "it does not add up"),
