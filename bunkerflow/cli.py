@@ -53,6 +53,7 @@ def _run(name: str, arguments: list[str]) -> None:
         os.environ |= dict.fromkeys(VARIABLES, "")  # help is most needed where a setting is wrong
     elif name in catalog.DETACHED:
         home.leave_alone()
+    gc.disable()
     try:
         django.setup()
     except ImproperlyConfigured as error:
@@ -60,4 +61,5 @@ def _run(name: str, arguments: list[str]) -> None:
             print(json.dumps(diagnosis.to_json([diagnosis.Finding("Settings", "failed", str(error))])))
         raise
     gc.freeze()  # what has been imported stays, so no collection need walk it
+    gc.enable()
     execute_from_command_line(argv)

@@ -145,9 +145,11 @@ def content_digests(payloads: pa.Table) -> list[bytes]:
         content = pc.if_else(payloads["traded_at_utc"].is_valid(), content, None)
     else:
         content = pc.binary_join_element_wise(*required, _constant("\n"))
-    return [
-        blake2b(each, digest_size=16).digest() for each in _bytes(pc.coalesce(content, _constant(CANCELLED_CONTENT)))
-    ]
+    digests, fresh = [], blake2b(digest_size=16).copy  # copying costs half as much as setting one up
+    for each in _bytes(pc.coalesce(content, _constant(CANCELLED_CONTENT))):
+        (hashed := fresh()).update(each)
+        digests.append(hashed.digest())
+    return digests
 
 
 def encode(events: pa.Table) -> list[bytes]:

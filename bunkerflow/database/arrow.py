@@ -43,8 +43,14 @@ def insert(model: type[Model], rows: pa.Table, **constants: int) -> None:
         with sql.copying_into(model, names) as copy:
             copy.write(content)
     else:
-        columns = map(_as_sqlite_stores, rows.columns, sql.database_types(model, names))
-        sql.insert_prepared(model, names, zip(*(column.to_pylist() for column in columns), strict=True))
+        shared: dict[str, Any] = {}
+        varied: dict[str, list[Any]] = {}
+        for name, values, database_type in zip(names, rows.columns, sql.database_types(model, names), strict=True):
+            if varied and copy_format.is_constant(values.combine_chunks()):
+                shared[name] = _as_sqlite_stores(values[:1], database_type)[0].as_py()
+            else:
+                varied[name] = _as_sqlite_stores(values, database_type).to_pylist()
+        sql.insert_prepared(model, list(varied), zip(*varied.values(), strict=True), **shared)
 
 
 def _as_sqlite_stores(values: pa.ChunkedArray, database_type: str) -> pa.ChunkedArray:

@@ -36,12 +36,16 @@ def encode(table: pa.Table, database_types: Sequence[str]) -> bytes:
         elif values.null_count:
             cells = _join(_cell(values.drop_null(), database_type))
             parts.append(pc.replace_with_mask(pa.repeat(_NULL, len(values)), values.is_valid(), cells))
-        elif values[0] == values[-1] and values.equals(pa.repeat(values[0], len(values))):
+        elif is_constant(values):
             parts.append(_join(_cell(values[:1], database_type))[0].as_py())
         else:
             parts += _cell(values, database_type)
     rows = _join([*parts, pa.repeat(_NOTHING, len(table))])
     return b"".join([_HEADER, rows.buffers()[2][: rows.total_values_length], _TRAILER])
+
+
+def is_constant(values: pa.Array) -> bool:
+    return bool(values[0] == values[-1] and values.equals(pa.repeat(values[0], len(values))))
 
 
 def _cell(values: pa.Array, database_type: str) -> list[Part]:
@@ -98,8 +102,8 @@ def _of_width(width: int, content: bytes) -> pa.Array:
 def _join(parts: Sequence[Part]) -> pa.Array:
     """Each part costs a pass over the rows, so constants that follow each other go as one."""
     merged: list[pa.Scalar | pa.Array] = []
-    for is_constant, run in groupby(parts, lambda part: isinstance(part, bytes)):
-        if is_constant:
+    for are_constants, run in groupby(parts, lambda part: isinstance(part, bytes)):
+        if are_constants:
             merged.append(pa.scalar(b"".join(run), pa.binary()))
         else:
             merged += [pc.cast(each, pa.binary()) for each in run]

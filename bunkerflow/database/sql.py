@@ -74,16 +74,18 @@ def copying_into(model: type[models.Model], names: Sequence[str]) -> Iterator[An
         yield copy
 
 
-def insert_prepared(model: type[models.Model], names: Sequence[str], rows: Iterable[Row]) -> None:
-    """Inserts rows whose values are already in the form that the database stores."""
+def insert_prepared(model: type[models.Model], names: Sequence[str], rows: Iterable[Row], **constants: Any) -> None:
+    """Inserts rows whose values, like those that all rows share, are already in the form that SQLite stores."""
     values, step = chain.from_iterable(rows), _ROWS_IN_AN_INSERT * len(names)
     portions = iter(lambda: list(islice(values, step)), [])
     # A failure undoes the caller's transaction, so SQLite need not copy each page to be able to undo the statement.
-    verb = "INSERT OR FAIL" if connection.vendor == "sqlite" and connection.in_atomic_block else "INSERT"
+    verb = "INSERT OR FAIL" if connection.in_atomic_block else "INSERT"
+    head = f"{verb} INTO {_target(model, [*names, *constants])} SELECT *{', %s' * len(constants)}"
     with connection.cursor() as cursor:
         for length, alike in groupby(portions, len):
             placeholders = ", ".join([f"({_placeholders(names)})"] * (length // len(names)))
-            cursor.executemany(f"{verb} INTO {_target(model, names)} VALUES {placeholders}", alike)  # type: ignore[arg-type]
+            parameters = ([*constants.values(), *portion] for portion in alike)
+            cursor.executemany(f"{head} FROM (VALUES {placeholders})", parameters)  # type: ignore[arg-type]
 
 
 def database_types(model: type[models.Model], names: Sequence[str]) -> list[str]:

@@ -22,6 +22,15 @@ def helper(name: str) -> Iterator[ThreadPoolExecutor]:
             thread.submit(connections.close_all)
 
 
+def prefetched(items: Iterator[Item], thread: ThreadPoolExecutor) -> Iterator[Item]:
+    """Yields the items, while the thread fetches the next."""
+    item = next(items, None)
+    while item is not None:
+        coming = thread.submit(next, items, None)
+        yield item
+        item = coming.result()
+
+
 def ahead(prepare: Callable[[Item], Prepared], items: Iterable[Item]) -> Iterator[tuple[Item, Prepared]]:
     """Yields each item with what `prepare` makes of it, while a helper prepares the next. One item needs no helper."""
     remaining = iter(items)

@@ -1,24 +1,22 @@
 """Moves messages from the outbox to their bus, at least once."""
 
-import operator
 import time
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, suppress
-from contextvars import ContextVar
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from datetime import datetime, timedelta
 from itertools import cycle
 from typing import NamedTuple
 
 import structlog
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, F, Max, QuerySet
 from django.utils import timezone
 from django.utils.encoding import force_bytes
 
 from bunkerflow import tracing
-from bunkerflow.database import portions, threads
+from bunkerflow.database import portions
 from bunkerflow.database.outages import DATABASE_AWAY, describe
-from bunkerflow.messaging import confirming, destinations, outbox, packing, routes, unsendable
+from bunkerflow.messaging import confirming, deferring, destinations, outbox, packing, routes, unsendable
 from bunkerflow.messaging.destinations import Destination
 from bunkerflow.messaging.models import OutboxEntry
 from bunkerflow.messaging.transports import Message, Refusal, Unreadable
@@ -34,9 +32,6 @@ _MESSAGES_PER_STEP = 2000
 _ENTRIES_PER_STEP = 500
 _SECONDS_BETWEEN_CONFIRMATIONS = 0.5
 _UNATTENDED_AFTER = timedelta(seconds=10)
-
-# Runs a delivery: here and now, unless the caller has given it a thread.
-_run_delivery: ContextVar[Callable[[Callable[[], None]], None]] = ContextVar("run_delivery", default=operator.call)
 
 
 class Handover(NamedTuple):
@@ -155,7 +150,7 @@ def deliver_now(name: str, handover: Handover | None = None, **which: Collection
     def deliver() -> None:
         try:
             if handover and destination.is_loopback:
-                with tracing.span(f"land {name}", handover.traces or []), transaction.atomic():
+                with tracing.span(f"land {name}", handover.traces or []), transaction.atomic(savepoint=False):
                     # If a relay has locked the entry, this waits, and then finds it published.
                     entry = OutboxEntry.objects.filter(id=handover.entry_id, published_at=None)
                     if entry.update(published_at=timezone.now(), attempts=1):
@@ -166,7 +161,7 @@ def deliver_now(name: str, handover: Handover | None = None, **which: Collection
             log.error("delivery_deferred", error=describe(error), exc_info=not isinstance(error, DATABASE_AWAY))
 
     if not destination.switched_on_by:
-        _run_delivery.get()(deliver)
+        deferring.run(deliver)
 
 
 def drain(name: str) -> bool:
@@ -180,30 +175,6 @@ def drain(name: str) -> bool:
     if not destination.reaches_broker and undelivered.exists():
         log.warning("queued_for_the_broker", detail=_how_to_send(destination))
     return False
-
-
-@contextmanager
-def delivering_in_background() -> Iterator[None]:
-    """Moves loopback deliveries to another thread.
-
-    Within the block, `deliver_now` returns as soon as the delivery before is done. The block ends after the last.
-    """
-    if connection.vendor == "sqlite":  # it has one writer at a time, and two would empty each other's cache
-        yield
-        return
-    with threads.helper("delivery") as thread:
-        latest = thread.submit(lambda: None)
-
-        def run_next(deliver: Callable[[], None]) -> None:
-            nonlocal latest
-            latest.result()
-            latest = thread.submit(deliver)
-
-        token = _run_delivery.set(run_next)
-        try:
-            yield
-        finally:
-            _run_delivery.reset(token)
 
 
 def workers() -> list[Worker]:

@@ -24,18 +24,18 @@ class Column:
     Those of one kind of text are kept in Arrow alone, and become Python's values again only if they are asked for.
     """
 
-    def __init__(self, cells: Sequence[Any] | pa.Array, kind: type = str) -> None:
-        """`kind` is that of the cells, if they come in Arrow."""
+    def __init__(self, cells: Sequence[Any] | pa.Array, kind: type | None = None) -> None:
+        """`kind` is that of all the cells, if the caller knows it. Those in Arrow are otherwise plain text."""
         self.texts: pa.Array | None = None
         """The cells in Arrow, with null for those that it cannot hold as text. None for a short column."""
         self.kind: type | None = None
         """The cells' one type, if `texts` has them all."""
         if isinstance(cells, pa.Array):
-            self.texts, self.kind = cells, kind
+            self.texts, self.kind = cells, kind or str
             return
         if len(cells) >= _WORTH_ARROW:
             self.texts = _texts(cells)
-            if not self.texts.null_count and len(kinds := set(map(type, cells))) == 1:
+            if not self.texts.null_count and len(kinds := {kind} if kind else set(map(type, cells))) == 1:
                 self.kind = kinds.pop()
                 return
         self.cells = cells

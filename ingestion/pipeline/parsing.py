@@ -97,7 +97,7 @@ class _Shape:
                 if any(cell[0] in "[{" for cell in cells):
                     return None
                 columns[name] = [cell if cell < ":" else msgspec.json.decode(str(cell)) for cell in cells]
-        return {name: Column(cells) for name, cells in columns.items()}
+        return {name: Column(cells, str if self._holds_text[name] else None) for name, cells in columns.items()}
 
 
 def _shape_of(fields: dict[str, Any] | None) -> _Shape | None:

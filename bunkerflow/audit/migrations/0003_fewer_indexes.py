@@ -1,6 +1,6 @@
 from django.db import migrations
 
-from bunkerflow.database.indexes import drop_pattern_indexes
+from bunkerflow.database.operations import drop_pattern_indexes
 
 
 class Migration(migrations.Migration):

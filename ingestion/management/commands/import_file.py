@@ -13,8 +13,9 @@ from django.core.management.base import CommandError, CommandParser
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from bunkerflow.database import threads
 from bunkerflow.management import base, interrupts
-from bunkerflow.messaging import relay
+from bunkerflow.messaging import deferring
 from bunkerflow.runtime import loop, roles
 from bunkerflow.runtime.forking import forked
 from ingestion.channels import files
@@ -98,8 +99,10 @@ def _in_parallel(batches: Iterator[Prepared]) -> Iterator[Iterator[Prepared]]:
     `roles.catch_up` finishes the work.
     """
     workers = (worker for provide in roles.alongside for worker in provide())
-    with forked(batches) as prepared, loop.running(workers), relay.delivering_in_background():
-        yield prepared
+    with forked(batches) as prepared, loop.running(workers), threads.helper("side") as side, deferring.deliveries(side):
+        # Fetching a batch sets off the preparing of the next. On the landing's thread it does so after the landing, so
+        # the two share a core, and accepting, which is the slowest step, has the other.
+        yield threads.prefetched(prepared, side)
 
 
 def _checked(check: Callable[[str], str]) -> Callable[[str], str]:

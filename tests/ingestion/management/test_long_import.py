@@ -1,4 +1,4 @@
-"""A file long enough for a second process to land it."""
+"""A file long enough for a second process to prepare it."""
 
 import pytest
 

@@ -21,3 +21,13 @@ def drop_pattern_indexes(*tables: str) -> RunPython:
                 editor.execute(f"DROP INDEX {editor.quote_name(name)}")
 
     return RunPython(drop, RunPython.noop)
+
+
+def store_as_given(table: str, column: str) -> RunPython:
+    """Keeps PostgreSQL from trying to compress a column whose values are compressed already."""
+
+    def alter(apps: Any, editor: Any) -> None:
+        if editor.connection.vendor == "postgresql":
+            editor.execute(f"ALTER TABLE {table} ALTER {column} SET STORAGE EXTERNAL")
+
+    return RunPython(alter, RunPython.noop)
