@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from datetime import date, datetime
+from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
@@ -31,7 +31,9 @@ _PARSERS: dict[str, Callable[[str], object]] = {
     "JSONField": json.loads,
     "BooleanField": ["0", "1", "false", "true"].index,
 }
-_GUARANTEED_KINDS = ("IntegerField", "AutoField", "TextField", "CharField", "UUIDField", "BooleanField")
+# PostgreSQL refuses any unreadable value of other kinds. Of these it takes more than Python can hold, such as infinity.
+_WIDER_KINDS = ("DateField", "DateTimeField", "DecimalField")
+_READABLE_TIMES = datetime(1900, 1, 1, tzinfo=UTC), datetime(9999, 1, 1, tzinfo=UTC)
 _BLOBS_AT_A_TIME, _ROWS_AT_A_TIME = 8, 2_000
 
 
@@ -67,14 +69,17 @@ def scan(tables: Iterable[Model], readers: Readers | None = None, columns: Colle
 
 def _is_guaranteed(field: Any) -> bool:
     """Whether the database itself refuses whatever could not be read."""
-    return connection.vendor == "postgresql" and _kind(field).endswith(_GUARANTEED_KINDS)
+    return connection.vendor == "postgresql" and _kind(field) not in _WIDER_KINDS
 
 
 def _is_suspect(field: Any, check: Callable[[bytes], None]) -> bool:
     """Checks each distinct value once. Blobs are all distinct, so they are left to be read with their rows."""
     if isinstance(field, models.BinaryField):
         return True
-    values = field.model._base_manager.order_by().values_list(_tagged(field), flat=True).distinct()
+    rows = field.model._base_manager.order_by()
+    if connection.vendor == "postgresql" and isinstance(field, models.DateField):  # it can only be out of range
+        rows = rows.exclude(**{f"{field.name}__range": _READABLE_TIMES})
+    values = rows.values_list(_tagged(field), flat=True).distinct()
     return not all(_passes(check, value) for value in values.iterator())
 
 

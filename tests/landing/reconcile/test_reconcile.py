@@ -281,6 +281,7 @@ SPOILT = {
     "postgresql": [
         ("landing_landedevent", "quantity_mt", "'NaN'"),
         ("landing_landedevent", "traded_at_utc", "'infinity'"),
+        ("landing_landing", "written_at", "'0044-03-15 BC'"),
         ("ingestion_batch", "raw_records", "'junk'"),
         ("messaging_outboxentry", "messages", "'junk'"),
     ],
