@@ -46,9 +46,7 @@ class Killer:
             return
         victim = self._dice.choice(victims)
         deployment.kill(victim)
-        # The API starts its server afresh, whichever way it was started itself.
-        deployment.launch(victim, kind=Process if victim == "api" else Forked)
-        self._starting[victim] = now
+        self._replace(victim)
         self._turns[_role(victim)] = now + self._dice.uniform(0, 2 * self._between)
         self.kills[_role(victim)] += 1
         self.caught_writing += victim in writing
@@ -57,9 +55,18 @@ class Killer:
         self._note_starts()
         return not self._starting
 
+    def _replace(self, name):
+        # The API starts its server afresh, whichever way it was started itself.
+        self._deployment.launch(name, kind=Process if name == "api" else Forked)
+        self._starting[name] = time.monotonic()
+
     def _note_starts(self):
         for name, since in list(self._starting.items()):
-            if self._deployment.is_live(name):
+            process = self._deployment.processes[name]
+            if name == "api" and "CommandError: The database is unavailable" in process.output:
+                process.wait()
+                self._replace(name)  # as its supervisor would: unlike a worker, `serve` does not wait for one
+            elif self._deployment.is_live(name):
                 del self._starting[name]
             assert time.monotonic() - since < _MOST_SECONDS_TO_START, f"{name} did not come back"
 

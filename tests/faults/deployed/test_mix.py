@@ -17,8 +17,8 @@ KILLS = float(os.environ.get("SOAK_KILLS", len(ROLES)))
 IS_LONG = len(ROLES) < KILLS
 # A long run has two of each worker. A short one kills each role once.
 TWINS = [f"{role} 2" for role in ROLES if IS_LONG and role not in ("api", "celery-beat")]
-# On average. Any less, and a role would be killed again before its last holder's lease had run out.
-SECONDS_BETWEEN_TURNS = 9 if IS_LONG else 3
+# On average, and a turn may take as long again. Any less, and the last holder's lease would never have run out.
+SECONDS_BETWEEN_TURNS = 6 if IS_LONG else 3
 
 
 @pytest.mark.timeout(600 + min(SECONDS, 60 * KILLS))
