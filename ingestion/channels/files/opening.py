@@ -33,20 +33,35 @@ def open_file(
     current = config.current()
     if options.mapping is not None:
         return read(current.mapped(source, options.mapping))
+    if not (mappings := in_force(source)):
+        return read(current.source(source))
     refusals = []
-    for saved in in_force(source):
-        try:
-            reading, records = read(current.mapped(source, saved.settings), saved)
-        except FileRefused as refusal:
-            if refusal.code not in MAPPABLE:
-                raise
-            refusals.append(refusal)
-        else:
-            reading.notes[:0] = _notes(saved, reading.source)
-            return reading, records
-    if refusals:
+
+    def by_first(candidates: list[Mapping]) -> tuple[Reading, Iterator[RawRecord | Block]] | None:
+        for saved in candidates:
+            try:
+                reading, records = read(current.mapped(source, saved.settings), saved)
+            except FileRefused as refusal:
+                if refusal.code not in MAPPABLE:
+                    raise
+                refusals.append(refusal)
+            else:
+                reading.notes[:0] = _notes(saved, reading.source, options)
+                return reading, records
+        return None
+
+    if not (opened := by_first(mappings)):
         raise min(refusals, key=lambda each: MAPPABLE.index(each.code))
-    return read(current.source(source))
+    sheet = None if options.sheet else opened[0].source.sheet
+    others = [each for each in mappings if sheet and current.mapped(source, each.settings).sheet not in (None, sheet)]
+    if other := by_first(others):
+        raise FileRefused(
+            "unknown_sheet",
+            f"The sheets {quote(str(sheet))} and {quote(str(other[0].source.sheet))} each have a mapping. "
+            "Import the file once for each, and name the sheet. Or forget the mapping that is out of date.",
+        )
+    # Trying the others has moved the file's position.
+    return (others and by_first(mappings)) or opened
 
 
 def in_force(source: str) -> list[Mapping]:
@@ -56,10 +71,10 @@ def in_force(source: str) -> list[Mapping]:
     return saved if any(mapping.standing(configured, mapping.parse(each.settings)) for each in saved) else []
 
 
-def _notes(saved: Mapping, source: Source) -> list[str]:
+def _notes(saved: Mapping, source: Source, options: Options) -> list[str]:
     notes = [f"Read by {saved}, which {saved.saved_by} saved on {saved.saved_at.date()}."]
-    if source.sheet:
-        notes.append(f"Only the sheet {quote(source.sheet)} is read.")
+    if sheet := options.sheet or source.sheet:
+        notes.append(f"Only the sheet {quote(sheet)} is read.")
     if source.ignore:
         notes.append(f"Ignored, whatever they say: {', '.join(map(quote, source.ignore))}.")
     if source.defaults:

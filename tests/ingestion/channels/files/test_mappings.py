@@ -94,6 +94,21 @@ def test_each_sheet_of_trades_is_read_and_checked(db):
     )
 
 
+def test_a_workbook_whose_sheets_are_mapped_one_by_one_is_never_read_in_part_unasked(api):
+    def sheet(id, quantity_title):
+        return [DANISH_HEADER.replace("Mængde", quantity_title).split(";"), [id, *ROW.split(";")[1:]]]
+
+    for name in ("Nord", "Syd"):
+        first = workbook(Nord=sheet("1", "Tons"), Syd=sheet("2", "Antal"))
+        mapped(first, basis={"sheet": name}, decimal=",", date_order="dmy", **SKAGEN)
+    second = workbook(Nord=sheet("3", "Tons"), Syd=sheet("4", "Antal"))
+    assert "The sheets 'Syd' and 'Nord' each have a mapping" in str(refusal(second, source="skagen"))
+    for name in ("Nord", "Syd"):
+        imported(second, "skagen", sheet=name)
+    imported(workbook(Syd=sheet("5", "Antal")), "skagen")
+    assert current(api) == {f"{id}|1": 1100 for id in "12345"}
+
+
 def test_its_toml_gives_the_same_result_in_the_configuration_file(db, configure):
     configure('sources."a.b".defaults = { status = "confirmed" }')
     odd = {"counterparty": 'Ærø "Bunker" \\ Co', "currency": "EUR", "fxRateToUsd": Decimal("1.085")}
