@@ -14,8 +14,9 @@ from ingestion.values.names import CUSTOMER
 from ingestion.values.text import is_blank
 
 _TOTAL_WORDS = (
-    r"(?:grand |sub-? ?)?tota(?:ls?|al|lt|le)|sum(?:me|ma)?|i ?alt|gesamt(?:summe)?|zwischensumme|toplam|razem|yhteensä"
-    r"|average|合计|合計|总计|합계|итого|всего|σύνολο"
+    r"(?:grand |sub-? ?|sous-? ?|eind)?tota(?:ls?|al|lt|les?|ux|is|lsum)|(?:end|zwischen|del)?sum(?:me|ma|a)?|somm[ae]"
+    r"|i ?alt|(?:ins)?gesamt(?:summe|menge|betrag|ergebnis)?|toplam|razem|łącznie|ogółem|yhteensä"
+    r"|average|[合总小]计|[合総總小]計|합계|итого?|всего|σύνολο"
 )
 _TOTAL = re.compile(rf"(?:{_TOTAL_WORDS})(?:[ :].*)?|.* (?:{_TOTAL_WORDS}):?", re.IGNORECASE)
 _DIGIT = re.compile(r"\d")

@@ -20,6 +20,7 @@ _GROUPED_BY = ("product", "port", "counterparty", "side", "currency")
 _MOST_GROUPS = 1000
 _SUBTOTALS_SPANNED = 100
 _FIGURE_IN_A_LABEL = re.compile(r"\d[\d.,' ]*[^\W\d]+")
+_QUANTITY_WORDS = ("quantity", "qty", "tonnes", "tonnage", "tons", "mt", "t")
 _FINEST = Decimal("0.0005")
 _ROUNDED_FROM = Decimal("0.01")
 
@@ -71,14 +72,18 @@ class StatedTotals:
 
     def _figures(self, row: Row) -> Iterator[tuple[int, str]]:
         """Yields each figure with the column that it sums: the one it stands under, or the quantity's if it says so."""
-        header, found = self._layout.header, []
-        for index, (title, cell) in enumerate(zip(header.names, row, strict=False)):
-            # A workbook that was never calculated has 0 for each formula.
-            is_figure = _readings(cell, None) and not (isinstance(cell, Number) and cell == "0")
-            if is_figure and title and self._fields.get(index, _SUMMED[0]) in _SUMMED:
-                found.append((index, cell))
+        header, filled = self._layout.header, list(filter(str.strip, row))
+        quantities = header.columns.get("quantityMt")
+        if quantities and _is_stated_quantity(filled, header.names[quantities[0]]):
+            yield quantities[0], filled[1]
+            return
+        found = [
+            (index, cell)
+            for index, (title, cell) in enumerate(zip(header.names, row, strict=False))
+            if _is_figure(cell) and title and self._fields.get(index, _SUMMED[0]) in _SUMMED
+        ]
         yield from found
-        if not found and (quantities := header.columns.get("quantityMt")):
+        if not found and quantities:
             written = _FIGURE_IN_A_LABEL.findall(" ".join(filter(None, row))[:MAX_LENGTH])
             yield from ((quantities[0], each) for each in written if labels.split(each)[1].unit == units.TONNES)
 
@@ -127,6 +132,19 @@ class _Column:
             last - first for start, end in spans for first, last in zip(running[start], running[end], strict=True)
         )
         return [*named, *filter(None, spanned), Decimal(0)]
+
+
+def _is_figure(cell: str) -> bool:
+    """A workbook that was never calculated has 0 for each formula."""
+    return bool(_readings(cell, None)) and not (isinstance(cell, Number) and cell == "0")
+
+
+def _is_stated_quantity(cells: list[str], title: str) -> bool:
+    """Whether they are a label that names the quantity, such as `Total tonnes`, and one figure."""
+    if len(cells) != 2 or not _is_figure(cells[1]):
+        return False
+    said = set(name_words(cells[0]).split()[1:])
+    return bool(said) and said <= {*_QUANTITY_WORDS, *name_words(title).split()}
 
 
 def _readings(cell: str, mark: str | None) -> list[Decimal]:

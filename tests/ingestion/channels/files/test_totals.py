@@ -33,6 +33,9 @@ WRONG = lines(HEADER, A, B, total("9.999,5"))
         ([A, B, total("2.245,8", "Average")], []),
         ([total("4.491,625"), A, B], ["4491.625 == 4491.625"]),
         ([A, B, "Total: 9.999,5 MT"], ["9999.5 != 4491.625"]),
+        ([A, B, "Total tonnes:;9.999,5", "Total trades:;2"], ["9999.5 != 4491.625"]),
+        ([A, B, "Total quantity (MT);4.491,625"], ["4491.625 == 4491.625"]),
+        *(([A, B, total("7,5", label)], ["7.5 != 4491.625"]) for label in ("Suma", "Eindtotaal", "Gesamtergebnis")),
         (
             [A, total("1.250", "Subtotal"), B, total("3.000,0", "Subtotal"), total("4.491,625")],
             ["1250 == 1250", "3000.0 != 3241.625", "4491.625 == 4491.625"],
