@@ -7,6 +7,7 @@ from django import forms
 
 from ingestion import config
 from ingestion.monitoring import source_status
+from ingestion.values import vessels
 from ingestion.values.codes import BadValue
 from landing import queries
 from landing.console.pages.deals.forms import PeriodForm, text
@@ -33,6 +34,9 @@ class TradesForm(PeriodForm):
         names = [status.name for status in source_status.of_all_sources()]
         self.fields["sourceSystem"].choices = [("", "Any"), *zip(names, names, strict=True)]  # type: ignore[attr-defined]
         self.order_fields(["from", "to"])
+
+    def clean_vesselImo(self) -> str:
+        return self._read("vesselImo", vessels.imo_number)
 
     def clean_port(self) -> str:
         return self._read("port", config.port_list().code)

@@ -53,6 +53,7 @@ def test_each_filter_narrows_the_list_and_its_workbook_alike(operator, two_trade
 @sqlite_only
 def test_a_filter_that_cannot_match_says_what_would(operator, two_trades):
     assert "Did you mean SGSIN" in operator.get("trades/", port="Singapore").text
+    assert "is not an IMO number" in operator.get("trades/", vesselImo="Emma Maersk").text
     assert operator.get("trades/", counterparty="SØFART").context["similar_names"] == ["Ærø Søfart"]
     backwards = operator.get("trades/download/", format="csv", to="2026-01-01", **{"from": "2026-02-01"})
     assert "The period ends before it begins" in backwards.text
