@@ -28,10 +28,8 @@ def check(source: str, digest: str, read: Callable[[], Iterator[Records]]) -> No
     configured, known = config.current().sources, totals.last_success()
     if source in configured or source in known or not known:
         return
-    for other in sorted(known):
-        stream = stream_of(other, digest)  # a sheet's or a member's stream goes on after a space
-        if Receipt.objects.filter(stream__range=(stream, f"{stream}!")).exists():
-            raise _refusal(source, other, "this very file")
+    if other := other_owner(source, digest):
+        raise _refusal(source, other, "this very file")
     for number, batch in enumerate(read()):
         # A mistyped name also loses the right one's settings, under which ids and values may read otherwise.
         others = [other for other in configured if other in known] if number == 0 else []
@@ -40,6 +38,15 @@ def check(source: str, digest: str, read: Callable[[], Iterator[Records]]) -> No
         if found := _stored_already(Records([*batch.pieces.values(), *reread])):
             owner, record_id = found
             raise _refusal(source, owner, f"trades of this file, such as {record_id}")
+
+
+def other_owner(source: str, digest: str) -> str | None:
+    """Names another source that has imported the file with this digest."""
+    for other in sorted(totals.last_success().keys() - {source}):
+        stream = stream_of(other, digest)  # a sheet's or a member's stream goes on after a space
+        if Receipt.objects.filter(stream__range=(stream, f"{stream}!")).exists():
+            return other
+    return None
 
 
 def _stored_already(records: Records) -> tuple[str, str] | None:

@@ -118,6 +118,14 @@ def test_one_step_stops_at_a_preview_with_anything_to_check(api, operator, conte
     assert (api.all("/events"), api.all("/dead-letters")) == (before, [])
 
 
+def test_one_step_stops_at_a_file_that_another_source_has_imported(api, operator):
+    api.push("P", "desk")
+    upload(operator, CLEAN.encode(), "import", "skagen")
+    before = api.all("/events")
+    assert "This very file was imported as skagen" in upload(operator, CLEAN.encode(), "now", "desk").text
+    assert api.all("/events") == before
+
+
 def test_one_step_saves_no_mapping(operator):
     assert (
         "its mapping is not saved yet"

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from bunkerflow.contract import jsontext
 from ingestion.channels import files
-from ingestion.channels.files import opening
+from ingestion.channels.files import new_source, opening
 from ingestion.channels.files.mapping import listing, proposing
 from ingestion.monitoring import source_status
 from landing.console import permissions
@@ -116,7 +116,8 @@ class _Step:
         step = self._request.POST.get("step")
         is_outdated = step == "import" and self._request.POST.get("previewed", previewed) != previewed
         report = self._import(replace(options, dry_run=is_outdated or step != "import"))
-        doubts = self._doubts(report, options) if step == "now" else []
+        other_owner = new_source.other_owner(self._source, content.hex()) if report.details["new"] else None
+        doubts = self._doubts(report, options, other_owner) if step == "now" else []
         if step == "now" and not doubts:
             report = self._import(options)
         said = report.to_json()
@@ -130,17 +131,19 @@ class _Step:
             "previewed": previewed,
             "is_outdated": is_outdated,
             "doubts": doubts,
+            "other_owner": other_owner,
         }
 
     def _import(self, options: files.Options) -> files.Report:
         self._file.seek(0)
         return files.import_file(self._file, self._name, self._source, options, by=actor(self._request))
 
-    def _doubts(self, preview: files.Report, options: files.Options) -> list[str]:
+    def _doubts(self, preview: files.Report, options: files.Options, other_owner: str | None) -> list[str]:
         """Why someone should see the preview before the file is imported."""
         reasons = {
             "its source was not named": not self._form.cleaned_data["source"],
             "its source is new": self._source not in _known_sources(),
+            "another source has it": other_owner,
             "its mapping is not saved yet": options.mapping is not None,
             "it differs from stored trades": any(count for kind, count in preview.details.items() if kind != "new"),
             "some rows would be rejected": preview.counts.rejected,
