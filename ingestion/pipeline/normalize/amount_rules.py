@@ -107,6 +107,8 @@ class PriceRule(AmountRule):
     def __init__(self, field: Field, alike: Alike, limits: Rules) -> None:
         super().__init__(field, alike)
         self.least, self.most = limits.min_price_usd_per_mt, limits.max_price_usd_per_mt
+        self._rate_is_for = None if "fxRateToUsd" in alike.names else alike.source.assumed.currency
+        """The one currency that a rate among the source's defaults converts."""
         if alike.line.is_fee or alike.line.is_credit:  # a rebate or a barge's rate is a few dollars a tonne
             self.least = Decimal(0) if alike.line.is_fee else field.step or conversion.ONE
         if alike.line.is_fee:
@@ -134,6 +136,9 @@ class PriceRule(AmountRule):
             return conversion.ONE
         if rate is None:
             message = f"A price in {quote(measure)} needs fxRateToUsd."
+            return Failure([Problem("currency", "unsupported_currency", message)])
+        if self._rate_is_for not in (None, measure):
+            message = f"A price in {quote(measure)} needs fxRateToUsd. The fixed rate is for {self._rate_is_for}."
             return Failure([Problem("currency", "unsupported_currency", message)])
         return attempt("fxRateToUsd", conversion.read_rate, rate, self._dialect.decimal)
 

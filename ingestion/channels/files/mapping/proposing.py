@@ -20,6 +20,7 @@ from ingestion.config import mapping
 from ingestion.config.mapping import Settings
 from ingestion.config.source import Source
 from ingestion.models import Mapping
+from ingestion.values.amounts import labels
 from ingestion.values.text import name_key
 from ingestion.values.unused.contradictions import contradiction
 
@@ -67,6 +68,8 @@ class Proposal:
             if name not in chosen.get("ignore", ()) and (value := next(doubted, None)):
                 message = f"{quote(name)} says {quote(value)}. Choose it, or tick it among the columns to ignore."
                 yield Problem(field, "unused_field", message)
+        if "fxRateToUsd" in chosen.get("defaults", ()) and not self._has_one_currency(chosen):
+            yield Problem("currency", "required", "Give the currency that the fixed rate is for, as a fixed value.")
         if self.document and not (chosen.get("id") or self.is_id_configured):
             yield Problem("id", "required", "A document needs an id of its own: one reference may have many.")
 
@@ -90,6 +93,14 @@ class Proposal:
     def is_changed_by(self, written: str) -> bool:
         """Whether rows that were imported before would now be read by other settings."""
         return self.saved is None or self.saved.settings != written
+
+    def _has_one_currency(self, chosen: Settings) -> bool:
+        """Whether a fixed value or the price's title names it. A column may hold any currency next month."""
+        if "currency" in {*chosen.get("defaults", ()), *self.configured.defaults, *self.configured.fields}:
+            return True
+        fields = chosen.get("fields", {}) | self.configured.fields
+        titles = (fields.get(field, "") for field in ("priceUsdPerMt", "amountUsd"))
+        return "currency" not in fields and any(labels.of_name(title).currency for title in titles)
 
     def _unasked(self, chosen: Settings) -> list[tuple[str, str]]:
         """Gives each field and column that a usual name would pair, although the column was chosen for nothing."""
@@ -169,6 +180,10 @@ def _still_there(settings: Settings, columns: Columns) -> Settings:
     kept["fields"] = {
         field: now[key] for field, name in kept.get("fields", {}).items() if (key := name_key(name)) in now
     }
+    fixed = kept.get("defaults", {})
+    if "fxRateToUsd" in fixed and "currency" not in fixed and "priceUsdPerMt" not in kept["fields"]:
+        # The rate was for the currency in the title that is gone.
+        kept["defaults"] = {field: value for field, value in fixed.items() if field != "fxRateToUsd"}
     kept["ignore"] = [now.get(name_key(name), name) for name in kept.get("ignore", ())]
     with suppress(KeyError):
         kept |= {"id": [now[name_key(name)] for name in settings.get("id", ())]}

@@ -123,6 +123,24 @@ def test_its_toml_gives_the_same_result_in_the_configuration_file(db, configure)
     assert trades(by_file)[0][4:7] == [1100, Decimal("672.7"), odd["counterparty"]]
 
 
+def test_a_fixed_rate_converts_only_the_currency_that_it_was_given_for(api):
+    rows = (f"{id}{ROW[7:]};{currency}" for id, currency in enumerate(("EUR", "GBP", "USD")))
+    content = danish(*rows, header=f"{DANISH_HEADER};Valuta")
+    fixed = SKAGEN["defaults"] | {"fxRateToUsd": Decimal("1.1")}
+    proposal = proposed(content)
+    assert [each.field for each in proposal.problems(proposal.settings | {"defaults": fixed})] == ["currency"]
+    report = mapped(content, decimal=",", date_order="dmy", defaults=fixed | {"currency": "EUR"})
+    assert current(api, "priceUsdPerMt") == {"0|1": 682, "2|1": 620}
+    assert [each["code"] for each in report["failures"]] == ["unsupported_currency"]
+
+
+def test_a_fixed_rate_is_not_kept_when_the_title_that_named_its_currency_goes(db):
+    euros, pounds = (danish(ROW, header=DANISH_HEADER.replace("Pris", f"Pris ({each})")) for each in ("EUR", "GBP"))
+    mapped(euros, decimal=",", date_order="dmy", defaults=SKAGEN["defaults"] | {"fxRateToUsd": Decimal("1.1")})
+    assert not list(proposed(euros).problems(proposed(euros).settings))
+    assert proposed(pounds).settings["defaults"] == SKAGEN["defaults"]
+
+
 def test_the_configuration_file_wins_and_the_report_says_so(db, configure):
     mapped(AUGUST, **SKAGEN)
     configure('[sources.skagen]\ntimezone = "UTC"\ndefaults = { counterparty = "Skagen A/S" }')
