@@ -32,14 +32,19 @@ class TransferForm(ReceiveForm):
     to = forms.CharField(label="To")
 
 
+def _moved(values: dict[str, Any]) -> str:
+    """Shows the quantity as it was read: 1.250, repeated as typed, would pass for 1,250 t with many who type it so."""
+    return tonnes.shown(tonnes.to_kg(values["quantity"]))
+
+
 def _receive(resource: Resource, values: dict[str, Any], by: str) -> str:
     _, is_new = shares.receive(resource.id, values["quantity"], str(values["key"]), by)
-    return f"Received {values['quantity']:,f} t." if is_new else _REPEATED.format("received")
+    return f"Received {_moved(values)}." if is_new else _REPEATED.format("received")
 
 
 def _transfer(resource: Resource, values: dict[str, Any], by: str) -> str:
     _, is_new = shares.transfer(resource.id, values["to"], values["quantity"], str(values["key"]), by)
-    return f"Gave {values['quantity']:,f} t to {values['to']}." if is_new else _REPEATED.format("given")
+    return f"Gave {_moved(values)} to {values['to']}." if is_new else _REPEATED.format("given")
 
 
 def _remove(resource: Resource, values: dict[str, Any], by: str) -> str:

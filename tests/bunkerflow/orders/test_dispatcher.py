@@ -39,7 +39,8 @@ def test_the_stock_page_receives_once_and_only_for_an_operator(orders):
     assert "Received 12 t." in text(post(form))
     assert "sent already" in text(post(form))
     assert "Enter a number" in text(post({"key": uuid4(), "quantity": "1,250"}))
-    assert orders.stock() == (112, 0, 0)
+    assert "Received 1.25 t." in text(post({"key": uuid4(), "quantity": "1.250"}))
+    assert orders.stock() == (113.25, 0, 0)
 
 
 def test_case_makes_no_second_stock_and_a_mistake_can_be_removed(orders):
