@@ -35,8 +35,8 @@ def reference(value: Any) -> str:
 
 def counterparty(value: Any) -> str:
     name = read_name(value)
-    if name == "0":
-        raise BadValue("required", "'0' is what a spreadsheet shows for a blank cell, not a name.")
+    if name.upper() in ("0", "FALSE", "TRUE"):
+        raise BadValue("required", f"{quote(name)} is what a spreadsheet's formula gives for no name.")
     return _meant(name)
 
 

@@ -22,10 +22,11 @@ MAJOR_NUMBERS = frozenset({"156", "208", "344", "392", "578", "702", "752", "756
 LIKELY_CODES = MAJOR_CODES | frozenset(_MINOR.split()) - {"KGS"}
 CODES = LIKELY_CODES | frozenset(_WORDS.split())
 
-_DOLLARS = re.compile(r"(?:US|UNITEDSTATES)?(?:\$|DOLLARS?)|\$?USD\$?|\$US")
+_DOLLARS = re.compile(r"(?:US|UNITEDSTATES)?(?:\$|DOLLARS?)|\$?USD\$?|\$US|美元")
 _SIGNS = {"€": "EUR", "£": "GBP", "₹": "INR", "₩": "KRW", "₺": "TRY", "S$": "SGD", "EURO": "EUR", "EUROS": "EUR"}
 _NAME = re.compile(
     r"(?:A|AU|C|CA|HK|NT|NZ|R|SG)\$|KR|DKR|NKR|SKR|SFR|ZŁ|KČ|RM|RS|DHS|元|円|(?i:евро|руб)"  # noqa: RUF001
+    r"|人民[币幣元]|[欧歐日港韩韓]元|[港新台][币幣]|英[镑鎊]|ユーロ|원"
     r"|(?:SINGAPORE|HONGKONG|HK|AUSTRALIAN|CANADIAN|NEWZEALAND|TAIWAN)DOLLARS?|BRITISHPOUNDS?|(?:POUNDS?)?STERLING"
     r"|(?:[A-Z]+(?:AN|SH|ESE)|SWISS|UAE|SAUDI|PHILIPPINE)?"
     r"(?:YEN|YUAN|RENMINBI|KRON(?:E|ER|A|OR)|FRANCS?|DIRHAMS?|RUPEES?|RUPIAH|RINGGIT|RIYALS?|RO?UBLES?|Z[LŁ]OTY|PESOS?)"
@@ -35,7 +36,7 @@ _NAME = re.compile(
 
 def currency_of(text: str, codes: frozenset[str] = CODES) -> str | None:
     """The currency that the whole text names, as its code where that is certain. None if it names none."""
-    key = "".join(text.replace(".", "").split()).upper()
+    key = "".join(text.replace(".", "").replace("'", "").split()).upper()
     if _DOLLARS.fullmatch(key):
         return USD
     if key in codes or _NAME.fullmatch(key) or (len(key) == 1 and unicodedata.category(key) == "Sc"):

@@ -7,12 +7,12 @@ TONS = "tons"
 """Metric, short or long: SAP's TON is the short one."""
 
 _SPELLINGS = {
-    TONNES: "mt mts t to tne tonne tonnes tonnen mton mtons metricton metrictons metrictonne metrictonnes",
+    TONNES: "mt mts t to tne tonne tonnes tonnen mton mtons metricton metrictons metrictonne metrictonnes 吨 公吨",
     TONS: "ton tons",
-    KILOGRAMS: "kg kgs kgm kilo kilos kilogram kilograms kilogramm kilogramme kilogrammes кг",
-    CUBIC_METRES: "m3 cbm cum mtq cubicmetre cubicmetres cubicmeter cubicmeters",
+    KILOGRAMS: "kg kgs kgm kilo kilos kilogram kilograms kilogramm kilogramme kilogrammes кг 千克 公斤 キログラム",
+    CUBIC_METRES: "m3 cbm cum mtq cubicmetre cubicmetres cubicmeter cubicmeters 立方米",
     "barrels": "bbl bbls bll barrel barrels",
-    "litres": "l lt lts ltr ltrs l15 litre litres liter liters",
+    "litres": "l lt lts ltr ltrs l15 litre litres liter liters 公升 リットル",
     "kilolitres": "kl kilolitre kilolitres kiloliter kiloliters",
     "gallons": "gal gals gll usg usgal gallon gallons usgallon usgallons",
     "pounds": "lb lbs lbr pound pounds",

@@ -18,8 +18,11 @@ _MOST_REMARKS = 10
 _BESIDE_THE_POINT = re.compile(r"[A-Z]{3} ?/ ?USD|USD ?/ ?EUR|(?i:kg ?/ ?(?:m[3³]|l\b)|co\.? ?kg\b)|_[^\w\s]|\\")
 _TOKEN = re.compile(r"[A-Z]{1,2}\$|[^\W\d_]+[3³]?|[^\w\s]")
 _LEADS_TO_A_MEASURE = re.compile(
-    r'[(\["$]|in|en|i|currency|ccy|units?|uom|prices?|amounts?|quantity|quantities|qty|volumes?', re.IGNORECASE
+    r'[(\["$]|in|en|i|currency|ccy|units?|uom|prices?|amounts?|quantity|quantities|qty|volumes?'
+    r"|[单單単]位|币种|通貨",
+    re.IGNORECASE,
 )
+_PER = ("/", "per", "par", "por", "pro", "je", "la")
 _CANCELLED = re.compile(r"\b(?:cancell?ed|cancellations|deleted|voided|storniert\w*|stornos?)\b|^\W*void\W*$", re.I)
 _NOT_ALL_CANCELLED = re.compile(
     r"\b(?:not?|non|ex|excl\w*|except|without|incl\w*|and|be|if|unless|hide|hidden|omit\w*|removed|ohne|nicht|false)\b"
@@ -60,18 +63,18 @@ def wrapper_remarks(members: Mapping[str, Any]) -> dict[str, Any]:
 
 def _measures(text: str) -> Iterator[str]:
     """A word that has other meanings too, such as Euro, ALL or KG, counts only where a measure is expected."""
-    tokens = [token for token in _TOKEN.findall(text) if token not in ":=#-*"]
+    tokens = [token for token in _TOKEN.findall(text) if token not in ":\uff1a=#-*"]
     for before, word, after, then in zip(
         ["(", *tokens], tokens, [*tokens[1:], ""], [*tokens[2:], "", ""], strict=False
     ):
         is_last = not after.isalpha() or after.lower() in ("per", "and", "unless", "excl", "incl")
         is_expected = bool(_LEADS_TO_A_MEASURE.fullmatch(before)) and is_last
-        is_per = after.lower() in ("/", "per") and units.unit_of(then) is not None
-        if before.lower() in ("/", "per") and units.evident_unit_of(word):
+        is_per = after.lower() in _PER and units.unit_of(then) is not None
+        if before.lower() in _PER and units.evident_unit_of(word):
             said = f"per {word}"
         elif before.lower() == "in" and currencies.currency_of(f"{word} {after}") and after.isalpha():
             said = f"{word} {after}"
-        elif is_expected or is_per or word.upper() in currencies.MAJOR_CODES or not word.isalpha():
+        elif is_expected or is_per or word.upper() in (*currencies.MAJOR_CODES, "EUROS") or not word.isalpha():
             said = word
         else:
             said = word if word.islower() and units.evident_unit_of(word) else ""

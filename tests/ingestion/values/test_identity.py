@@ -26,6 +26,11 @@ def test_a_placeholder_is_a_missing_value(field, word):
     assert [(problem.field, problem.code) for problem in read(**{field: word}).problems] == [(field, "required")]
 
 
+@pytest.mark.parametrize("result", ["0", "FALSE", "True"])
+def test_a_formulas_idle_result_is_no_counterparty(result):
+    assert [(each.field, each.code) for each in read(counterparty=result).problems] == [("counterparty", "required")]
+
+
 def test_a_placeholder_is_no_id_in_an_envelope_or_as_a_part_but_a_stored_one_can_be_cancelled():
     assert prepared(RawRecord("s", BASE, b"{}", record_id="NULL")).problems[0].code == "required"
     assert read('id = ["Doc", "Line"]', Doc="NULL", Line="1").problems[0].code == "required"

@@ -13,6 +13,7 @@ NAMED = {"quantityMt": None, "priceUsdPerMt": None, "Quantity (MT)": "1000", "Pr
 OTHER_MEASURES = [
     *[{"Col 9": value} for value in ("EUR", "eur", "TRY", "€", "S$", "Euro", "Norwegian kroner", "EUR/MT")],
     *[{"Col 9": value} for value in ("KG", "m³", "bbl", "Litres", "USD/BBL", "$ per gallon")],
+    *[{"单位": "千克"}, {"币种": "人民币"}, {"Munt": "euro's"}],
     *[{"Valuta": "ALL"}, {"BUn UoM": "L"}, {"Price Unit": "KG"}, {"PEINH": "1000"}],
     *[{"Col 9": value} for value in ("EUR pmt", "Euro (EUR)", "in EUR", "Kilogram (kg)", "US cents/gal", "€/100 kg")],
     *[{"Currency key": "978"}, {"Price per": "100 KG"}],
