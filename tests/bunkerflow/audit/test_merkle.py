@@ -71,6 +71,12 @@ def test_every_proof_of_a_small_tree_holds_and_no_spoilt_one_does():
             assert not any(merkle.extends(root, size, old_root, old, each) for each in spoilt(proof))
 
 
+@pytest.mark.parametrize("old_size", [-1, 9])
+def test_no_tree_extends_one_of_a_larger_or_negative_size(old_size):
+    root = bytes.fromhex(ROOTS[8])
+    assert not merkle.extends(root, 8, root, old_size, [])
+
+
 def test_each_algorithm_alone_verifies_a_checkpoint_and_refuses_a_changed_one():
     signer, checkpoint = notes.Signer("log", bytes(range(64))), notes.Checkpoint("log", 8, bytes.fromhex(ROOTS[8]))
     note = signer.sign(checkpoint)

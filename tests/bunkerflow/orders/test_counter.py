@@ -77,3 +77,16 @@ def test_the_regions_never_sell_more_than_there_is_and_end_the_same():
 
 def test_a_plain_counter_oversells_under_the_same_schedules():
     assert any(play(seed, plain_apply)[0] for seed in range(200))
+
+
+def test_tallies_add_and_subtract_count_by_count():
+    one, other = Tally(added=9, taken=2, given={"nl": 3}), Tally(added=4, taken=5, given={"us": 1})
+    assert one + other == Tally(added=13, taken=7, given={"nl": 3, "us": 1})
+    assert one.beyond(other) == Tally(added=5, given={"nl": 3})
+    assert one.beyond(one | other) == counter.NOTHING
+
+
+@pytest.mark.parametrize("change", [Tally(taken=8), Tally(released=2, consumed=1), Tally(given={"sg": 1})])
+def test_a_region_cannot_overspend_settle_more_than_it_reserved_or_give_to_itself(change):
+    with pytest.raises(Overdrawn, match="sg"):
+        counter.apply({"sg": Tally(added=9, taken=2)}, "sg", change)
