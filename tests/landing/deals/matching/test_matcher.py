@@ -10,6 +10,7 @@ import pytest
 
 from landing.deals.matching.documents import Document, Price, Settings
 from landing.deals.matching.matcher import match
+from tests.landing.deals.matching.papers import fee, invoice, layout, matched, note, purchase, sale
 
 SOURCES = ["desk", "broker", "supplier", "barge", "erp"]
 SETTINGS = Settings(sources=SOURCES)
@@ -140,3 +141,35 @@ def test_the_matcher_does_what_the_manual_says(seed):
         }
         unmatched = {each.documents[0].key: each.code for each in breaks if not each.deal}
         assert (found, unmatched) == by_the_manual(documents), documents
+
+
+CASES = {
+    "references match without case, spaces, punctuation or width": (
+        [sale("s", reference="Straße 1"), note("d", reference="STRASSE_１", on=40)],
+        "ds",
+    ),
+    "another ship is another deal": ([sale("s"), sale("t", vessel="2"), note("d", vessel="3")], "s t no_order:d"),
+    "a reference is no BDN number": ([sale("s"), note("d", reference="", bdn_number="T-1", on=40)], "s no_order:d"),
+    "a document without a side joins no deal": ([invoice("i", None), sale("s")], "s no_side:i"),
+    "an undated note is on the day of its record": (
+        [sale("s", on=-13), sale("t", reference="T-2", on=-2), note("d", reference="", on=None)],
+        "dt s",
+    ),
+    "a fee joins the largest deal with its reference": (
+        [sale("s"), sale("t", vessel="2", tonnes=1200), sale("u", reference="T-2", tonnes=1500), fee("f")],
+        "ft s u",
+    ),
+    "of equal deals, the lowest": ([sale("t"), sale("s", vessel="2"), fee("f")], "fs t"),
+    "but first a deal of its own ship": ([sale("s"), sale("t", vessel="2", tonnes=1200), fee("f", vessel="1")], "fs t"),
+    "if that ship has one": ([sale("s"), fee("f", vessel="2")], "fs"),
+    "a fee's blank reference matches nothing": ([purchase("b", reference=""), fee("f", reference="-")], "b no_order:f"),
+    "all that is unmatched is listed": (
+        [invoice("i", None), note("d"), fee("f"), fee("g")],
+        "no_order:d no_order:f no_order:g no_side:i",
+    ),
+}
+
+
+@pytest.mark.parametrize(("documents", "expected"), CASES.values(), ids=CASES)
+def test_documents_find_their_deal_in_any_order(documents, expected):
+    assert layout(matched(documents)) == layout(matched(documents[::-1])) == expected
