@@ -3,7 +3,7 @@
 from decimal import ROUND_HALF_EVEN, Context, Decimal
 from typing import Any
 
-from bunkerflow.contract.events import CENTS, TONNE_PLACES
+from bunkerflow.contract.events import TONNE_PLACES
 from bunkerflow.contract.problems import quote
 from ingestion.values.amounts import numbers, units
 from ingestion.values.codes import BadValue
@@ -42,10 +42,6 @@ def read_amount(
 
 def is_believable(amount: Decimal, below: Decimal = BELIEVABLE_BELOW) -> bool:
     return amount.copy_abs() < below
-
-
-def total_usd(quantity: Decimal, price: Decimal) -> Decimal:
-    return _EXACT.quantize(_EXACT.multiply(quantity, price), CENTS)
 
 
 def tonnes_per_cubic_metre(density: Any, declared: str | None) -> Decimal:

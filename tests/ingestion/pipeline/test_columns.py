@@ -13,7 +13,6 @@ from ingestion.pipeline.normalize.rules import Rulebook
 from ingestion.pipeline.parsing import parse_record, parse_records
 from ingestion.pipeline.prepare import prepare
 from ingestion.pipeline.records import Block, Places
-from ingestion.values.amounts import conversion
 
 NOW = datetime(2026, 9, 1, tzinfo=UTC)
 ODD = [None, True, [], [1], {"a": "EUR"}, "", " ", "\u200b", "n/a", "-", "\0", "\ud800", "x" * 201, "1" * 201, 'a"b\\1']
@@ -118,7 +117,7 @@ def test_a_batch_gives_what_its_records_give_alone(seed):
         [alone] = prepare(Records([record]), config, rulebook)
         assert (candidate.record.fields, said(candidate)) == (record.fields, said(alone)), raw
         if payload := candidate.payload:
-            assert payload.total_usd == conversion.total_usd(payload.quantity_mt, payload.price_usd_per_mt)
+            assert payload.total_usd == round(payload.quantity_mt * payload.price_usd_per_mt, 2)
         if not candidate.problems:
             assert candidate.digest == events.content_digest(payload)
 
