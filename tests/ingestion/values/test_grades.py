@@ -1,7 +1,10 @@
 """Grades and their spellings."""
 
+from decimal import Decimal
+
 import pytest
 
+from ingestion.values.grades import GradeList
 from tests.ingestion.values.reading import read, value_or_code
 
 
@@ -35,3 +38,17 @@ def test_ranges_and_grades_can_be_configured():
     payload = read(rules=rules, quantityMt="45000", product="bio50").payload
     assert (payload.quantity_mt, payload.product) == (45000, "B50")
     assert value_or_code(read(rules=rules), "product") == "unknown_product"
+
+
+@pytest.mark.parametrize(
+    ("written", "sulphur", "grade"),
+    [
+        *[("RMG 380", *each) for each in [("0.10", "ULSFO"), ("0.50", "VLSFO"), ("0.51", "HSFO"), ("5", "HSFO")]],
+        ("IFO 380", "0.47", "VLSFO"),
+        ("VLSFO", "0.51", "VLSFO"),
+        ("IFO 180", "0.47", "HSFO"),
+    ],
+)
+def test_sulphur_settles_only_a_grade_that_neither_its_name_nor_the_configuration_does(written, sulphur, grade):
+    grades = GradeList(["ULSFO", "VLSFO", "HSFO"], {"IFO 180": "HSFO"})
+    assert grades.grade(written, Decimal(sulphur)) == grade

@@ -2,6 +2,8 @@
 
 import pytest
 
+from ingestion.values import ports
+from ingestion.values.codes import BadValue
 from tests.ingestion.values.reading import read, value_or_code
 
 
@@ -40,3 +42,41 @@ def test_ports(written, expected):
 def test_an_unlisted_code_is_rejected_with_the_nearest_until_it_is_added():
     assert "Did you mean SGSIN (Singapore)" in read(port="SGSNI").problems[0].message
     assert read(rules='extra_ports = ["dkzz9"]', port="DK ZZ9").payload.port == "DKZZ9"
+
+
+FEW = ports.PortList([("SGSIN", "Singapore"), ("SGSIA", "A"), ("SESIB", "B"), ("SGISB", "C"), ("DKFRC", "Fredericia")])
+
+
+def test_the_nearest_codes_are_one_slip_away_with_the_countrys_hub_first():
+    with pytest.raises(BadValue, match=r"mean SGSIN \(Singapore\), SGISB \(C\), SGSIA \(A\), SESIB \(B\)\? If"):
+        FEW.code("SGSIB")
+
+
+def test_an_added_code_is_found_beside_a_name():
+    assert FEW.code("Quay (DKZZ9)", ["DKZZ9"]) == "DKZZ9"
+
+
+def test_a_well_formed_code_needs_a_listed_country_but_no_listed_port():
+    assert FEW.well_formed("dk-zz9") == "DKZZ9"
+    for junk in ("XXSIN", "SGS1N", "ſgſin"):
+        with pytest.raises(BadValue, match="not a UN/LOCODE") as refused:
+            FEW.well_formed(junk)
+        assert refused.value.code == "invalid_locode"
+
+
+def test_a_list_is_read_by_its_header_and_without_its_broken_rows(tmp_path):
+    path = tmp_path / "ports.csv"
+    path.write_text("Name, Country ,LOCATION\nTårs,dk,zz9\nShort,DK\nHeading,SG,\n", encoding="utf-8-sig")
+    with pytest.raises(BadValue, match=r"mean DKZZ9 \(Tårs\)\?"):
+        ports.load(path).code("Tårs")
+    with pytest.raises(BadValue, match="not a UN/LOCODE"):
+        ports.load(path).code("SGSIN")
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"), [("", "lacks the columns country, location, name"), ("country,location,name", "lists no port")]
+)
+def test_a_list_without_ports_is_refused(tmp_path, text, reason):
+    (tmp_path / "ports.csv").write_text(text)
+    with pytest.raises(ValueError, match=reason):
+        ports.load(tmp_path / "ports.csv")

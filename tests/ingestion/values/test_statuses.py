@@ -14,3 +14,5 @@ def test_statuses():
     assert read('cancelled_statuses = ["Storniert"]', status="storniert").problems == ()
     assert read('cancelled_statuses = ["true"]', status=True).payload is None
     assert read('live_statuses = ["A"]', status="a").payload
+    assert read(status="In\nprogress").payload
+    assert value_or_code(read(status=["void"]), "port") == "invalid_text"

@@ -1,8 +1,12 @@
 """Units and currencies."""
 
+from decimal import Decimal
+
 import pytest
 
 from ingestion.pipeline.records import RawRecord, Replay
+from ingestion.values.amounts import conversion
+from ingestion.values.codes import BadValue
 from tests.ingestion.values.reading import NOW, prepared, read, value_or_code
 from tests.support.trades import trade
 
@@ -14,7 +18,8 @@ from tests.support.trades import trade
         ({"unit": "TO"}, "1000"),
         ({"unit": "m³", "density": "0,991"}, "989.9"),
         ({"unit": "CBM", "density": "1.010"}, "1008.9"),
-        ({"unit": "m3", "density": "0"}, "out_of_range"),
+        ({"unit": "m3", "density": "2"}, "1998.9"),
+        *[({"unit": "m3", "density": density}, "out_of_range") for density in ("0", "2001")],
         ({"unit": "m3", "density": "heavy"}, "invalid_number"),
         ({"unit": "bbl", "quantityMt": "lots"}, "unsupported_unit invalid_number"),
         ({"unit": "kg", "quantityMt": "15000 KG"}, "15"),
@@ -73,3 +78,22 @@ def test_prices(changes, expected):
 def test_a_patched_amount_keeps_the_measure_that_its_record_gave_it(sent, patch, tonnes):
     record = RawRecord("s", trade(quantityMt=None, **sent), b"{}", replay=Replay(NOW, patch))
     assert prepared(record).payload.quantity_mt == tonnes
+
+
+def test_a_declared_mark_binds_a_density_and_a_rate():
+    assert conversion.tonnes_per_cubic_metre("1.010", ",") == Decimal("1.0089")
+    assert conversion.read_rate("1,100", ".") == 1100
+
+
+@pytest.mark.parametrize(
+    ("reader", "written"), [(conversion.read_rate, "0"), (conversion.tonnes_per_cubic_metre, "0.0011")]
+)
+def test_a_factor_that_makes_every_amount_nothing_is_refused(reader, written):
+    with pytest.raises(BadValue, match=f"'{written}' is not") as refused:
+        reader(written, None)
+    assert refused.value.code == "out_of_range"
+
+
+def test_an_amount_is_ambiguous_up_to_what_is_believable_for_its_field():
+    with pytest.raises(BadValue, match=r"612\.5 .* or 612500"):
+        conversion.read_amount("612,500", conversion.ONE, Decimal("0.01"), None, None, Decimal(1_000_000))

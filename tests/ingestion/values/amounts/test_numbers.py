@@ -45,7 +45,7 @@ from tests.ingestion.values.reading import read, value_or_code
             for junk in ("-", ".", "-5-", "850 MT approx", "500-600 MT", "$850", "0x10", True, [1], {"a": 1})
         ],
         *[(written, "", "500") for written in ("500 M/T", "500mt", "500 M.T.", "MT 500", "500 tonnes", "500 000 KG")],
-        *[(written, "", "1250") for written in ("1.250,-", "1'250.\u2013", "1.25E+03")],
+        *[(written, "", "1250") for written in ("1.250,-", "1'250.\u2013", "1.25E+03", "1,25E+03")],
         ("15.000 kg", "", "ambiguous_number"),
         *[(written, "", "unsupported_unit") for written in ("500 bbl", "500 tons", "500 m3")],
         ("1" * 201, "", "invalid_text"),
