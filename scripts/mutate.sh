@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Mutation testing of the pure cores: values, revisions, matcher, merkle and counter. Prints each mutant that survives.
+# Mutation testing of the pure cores: counter, merkle, revisions, values, ports and matcher. Prints each survivor.
 #   --core NAME   only this core. May be repeated
 #   --survivors   leave out the mutants that an earlier run killed
 set -euo pipefail

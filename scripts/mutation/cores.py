@@ -48,12 +48,17 @@ class Core(NamedTuple):
         return (Function(*each) for each in json.loads(subprocess.check_output(command, cwd=Path(__file__).parent)))
 
 
-_VALUES = ["amounts/numbers", "amounts/conversion", "dates", "times", "statuses", "versions", "vessels"]
+_VALUES = [
+    *["amounts/numbers", "amounts/conversion", "dates", "times", "statuses", "versions"],
+    *["vessels", "grades", "identity"],
+]
 CORES = {
     "counter": Core(["bunkerflow/orders/regions/counter.py"], "tests/bunkerflow/orders/test_counter.py"),
     "merkle": Core(["bunkerflow/audit/tlog/merkle.py"], "tests/bunkerflow/audit/test_merkle.py"),
     "revisions": Core(["ingestion/pipeline/revise.py"], "tests/ingestion/pipeline/test_revise.py"),
     "values": Core([f"ingestion/values/{name}.py" for name in _VALUES], "tests/ingestion/values"),
+    # Apart from the other values, since each trial must load the list of ports afresh.
+    "ports": Core(["ingestion/values/ports.py"], "tests/ingestion/values/test_ports.py"),
     "matcher": Core(["landing/deals/matching/*.py"], "tests/landing/deals/matching"),
 }
 
