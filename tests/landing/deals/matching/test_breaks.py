@@ -53,6 +53,10 @@ CASES = {
         [sale("s", tonnes=500), sale("t", tonnes=500, price=630), invoice("i", price=625)],
         "price_differs it sell 630>625 $5000 in s",
     ],
+    "beside an order without a price": [
+        [sale("s"), sale("t", tonnes=0, price=None), invoice("i", price=620)],
+        "price_differs is sell 612>620 $8000 in s",
+    ],
     "the price of one of the orders": [[sale("s"), sale("t", price=630), invoice("i", price=630)]],
     "prices in one currency": [
         [sale("s", price=euros(500, 550)), invoice("i", price=euros(510, 560))],
@@ -82,7 +86,7 @@ CASES = {
         "port_differs bs None SGSIN>MYPKG $612000 in b",
     ],
     "one other port": [[sale("s"), note("d", port="NLRTM")], "port_differs ds None SGSIN>NLRTM $612000 in s"],
-    "sulphur at the limit": [[sale("s"), sulphurous("0.50")]],
+    "sulphur at the limit": [[sale("s"), purchase("b"), sulphurous("0.50")]],
     "no sulphur": [[sale("s"), sulphurous("0")]],
     "sulphur in a grade without a limit": [[sale("s", product="HSFO"), sulphurous("3.4", product="HSFO")]],
     "sulphur above the strictest order's limit": [
@@ -120,6 +124,11 @@ CASES = {
         [sale("s"), sale("t", "broker", reference="B-9", on=5)],
         "possible_duplicate ts sell 1000>1000 $612000 in t ~s",
         "possible_duplicate st sell 1000>1000 $612000 in s ~t",
+    ],
+    "one order at two rates": [
+        [sale("s", price=euros(500, 550)), sale("t", "broker", reference="B-9", price=euros(500, 560))],
+        "possible_duplicate ts sell 1000>1000 $560000 in t ~s",
+        "possible_duplicate st sell 1000>1000 $550000 in s ~t",
     ],
     "a duplicate inside a deal is one break": [
         [sale("s", tonnes=2000), purchase("b", reference="P-1"), purchase("c", "broker", reference="P-2")],

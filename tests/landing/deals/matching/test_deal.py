@@ -18,6 +18,7 @@ def test_a_deal_is_named_by_its_lowest_order_and_described_by_its_sale():
     deal = deal_of(bought, *sold, note("a", product="MGO", bdn_number="7"))
     assert (deal.key, deal.vessel, deal.port, deal.product) == (bought.key, "1", "SGSIN", "LSMGO")
     assert deal.references == ["T-1"]
+    assert deal_of(purchase("b", reference="P-1"), sale("s")).references == ["T-1", "P-1"]
 
 
 def test_a_sides_price_is_the_mean_by_volume_and_its_value_is_rounded_once():

@@ -67,3 +67,4 @@ def test_each_document_says_why_it_is_in_its_deal():
     reasons = {name: reason for (_, name), reason in deal.matched_by.items()}
     assert reasons == dict.fromkeys("sdfj", "reference") | dict.fromkeys("be", "nearness") | {"g": "operator"}
     assert matched([S]).deals[0].matched_by == {S.key: "reference"}
+    assert matched([S, LOOSE]).deals[0].matched_by == {S.key: "reference", LOOSE.key: "nearness"}

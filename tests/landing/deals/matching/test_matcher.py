@@ -149,6 +149,7 @@ CASES = {
         "ds",
     ),
     "another ship is another deal": ([sale("s"), sale("t", vessel="2"), note("d", vessel="3")], "s t no_order:d"),
+    "and so is another grade": ([sale("s"), sale("t", product="HSFO")], "s t"),
     "a reference is no BDN number": ([sale("s"), note("d", reference="", bdn_number="T-1", on=40)], "s no_order:d"),
     "a document without a side joins no deal": ([invoice("i", None), sale("s")], "s no_side:i"),
     "an undated note is on the day of its record": (

@@ -31,3 +31,13 @@ def test_spellings_and_aliases_are_one_party_and_a_missing_side_is_blank():
 
 def test_a_deal_without_tonnes_has_an_empty_share():
     assert shares_of(sale("s", counterparty="X", tonnes=0, price=None)) == ["X  0.000 0.00 None"]
+
+
+def test_a_partys_tonnes_are_those_of_all_its_orders():
+    [deal] = matched([sale("s", counterparty="X", tonnes=2), sale("t", counterparty="x", tonnes=3)]).deals
+    assert counterparties(deal.sides["sell"], str) == {"X": 5}
+
+
+def test_the_running_total_is_rounded_and_not_each_part():
+    purchases = [purchase(name, counterparty=name, tonnes=1) for name in "ABC"]
+    assert [each.split()[1] for each in shares_of(*purchases, note("d", tonnes=1))] == ["0.333", "0.334", "0.333"]
