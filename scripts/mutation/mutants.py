@@ -19,7 +19,13 @@ def functions(body: list[ast.stmt], prefix: str = "") -> Iterator[tuple[str, str
             yield from functions(node.body, f"{prefix}{node.name}.")
         elif isinstance(node, ast.FunctionDef):
             node.decorator_list = []
+            node.body = [each for each in node.body if not _is_docstring(each)] or [ast.Pass()]
             yield prefix + node.name, ast.unparse(node)
+
+
+def _is_docstring(statement: ast.stmt) -> bool:
+    """Also finds an attribute's, which mutmut would change as if it were code."""
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
 def mutants(source: str) -> list[str]:
