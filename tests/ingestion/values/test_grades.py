@@ -52,3 +52,8 @@ def test_ranges_and_grades_can_be_configured():
 def test_sulphur_settles_only_a_grade_that_neither_its_name_nor_the_configuration_does(written, sulphur, grade):
     grades = GradeList(["ULSFO", "VLSFO", "HSFO"], {"IFO 180": "HSFO"})
     assert grades.grade(written, Decimal(sulphur)) == grade
+
+
+@pytest.mark.parametrize("written", ["blend 0,50% S", "BLEND-0.5", "Blend 0.5 max", "eco2.00", "e co 2"])
+def test_a_configured_spelling_holds_whatever_its_marks_zeros_and_filler(written):
+    assert GradeList(["VLSFO"], {"Blend 0.5": "VLSFO", "Eco 2": "VLSFO"}).grade(written) == "VLSFO"

@@ -18,7 +18,7 @@ def test_record_ids():
     assert read(composite, Doc="a|b", Line="c").record_id == r"a\|b|c"
     assert read(composite, Doc="a", Line="b|c").record_id == r"a|b\|c"
     assert read(composite, Doc="a\\", Line="b").record_id == r"a\\|b"
-    assert [problem.field for problem in read(composite, Doc="a").problems] == ["sourceRecordId"]
+    assert [(each.field, each.code) for each in read(composite, Doc="a").problems] == [("sourceRecordId", "required")]
 
 
 @pytest.mark.parametrize(

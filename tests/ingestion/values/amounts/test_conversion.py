@@ -81,8 +81,9 @@ def test_a_patched_amount_keeps_the_measure_that_its_record_gave_it(sent, patch,
 
 
 def test_a_declared_mark_binds_a_density_and_a_rate():
-    assert conversion.tonnes_per_cubic_metre("1.010", ",") == Decimal("1.0089")
     assert conversion.read_rate("1,100", ".") == 1100
+    with pytest.raises(BadValue, match='not a number with this source\'s decimal = ","'):
+        conversion.tonnes_per_cubic_metre("0.991", ",")
 
 
 @pytest.mark.parametrize(
