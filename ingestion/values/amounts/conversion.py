@@ -15,7 +15,7 @@ TONNES_PER_UNIT = {units.TONNES: ONE, units.KILOGRAMS: TONNE_PLACES}
 # Wide enough that no product of two values is rounded before the one rounding that the rules name.
 _EXACT = Context(prec=1000, rounding=ROUND_HALF_EVEN)
 _AIR_BUOYANCY = Decimal("0.0011")
-_MAX_DENSITY = 2
+_MIN_DENSITY, _MAX_DENSITY = Decimal("0.3"), 2  # LNG, the lightest, has over 0.4
 
 
 def read_amount(
@@ -48,7 +48,7 @@ def tonnes_per_cubic_metre(density: Any, declared: str | None) -> Decimal:
     """Bunkers are sold by weight in air, and density at 15 °C is stated in vacuum."""
     number = numbers.read_number(density, declared)
     in_vacuum = _EXACT.scaleb(number, -3) if number > _MAX_DENSITY else number
-    if not _AIR_BUOYANCY < in_vacuum <= _MAX_DENSITY:
+    if not _MIN_DENSITY <= in_vacuum <= _MAX_DENSITY:
         raise BadValue("out_of_range", f"{quote(density)} is not a fuel's density, in t/m3 or in kg/m3.")
     return _EXACT.subtract(in_vacuum, _AIR_BUOYANCY)
 
