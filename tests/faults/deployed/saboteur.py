@@ -47,13 +47,16 @@ class Killer:
         victim = self._dice.choice(victims)
         deployment.kill(victim)
         self._replace(victim)
-        self._turns[_role(victim)] = now + self._dice.uniform(0, 2 * self._between)
+        self._await_turn(_role(victim))
         self.kills[_role(victim)] += 1
         self.caught_writing += victim in writing
 
     def are_all_back(self):
         self._note_starts()
         return not self._starting
+
+    def _await_turn(self, role):
+        self._turns[role] = time.monotonic() + self._dice.uniform(0, 2 * self._between)
 
     def _replace(self, name):
         # The API starts its server afresh, whichever way it was started itself.
@@ -68,6 +71,8 @@ class Killer:
                 self._replace(name)  # as its supervisor would: unlike a worker, `serve` does not wait for one
             elif self._deployment.is_live(name):
                 del self._starting[name]
+                if name == "api":  # it has no twin, and its senders need time to get through
+                    self._await_turn(name)
             assert time.monotonic() - since < _MOST_SECONDS_TO_START, f"{name} did not come back"
 
 
