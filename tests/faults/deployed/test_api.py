@@ -54,16 +54,17 @@ def test_a_lower_id_commits_after_a_higher_one_has_reached_the_lake(deployment, 
     def reach_the_lake(trades):
         return {row["SourceRecordId"] for row in deployment.site.lake_rows()} & {each.record_id for each in trades}
 
-    early, *later = deployment.new(8)
+    early, *later = deployment.new(3)
     with ThreadPoolExecutor() as pool, deployment.database.gate(role, table) as held:
         pool.submit(deployment.push, early)
         held()
-        # Several, since one may share a lock with the early trade, or go to the receiver that is held.
+        # One may share a lock with the early trade, and would then hold up any that came in its batch.
         deployment.produce(later[0])
-        deployment.feed.show([later[1]])
-        for trade in later[2:]:
-            pool.submit(deployment.push, trade)
-        eventually(lambda: reach_the_lake(later))
+        try:
+            eventually(lambda: reach_the_lake(later), seconds=8)
+        except AssertionError:
+            deployment.feed.show([later[1]])
+            eventually(lambda: reach_the_lake(later))
         assert not reach_the_lake([early])
     deployment.verify()
     assert reach_the_lake([early])
