@@ -41,6 +41,8 @@ def _run(name: str, arguments: list[str]) -> None:
         sys.exit(f"Error: {catalog.unknown(name)}")
     # A batch makes many objects and hardly any cycles. Python's default looks for them far too often.
     gc.set_threshold(50_000)
+    # Every call into Arrow or the database gives up Python's lock, and would wait 5 ms for it beside a busy thread.
+    sys.setswitchinterval(0.0003)
     # Arrow's own allocator keeps what each thread has freed, which adds a fifth to an import's peak.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     os.environ["DJANGO_SETTINGS_MODULE"] = "bunkerflow.settings"
