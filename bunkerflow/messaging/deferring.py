@@ -1,4 +1,4 @@
-"""When a loopback delivery runs: here and now, unless a long import has put it off.
+"""When a loopback delivery runs: here and now, unless a long import or a backlog has put it off.
 
 One that is put off and never runs is left to the relay, like one that fails.
 """
@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from django.db import connection, transaction
+from django.db import close_old_connections, connection, transaction
 
 Delivery = Callable[[], None]
 
@@ -40,7 +40,11 @@ def _on(thread: Executor) -> Iterator[Callable[[Delivery], None]]:
     def run_next(delivery: Delivery) -> None:
         nonlocal latest
         latest.result()
-        latest = thread.submit(delivery)
+        latest = thread.submit(deliver, delivery)
+
+    def deliver(delivery: Delivery) -> None:
+        close_old_connections()  # the server may have dropped this thread's
+        delivery()
 
     yield run_next
 

@@ -3,13 +3,15 @@
 import heapq
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from operator import attrgetter
 
 import structlog
 from kafka.errors import KafkaError, LogTruncationError, NoOffsetForPartitionError, OffsetOutOfRangeError
 
+from bunkerflow.database import threads
 from bunkerflow.database.outages import DATABASE_AWAY, describe
+from bunkerflow.messaging import deferring
 from bunkerflow.messaging.streams import StreamMessage, Subscription, lag
 from bunkerflow.messaging.transports.kafka import clients
 from bunkerflow.messaging.transports.kafka.member import REPLY_WITHIN_MS, Member
@@ -20,6 +22,7 @@ log = structlog.get_logger(__name__)
 
 BATCH_SIZE = 5000
 MEASURE_EVERY_SECONDS = 3.0
+_BACKLOG_MESSAGES = 1000
 _POLL_MS = 1000
 _TOP_UP_MS = 20
 _GATHER_SECONDS = 0.3
@@ -36,6 +39,7 @@ class Consumer:
         self._member: Member | None = None
         self._partitions: Partitions | None = None
         self._measure_at = 0.0
+        self._backlog: ExitStack | None = None
 
     def step(self) -> bool:
         with self._starting_over_on_error():
@@ -59,6 +63,17 @@ class Consumer:
         member, self._member, self._partitions = self._member, None, None
         if member:
             member.leave()
+        self._note_backlog(False)
+
+    def _note_backlog(self, has_one: bool) -> None:
+        """While there is one, the next poll does not wait for a batch's loopback delivery."""
+        if has_one and not self._backlog:
+            self._backlog = ExitStack()
+            side = self._backlog.enter_context(threads.helper("side"))
+            self._backlog.enter_context(deferring.deliveries(side))
+        elif self._backlog and not has_one:
+            ended, self._backlog = self._backlog, None
+            ended.close()
 
     @contextmanager
     def _starting_over_on_error(self, unless: tuple[type[Exception], ...] = ()) -> Iterator[None]:
@@ -109,6 +124,7 @@ class Consumer:
 
     def _handle(self, partitions: Partitions, batch: Batch) -> None:
         try:
+            self._note_backlog(sum(map(len, batch.values())) >= _BACKLOG_MESSAGES)
             if batch:
                 # By time across partitions, so that an amendment sent without a key follows what it amends.
                 self._subscription.handle(list(heapq.merge(*batch.values(), key=attrgetter("timestamp"))))

@@ -36,6 +36,16 @@ def test_what_was_there_before_the_group_is_read_in_any_compression(kafka, topic
     assert kafka.committed(group, topic) == [100, 0]
 
 
+def test_a_backlog_lands_to_its_last_batch_with_no_relay(kafka, topic, join, api, monkeypatch):
+    monkeypatch.setattr(consumer, "BATCH_SIZE", 2)
+    monkeypatch.setattr(consumer, "_BACKLOG_MESSAGES", 2)
+    kafka.produce(topic, *(message(f"T-{number}") for number in range(10)), partition=0)
+
+    step_until(lambda: len(current(api)) == 10, join(topic))
+
+    assert len(api.all("/events")) == 10
+
+
 @once
 def test_poison_is_kept_once_with_its_bytes_and_place_and_the_consumer_moves_on(kafka, topic, group, join, api):
     poison = [
