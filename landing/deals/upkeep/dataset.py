@@ -10,9 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 from django.db import transaction
-from django.db.models import Count, Max, Sum
+from django.db.models import Count, Max, Q, Sum
 
-from bunkerflow.database import arrow
+from bunkerflow.database import arrow, threads
 from bunkerflow.database.fields import from_units, units
 from bunkerflow.database.snapshot import snapshot
 from bunkerflow.runtime import leases
@@ -25,6 +25,7 @@ from landing.models import LakeTie
 NAME = "deals"
 _LEASE = "deals dataset"
 _ROWS_PER_PART = 20_000
+_MARKS_AT_A_TIME = 8
 _SECONDS_BETWEEN_ROUNDS = 3
 _COLUMNS = {
     "id": ("DealId", pa.string()),
@@ -43,7 +44,7 @@ SCHEMA = pa.schema(_COLUMNS.values())
 
 
 def step() -> bool:
-    """Writes one date, unless another process is at it. Returns whether more may be waiting."""
+    """Writes a few dates, unless another process is at it. Returns whether more may be waiting."""
     if not _is_due():
         return False
     with leases.hold(_LEASE) as lease:
@@ -86,25 +87,37 @@ def _is_due() -> bool:
 
 
 def _write_next(lease: leases.HeldLease) -> bool:
-    if not (first := StaleDate.objects.order_by("id").first()):
+    if not (first := set(StaleDate.objects.order_by("id").values_list("date", flat=True)[:_MARKS_AT_A_TIME])):
         return False
-    marks = set(StaleDate.objects.filter(date=first.date).values_list("id", flat=True))
+    days = set(filter(None, first))
+    marked = Q(date__in=days) | (Q(date=None) if None in first else Q())
+    marks = set(StaleDate.objects.filter(marked).values_list("id", flat=True))
     with _as_outage():
         files = storage.beside(NAME)
-        for day in [first.date] if first.date else _every_date(files):
-            _write(files, day)
+        _write_all(files, sorted(days | _every_date(files) if None in first else days))
     try:
         with transaction.atomic():
             lease.confirm()
             StaleDate.objects.filter(id__among=marks).delete()
     except leases.LeaseLost:
-        StaleDate.objects.create(date=first.date)  # this writer may have replaced a newer file of its successor's
+        # This writer may have replaced a newer file of its successor's.
+        StaleDate.objects.bulk_create(StaleDate(date=day) for day in first)
         raise
     return True
 
 
 def _every_date(files: storage.Storage) -> set[date]:
     return {*Deal.objects.values_list("date", flat=True).distinct(), *filter(None, layout.folders(files).values())}
+
+
+def _write_all(files: storage.Storage, days: list[date]) -> None:
+    """Writes two at a time, since each waits for the database and the disk by turns."""
+    with threads.helper("dataset") as thread:
+        theirs = [thread.submit(_write, files, day) for day in days[1::2]]
+        for day in days[::2]:
+            _write(files, day)
+    for written in theirs:
+        written.result()
 
 
 def _write(files: storage.Storage, day: date) -> None:

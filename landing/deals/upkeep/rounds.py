@@ -21,7 +21,7 @@ from landing.deals.upkeep.filing import Filing
 from landing.deals.upkeep.results import Result
 from landing.models import LandedEvent, Landing
 
-PORTIONS = 6
+PORTIONS = 12
 """So many make a round. Another thread reads or matches the next while one is stored."""
 _NOTICES_PER_ROUND = 5_000
 

@@ -20,7 +20,7 @@ from bunkerflow.runtime.roles import Worker
 
 log = structlog.get_logger(__name__)
 
-BATCH_SIZE = 5000
+BATCH_SIZE = 10_000
 MEASURE_EVERY_SECONDS = 3.0
 _BACKLOG_MESSAGES = 1000
 _POLL_MS = 1000
