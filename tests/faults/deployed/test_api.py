@@ -58,7 +58,8 @@ def test_a_lower_id_commits_after_a_higher_one_has_reached_the_lake(deployment, 
     with ThreadPoolExecutor() as pool, deployment.database.gate(role, table) as held:
         pool.submit(deployment.push, early)
         held()
-        # One may share a lock with the early trade, and would then hold up any that came in its batch.
+        deployment.start("landing 2")  # the first has one receiver, which may be the one that is held
+        # One may go to that receiver, or share a lock with the early trade and hold up any in its batch.
         deployment.produce(later[0])
         try:
             eventually(lambda: reach_the_lake(later), seconds=8)
@@ -66,5 +67,6 @@ def test_a_lower_id_commits_after_a_higher_one_has_reached_the_lake(deployment, 
             deployment.feed.show([later[1]])
             eventually(lambda: reach_the_lake(later))
         assert not reach_the_lake([early])
+    assert deployment.stop("landing 2") == [0]
     deployment.verify()
     assert reach_the_lake([early])
