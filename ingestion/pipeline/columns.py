@@ -35,8 +35,8 @@ class Column:
             return
         if len(cells) >= _WORTH_ARROW:
             self.texts = _texts(cells)
-            if not self.texts.null_count and len(kinds := {kind} if kind else set(map(type, cells))) == 1:
-                self.kind = kinds.pop()
+            if not self.texts.null_count and (kind or len(set(map(type, cells))) == 1):
+                self.kind = type(cells[0])
                 return
         self.cells = cells
 

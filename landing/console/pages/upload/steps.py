@@ -115,8 +115,10 @@ class _Step:
         previewed = sha256(ascii((content, self._source, options, *map(str, saved))).encode()).hexdigest()
         step = self._request.POST.get("step")
         is_outdated = step == "import" and self._request.POST.get("previewed", previewed) != previewed
-        report = self._import(replace(options, dry_run=is_outdated or step != "import"))
-        other_owner = new_source.other_owner(self._source, content.hex()) if report.details["new"] else None
+        is_preview = is_outdated or step != "import"
+        report = self._import(replace(options, dry_run=is_preview))
+        would_add = is_preview and report.details["new"]
+        other_owner = new_source.other_owner(self._source, content.hex()) if would_add else None
         doubts = self._doubts(report, options, other_owner) if step == "now" else []
         if step == "now" and not doubts:
             report = self._import(options)
@@ -135,7 +137,6 @@ class _Step:
         }
 
     def _import(self, options: files.Options) -> files.Report:
-        self._file.seek(0)
         return files.import_file(self._file, self._name, self._source, options, by=actor(self._request))
 
     def _doubts(self, preview: files.Report, options: files.Options, other_owner: str | None) -> list[str]:
