@@ -126,7 +126,8 @@ class Kafka:
     def committed(self, group, topic):
         """The group's offset in each partition; 0 where it has none."""
         with closing(self.consumer(group)) as consumer:
-            return [max(0, each.offset) for each in consumer.committed(self._all_of(topic), _PATIENCE)]
+            found = _once_answered(lambda: consumer.committed(self._all_of(topic), _PATIENCE))
+        return [max(0, each.offset) for each in found]
 
     def starts(self, topic):
         """The oldest offset that each partition still has."""
@@ -141,15 +142,19 @@ class Kafka:
         return confluent_kafka.Consumer(self._options | manual | options)
 
     def _offsets(self, topic, which):
-        asked = self.admin.list_offsets(dict.fromkeys(self._all_of(topic), which), request_timeout=_PATIENCE)
-        return [asked[each].result(_PATIENCE).offset for each in self._all_of(topic)]
+        def ask():
+            self._await_leaders(topic)  # after a restart, the client would go by its memory that there are none
+            asked = self.admin.list_offsets(dict.fromkeys(self._all_of(topic), which), request_timeout=_PATIENCE)
+            return [asked[each].result(_PATIENCE).offset for each in self._all_of(topic)]
+
+        return _once_answered(ask)
 
     def _await_leaders(self, topic):
         def are_known():
             found = self.admin.list_topics(topic, _PATIENCE).topics[topic].partitions.values()
             return sum(each.leader >= 0 for each in found) == self._partitions[topic]
 
-        eventually(are_known)
+        _once_answered(are_known)
 
     def _all_of(self, topic, *offset):
         return [confluent_kafka.TopicPartition(topic, number, *offset) for number in range(self._partitions[topic])]
@@ -158,6 +163,18 @@ class Kafka:
 def unique(prefix):
     """A name for a topic or a group that no other test on the broker has."""
     return f"{prefix}-{uuid4().hex[:12]}"
+
+
+def _once_answered(question):
+    """Asks until the answer is true. A broker that has just started refuses what it will soon answer."""
+
+    def answer():
+        try:
+            return question()
+        except confluent_kafka.KafkaException as error:
+            raise ConnectionError(error) from error
+
+    return eventually(answer, _PATIENCE)
 
 
 def _finish(futures):

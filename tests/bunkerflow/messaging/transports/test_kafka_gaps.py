@@ -249,6 +249,7 @@ def test_a_broker_restarts_with_one_log_whole_and_two_cut_back(db, settings, joi
                 shutil.rmtree(broker.store / f"{topic}-{partition}")
                 shutil.copytree(tmp_path / str(partition), broker.store / f"{topic}-{partition}")
             broker.start()
+            assert kafka.ends(topic) == [2 if number == whole else 1 for number in range(3)]
 
             def sends():
                 with suppress(Outage):
