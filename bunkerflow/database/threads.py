@@ -1,9 +1,10 @@
 """A second thread that works with the database."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, islice
 from typing import TypeVar
 
 from django.db import connections
@@ -32,15 +33,18 @@ def prefetched(items: Iterator[Item], thread: ThreadPoolExecutor) -> Iterator[It
 
 
 def ahead(prepare: Callable[[Item], Prepared], items: Iterable[Item]) -> Iterator[tuple[Item, Prepared]]:
-    """Yields each item with what `prepare` makes of it, while a helper prepares the next. One item needs no helper."""
+    """Yields each item with what `prepare` makes of it, while a helper prepares the next two. One item needs no helper.
+
+    With only one to do, the helper would rest whenever the caller is the slower.
+    """
     remaining = iter(items)
-    if (first := next(remaining, None)) is None:
+    if len(first := list(islice(remaining, 2))) < 2:
+        yield from zip(first, map(prepare, first), strict=True)
         return
-    ready: tuple[Item, Prepared] = first, prepare(first)
-    if (second := next(remaining, None)) is not None:
-        with helper("ahead") as thread:
-            for item in chain([second], remaining):
-                coming = thread.submit(prepare, item)
-                yield ready
-                ready = item, coming.result()
-    yield ready
+    with helper("ahead") as thread:
+        submitted = ((item, thread.submit(prepare, item)) for item in chain(first, remaining))
+        coming = deque(islice(submitted, 2))
+        while coming:
+            item, prepared = coming.popleft()
+            coming.extend(islice(submitted, 1))
+            yield item, prepared.result()

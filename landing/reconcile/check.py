@@ -32,8 +32,11 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
     The stores are read against the flow of events. So whatever one of them holds was in the next already, and
     only absence can be a matter of timing.
     """
-    started_at = timezone.now()
-    with closing(_compared(dates)) as sheet:
+    started_at, checks_derived = timezone.now(), dates.stand_for_all and _is_thorough(dates)
+    with ExitStack() as stack:
+        with threads.helper("derived") as thread:
+            glance = thread.submit(_derived_are_sound if checks_derived else bool)
+            sheet = stack.enter_context(closing(_compared(dates)))
         sheet.note(unreadable.findings(sheet.damage))
         sheet.note(_dispute())
         sheet.note(Finding(KAFKA_GAP, KAFKA, message) for message in gaps.unacknowledged_messages())
@@ -41,8 +44,8 @@ def judged(dates: Dates) -> Iterator[Worksheet]:
             sheet.note(stubs.findings())
             if not has_damaged_orders(sheet.damage):
                 sheet.note(Finding(code, ORDERS, message) for code, _, message in consistency.discrepancies())
-            if not sheet.damage and _is_thorough(dates):
-                sheet.note(finding for check in derived.checks for finding in check())
+            if checks_derived and not sheet.damage and (glance.exception() or not glance.result()):
+                sheet.note(derived.findings())
             _record(sheet, dates, started_at)
         yield sheet
 
@@ -54,6 +57,11 @@ def has_damaged_orders(found: list[Damage]) -> bool:
 def _is_thorough(dates: Dates) -> bool:
     """Says whether to check what has no date too, as one in each round of slices does."""
     return not dates.is_slice or dates.first == date.min
+
+
+def _derived_are_sound() -> bool:
+    """Runs beside the comparison. Unless it says yes, they are checked again once it is known what can be read."""
+    return next(derived.findings(), None) is None
 
 
 def _compared(dates: Dates) -> Worksheet:

@@ -1,6 +1,6 @@
 """How what is made from the query store, such as the deals, takes part in reconciling."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from bunkerflow.runtime.hooks import Hook
 from landing.reconcile.findings import Finding
@@ -10,3 +10,8 @@ checks: Hook[Callable[[], Iterable[Finding]]] = Hook()
 on_replacement: Hook[Callable[[], None]] = Hook()
 # Each is called once the query store is mended, with the stores that had findings.
 repairs: Hook[Callable[[set[str]], None]] = Hook()
+
+
+def findings() -> Iterator[Finding]:
+    for check in checks:
+        yield from check()

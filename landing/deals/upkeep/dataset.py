@@ -74,7 +74,8 @@ def wrong_dates() -> list[date]:
         files, by_date = storage.beside(NAME), defaultdict(set)
         for day, port, product, deals, *amounts in stored:
             by_date[day].add((port, product, deals, *map(from_units, amounts, _AMOUNTS.values())))
-        return [day for day in sorted(_every_date(files) - stale) if _totals(files, day) != by_date[day]]
+        days = {*by_date, *_filed_dates(files)} - stale
+        return [day for day in sorted(days) if _totals(files, day) != by_date[day]]
 
 
 def workers() -> list[Worker]:
@@ -94,7 +95,9 @@ def _write_next(lease: leases.HeldLease) -> bool:
     marks = set(StaleDate.objects.filter(marked).values_list("id", flat=True))
     with _as_outage():
         files = storage.beside(NAME)
-        _write_all(files, sorted(days | _every_date(files) if None in first else days))
+        if None in first:
+            days.update(Deal.objects.values_list("date", flat=True).distinct(), _filed_dates(files))
+        _write_all(files, sorted(days))
     try:
         with transaction.atomic():
             lease.confirm()
@@ -106,8 +109,8 @@ def _write_next(lease: leases.HeldLease) -> bool:
     return True
 
 
-def _every_date(files: storage.Storage) -> set[date]:
-    return {*Deal.objects.values_list("date", flat=True).distinct(), *filter(None, layout.folders(files).values())}
+def _filed_dates(files: storage.Storage) -> Iterator[date]:
+    return filter(None, layout.folders(files).values())
 
 
 def _write_all(files: storage.Storage, days: list[date]) -> None:
