@@ -2,6 +2,7 @@
 
 SQLite knows only that of ASCII letters, and so does PostgreSQL in a `KeyField`. Any other text is therefore looked for
 with a regular expression that lists the spellings of each letter, in a syntax that both databases share.
+ASCII text is too if it has ss, which may be a ß.
 """
 
 import re
@@ -30,9 +31,14 @@ class _AnyCase(lookups.BuiltinLookup):  # type: ignore[type-arg]
     frame: str
 
     def as_sql(self, compiler: Any, connection: Any) -> Any:
-        if isinstance(self.rhs, str) and not self.rhs.isascii():
-            return compiler.compile(lookups.Regex(self.lhs, self.frame.format(_pattern(self.rhs))))
-        return super().as_sql(compiler, connection)
+        if not isinstance(self.rhs, str) or (self.rhs.isascii() and "ss" not in self.rhs.lower()):
+            return super().as_sql(compiler, connection)
+        spelled = compiler.compile(lookups.Regex(self.lhs, self.frame.format(_pattern(self.rhs))))
+        if not self.rhs.isascii():
+            return spelled
+        # A regular expression is slow, so only the rows that have a ß meet it.
+        plain, sharp = super().as_sql(compiler, connection), compiler.compile(lookups.Contains(self.lhs, "ß"))
+        return f"({plain[0]} OR ({sharp[0]} AND {spelled[0]}))", [*plain[1], *sharp[1], *spelled[1]]
 
 
 class _Exact(_AnyCase, lookups.IExact):  # type: ignore[type-arg]

@@ -65,7 +65,7 @@ def _stored_already(records: Records) -> tuple[str, str] | None:
 def _refusal(source: str, owner: str, what: str) -> FileRefused:
     message = (
         f"The source {source} is new, and the source {owner} already has {what}. Under both, they would count twice. "
-        f"If you meant {owner}, say so. If {source} is truly another source, confirm it with --new-source "
-        "(newSource=true in an upload)."
+        f"If you meant {owner}, say so. If {source} is truly another source, confirm that it is new: with "
+        "--new-source, newSource=true or the upload page's box."
     )
     return FileRefused("new_source", message)

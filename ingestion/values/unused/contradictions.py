@@ -16,12 +16,22 @@ class Default(StrEnum):
     DOLLARS = "the price is in US dollars"
     PER_TONNE = "the price is per tonne"
     TONNES = "the quantity is in tonnes"
+    UNSCALED = "the amounts are written in full"
     LIVE = "the trade stands"
     PURCHASE = "the trade adds to the totals"
 
 
 _LONGEST = 40
 _NONE: frozenset[Default] = frozenset()
+
+SCALED = re.compile(
+    r"\b(?:in|i|en) (?:thousands|millions|tausend|tusind\w*|milliers)\b"
+    # After a number, these are only a part of that number.
+    r"|(?<![\d.,])(?<!\d )(?:\b(?:thousand|million)s? (?:of )?(?:usd|dollars|mt|(?:metric )?tonn?e?s)\b|\b[kt]usd\b"
+    r"|(?<!#)['\u2019($]000s?\b(?![.,]\d))",
+    re.IGNORECASE,
+)
+"""Says that amounts are in thousands or millions."""
 
 _CANCELS = re.compile(
     r"cancell?(?:ed|ation)?|canc|cxl|cxld|cxd|void(?:ed)?|deleted?|removed|revers(?:ed|al)|revoked|withdrawn|annulled"
@@ -104,6 +114,9 @@ def _gives_numbers_meaning(name: str) -> bool:
 def _contradiction(name: str, text: str) -> frozenset[Default]:
     if _cancels(name, text):
         return frozenset({Default.LIVE})
+    names_a_measure = _OF_A_UNIT.search(name) or _OF_MONEY.search(name)
+    if SCALED.search(text) if names_a_measure else SCALED.fullmatch(text):
+        return frozenset({Default.UNSCALED})
     is_total = _OF_A_TOTAL.search(name) and not _OF_A_DIFFERENCE.search(name)
     if is_total and _NEGATIVE.fullmatch(text) and re.search("[1-9]", text):
         return frozenset({Default.PURCHASE})

@@ -68,6 +68,8 @@ def _problem(place: Place, value: Any, default: Default) -> Problem:
             "A credit is no trade: discard it, and amend or cancel the trade that it corrects. "
             'A source with document = "invoice" reads credits, from a negative quantityMt or amountUsd'
         )
+    elif default is Default.UNSCALED:
+        remedy = "Send the amounts in tonnes and dollars"
     elif default is Default.PER_TONNE:
         remedy = 'Name the field that has the price per tonne, as in fields = { priceUsdPerMt = "USD per MT" }'
     else:

@@ -9,7 +9,7 @@ from typing import Any
 
 from ingestion.values.amounts import currencies, units
 from ingestion.values.names import leaves
-from ingestion.values.unused.contradictions import Default, contradiction
+from ingestion.values.unused.contradictions import SCALED, Default, contradiction
 
 _LONGEST_TEXT = 2_000
 _MOST_REMARKS = 10
@@ -35,6 +35,8 @@ def remarks(place: str, text: str) -> dict[str, str]:
     """The words of a free text that contradict a default, as fields: `{"(title)": "EUR"}`. Empty if none does."""
     text = _BESIDE_THE_POINT.sub(lambda found: "" if found[0] == "\\" else " ", text[:_LONGEST_TEXT])
     said = dict.fromkeys(_measures(text))
+    if scaled := SCALED.search(text):
+        said[scaled[0]] = None
     if _CANCELLED.search(text) and not _NOT_ALL_CANCELLED.search(text):
         said["Cancelled"] = None
     place = place.removeprefix("(").removesuffix(")") if place.startswith("(") else place

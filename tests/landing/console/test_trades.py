@@ -118,6 +118,15 @@ def test_rejected_records_and_the_admins_lists_are_searched_in_any_case_too(api,
         assert operator.get(path, q=text).context["cl"].result_count == 1
 
 
+@pytest.mark.parametrize("written", ["STRASSE", "Straße", "strasse"])
+def test_a_sharp_s_and_a_double_s_find_each_other(api, written):
+    for record_id, name in enumerate(["Straße", "Strasse", "Strase", "Straßenbau"]):
+        api.push(str(record_id), counterparty=name)
+
+    found = api.get("/trades", counterparty=written).data["items"]
+    assert sorted(each["sourceRecordId"] for each in found) == ["0", "1"]
+
+
 @sqlite_only
 def test_the_report_command_takes_a_period_of_whole_days(command, two_trades):
     def ports(*period):

@@ -27,6 +27,7 @@ NOT_LIVE = [
     *[{"active": False}, {"Cancellation Date": "14.08.2026"}, {"meta": {"deleted_at": "2026-08-14T09:00:00.0001Z"}}],
     *[{"Net Amount": "-2855.00"}, {"Total (USD)": "(2,855.00)"}, {"NETWR": "2.855,00-"}, {"Cancelled by": "jh"}],
 ]
+SCALED = [{"Col 9": "kUSD"}, {"Reporting unit": "USD '000"}, remarks("title", "Amounts in thousands of USD")]
 HARMLESS = [
     *[{"Col 9": value} for value in ("USD", "$", "MT", "USD/MT", "ALL", "TOP", "Ron", "L", "KR", "Not cancelled")],
     *[{"Trader": "RON"}, {"Country": "KG"}, {"Vessel": "STERLING"}, {"Density unit": "kg/m3"}, {"PEINH": "1"}],
@@ -48,7 +49,7 @@ def codes(source="", **fields):
     return [problem.code for problem in read(source, **fields).problems]
 
 
-@pytest.mark.parametrize("extra", OTHER_MEASURES + NOT_LIVE, ids=ascii)
+@pytest.mark.parametrize("extra", OTHER_MEASURES + NOT_LIVE + SCALED, ids=ascii)
 def test_a_contradiction_is_rejected_until_the_source_ignores_it_as_the_message_says(extra):
     [problem] = read(**PLAIN, **extra).problems
     assert problem.code == "unused_field"
