@@ -1,9 +1,9 @@
-"""The trades that every benchmark uses: in no order over 30 days, 85% new, 10% exact repeats and 5% invalid."""
+"""What the benchmarks import: trades in no order over 30 days, and the documents of whole deals."""
 
 import csv
 import json
 import random
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -30,7 +30,10 @@ class Totals(NamedTuple):
 
 @dataclass
 class Trades:
-    """Iterating gives the same lines every time. `totals` is right once it has ended."""
+    """85% are new, 10% exact repeats and 5% invalid.
+
+    Iterating gives the same lines every time. `totals` is right once it has ended.
+    """
 
     count: int
     amended: float = 0
@@ -39,7 +42,7 @@ class Trades:
 
     def __iter__(self) -> Iterator[bytes]:
         dice = random.Random(1)
-        fleet = [_imo(serial) for serial in dice.sample(range(900_000, 990_000), _FLEET_SIZE)]
+        fleet = _fleet(dice)
         sound: deque[bytes] = deque(maxlen=20_000)
         amendable: deque[dict[str, str]] = deque(maxlen=20_000)
         new, amendments, tonnes = 0, 0, Decimal(0)
@@ -92,6 +95,32 @@ class Trades:
             first = next(records)
             csv.writer(file).writerows(chain([first, first.values()], map(dict.values, records)))
         return path
+
+
+def write_documents(deals: int, folder: Path) -> tuple[dict[str, Path], Totals]:
+    """Writes a file for each kind of document. A deal is bought, sold, delivered, and invoiced on both sides."""
+    dice, tonnes = random.Random(1), Decimal(0)
+    fleet, lines = _fleet(dice), defaultdict(list)
+    for number in range(deals):
+        day, quantity = _START.date() + timedelta(dice.randrange(30)), Decimal(dice.randrange(500, 30_000)).scaleb(-1)
+        fuel = {"vesselImo": dice.choice(fleet), "port": dice.choice(_PORTS), "product": dice.choice(_GRADES)}
+        fuel |= {"tradeReference": f"D-{number}", "quantityMt": str(quantity), "deliveryDate": str(day)}
+        lines["delivery"].append(fuel | dict.fromkeys(["sourceRecordId", "bdnNumber"], f"N-{number}"))
+        price, tonnes = dice.randrange(450, 900), tonnes + quantity
+        for side, party, margin in [("buy", dice.choice(_SUPPLIERS), 0), ("sell", "Havørn Shipping", 10)]:
+            terms = fuel | {"sourceRecordId": f"{side}-{number}", "side": side, "counterparty": party}
+            terms["priceUsdPerMt"] = str(price + margin)
+            lines["order"].append(terms | {"tradedAtUtc": f"{day - timedelta(4)}T08:00:00Z"})
+            billed = {"tradedAtUtc": f"{day + timedelta(4)}T08:00:00Z", "invoiceNumber": terms["sourceRecordId"]}
+            lines["invoice"].append(terms | billed)
+    paths = {kind: folder / f"{kind}.jsonl" for kind in lines}
+    for kind, records in lines.items():
+        paths[kind].write_bytes(b"".join(_line(record) + b"\n" for record in records))
+    return paths, Totals(deals, deals, tonnes)
+
+
+def _fleet(dice: random.Random) -> list[str]:
+    return [_imo(serial) for serial in dice.sample(range(900_000, 990_000), _FLEET_SIZE)]
 
 
 def _line(record: dict[str, str]) -> bytes:
