@@ -18,7 +18,7 @@ from ingestion.api import correction_shapes as shapes
 from ingestion.models import Import
 from ingestion.pipeline import imports
 from ingestion.repair.corrections import aliased, correcting, undoing
-from ingestion.repair.corrections.patching import Refused
+from ingestion.repair.corrections.refusals import Refused
 
 _TAGS = ["corrections"]
 

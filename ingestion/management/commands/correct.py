@@ -9,7 +9,7 @@ from bunkerflow.management import base
 from bunkerflow.runtime import roles
 from ingestion.management import arguments
 from ingestion.repair.corrections import correcting
-from ingestion.repair.corrections.patching import Refused
+from ingestion.repair.corrections.refusals import Refused
 from ingestion.values.dialect import Dialect
 
 

@@ -7,7 +7,7 @@ from bunkerflow.contract.problems import quote
 from bunkerflow.management import base
 from bunkerflow.runtime import roles
 from ingestion import config
-from ingestion.channels import rereading
+from ingestion.repair import rereading
 
 
 class Command(base.Command):

@@ -14,6 +14,7 @@ from ingestion.values.amounts.currencies import USD
 from ingestion.values.amounts.labels import NO_LABEL, Label
 from ingestion.values.codes import BadValue
 
+_PRICE = "priceUsdPerMt"
 _MOST_OF_A_FEE = Decimal(1_000_000)
 _MOST_MONEY = Decimal(10**11 - 1)
 
@@ -34,7 +35,7 @@ class AmountRule:
 
     def __init__(self, field: Field, alike: Alike) -> None:
         name = alike.names.get(field.name, "")
-        is_own = name == field.name and name not in alike.doubled
+        is_own = name == field.name and not self._has_plain_twin(name, alike)
         self._field, self._dialect = field, alike.dialect
         self._name = "" if is_own else name
         self.is_scaled = self.companions[0] in alike.columns and (is_own or not measures.is_final(field.name, name))
@@ -67,6 +68,9 @@ class AmountRule:
         """Tells what the value and the field's name say of its measure."""
         label, named = labels.split(value)[1], labels.of_name(self._field.name if self.is_convertible else self._name)
         return Label(label.currency or named.currency, label.unit or named.unit)
+
+    def _has_plain_twin(self, name: str, alike: Alike) -> bool:
+        return name in alike.doubled
 
     def _measure(self, label: Label, stated: Any) -> str:
         raise NotImplementedError
@@ -154,13 +158,16 @@ class LineAmountRule(PriceRule):
     def __init__(self, field: Field, alike: Alike, limits: Rules) -> None:
         super().__init__(field, alike, limits)
         self.least, self.most = Decimal(0), _MOST_MONEY
-        self._price = PriceRule(BY_NAME["priceUsdPerMt"], alike, limits)
+        self._price = PriceRule(BY_NAME[_PRICE], alike, limits)
         self._implied: str | None = None
 
     def read_beside(self, value: Any, measure: Any, rate: Any, price: Any) -> Decimal | Failure:
         is_open = price is not None and not self.is_scaled and not self.says(value).currency
         self._implied = self._price.says(price).currency if is_open else None
         return self.read(value, measure, rate)
+
+    def _has_plain_twin(self, name: str, alike: Alike) -> bool:
+        return name in alike.doubled or alike.names.get(_PRICE, _PRICE) != _PRICE
 
     def _measure(self, label: Label, stated: Any) -> str:
         return self._implied or super()._measure(label, stated)

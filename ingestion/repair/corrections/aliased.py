@@ -26,7 +26,7 @@ from ingestion.pipeline.records import TradeKey
 from ingestion.repair import aliases
 from ingestion.repair.corrections import pasts, revising
 from ingestion.repair.corrections.pasts import Past
-from ingestion.repair.corrections.patching import Refused
+from ingestion.repair.corrections.refusals import Refused
 from ingestion.repair.corrections.revising import Change
 from ingestion.values.codes import BadValue
 from ingestion.values.text import spelling_key

@@ -11,7 +11,8 @@ from bunkerflow.contract.fields import Payload
 from ingestion.pipeline.records import Outcome, TradeKey
 from ingestion.repair.corrections import pasts, revising
 from ingestion.repair.corrections.pasts import Past
-from ingestion.repair.corrections.patching import Patch, Refused
+from ingestion.repair.corrections.patching import Patch
+from ingestion.repair.corrections.refusals import Refused
 from ingestion.values import identity
 from ingestion.values.codes import BadValue
 from ingestion.values.dialect import Dialect
@@ -59,7 +60,7 @@ def correct(
         if patch is not None:
             if latest is None:
                 raise Refused("trade_cancelled", "Nothing but a cancellation of this trade has ever arrived.")
-            laid = Patch(past.key, latest, patch)
+            laid = Patch(past.key, latest, patch, pasts.sent_record(past))
             if not (current.is_live or "status" in laid.targets):
                 message = 'The trade is cancelled. To bring it back, set its status to "confirmed".'
                 raise Refused("trade_cancelled", message)

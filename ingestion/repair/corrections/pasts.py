@@ -9,11 +9,12 @@ from typing import NamedTuple
 from bunkerflow.contract.events import content_digest
 from bunkerflow.contract.fields import Payload
 from bunkerflow.database import sql
-from ingestion.models import Revision
+from ingestion.models import Batch, Revision
 from ingestion.pipeline import interventions, stored
 from ingestion.pipeline.interventions import Mark
-from ingestion.pipeline.records import TradeKey
+from ingestion.pipeline.records import RawRecord, TradeKey
 from ingestion.pipeline.revise import CANCELLED, Place
+from ingestion.repair.stored_input import StoredInput
 
 
 class Entry(NamedTuple):
@@ -50,6 +51,11 @@ class Past:
         """The latest standing revision that came from the source."""
         return next((each for each in self.standing if each.number not in self.marks), None)
 
+    @property
+    def sent_live(self) -> Entry | None:
+        """The same, passing over cancellations."""
+        return next((each for each in self.standing if each.is_live and each.number not in self.marks), None)
+
     def overruled_at(self, number: int) -> frozenset[bytes]:
         return self.marks[number].overrules if number in self.marks else frozenset()
 
@@ -74,3 +80,9 @@ def payloads(revisions: Iterable[tuple[TradeKey, Entry]]) -> dict[TradeKey, Payl
     places = {key: Place(each.number, each.batch_id, each.position) for key, each in live.items()}
     found = {key: Payload(*row) for key, row in stored.values(places, Payload.__struct_fields__).items()}
     return {key: payload for key, payload in found.items() if content_digest(payload) == live[key].digest}
+
+
+def sent_record(past: Past) -> RawRecord | None:
+    """Gives the source's latest record of the live trade, if that is still kept."""
+    batch = (sent := past.sent_live) and Batch.objects.filter(pk=sent.batch_id).first()
+    return StoredInput(batch, past.key[0]).record(past.key[1], sent.position) if sent and batch else None

@@ -13,7 +13,7 @@ from bunkerflow.contract.fields import BY_NAME, Payload
 from ingestion.models import Alias, Import
 from ingestion.pipeline.records import Outcome
 from ingestion.repair.corrections import aliased, correcting, undoing
-from ingestion.repair.corrections.patching import Refused
+from ingestion.repair.corrections.refusals import Refused
 from ingestion.values.dialect import Dialect
 from landing.console import permissions
 from landing.console.pages import links

@@ -1,6 +1,7 @@
 """A source with history declares its kind of document."""
 
 import json
+from datetime import date
 
 import pytest
 
@@ -9,7 +10,7 @@ from bunkerflow.messaging.models import DeadLetter
 from ingestion.pipeline.accept import ingest
 from ingestion.pipeline.parsing import parse_record
 from landing import queries
-from tests.support.letters import replay
+from tests.support.letters import deliver, replay
 
 ORDER = '[sources.desk]\ndocument = "order"\n'
 SELLING = ORDER + 'defaults = { side = "sell" }\n'
@@ -91,3 +92,39 @@ def test_rereading_keeps_corrections_and_names_what_it_leaves(api, command, conf
     assert "1, because it is not a valid document" in command("reread", "desk").error
     assert current("source_record_id", "side")[0] == ("1", "sell")
     assert current("source_record_id", "port")[0] == ("1", "NLRTM")
+
+
+def correct(api, **patch):
+    return api.post("/trades/desk/ST-1/correct", {"patch": patch, "reason": "See the BDN"}).verdict
+
+
+@pytest.mark.parametrize("setting", ["", 'defaults = { side = "buy" }', 'on_change = "hold"'])
+def test_a_corrected_trade_gains_its_record_s_fields_and_stays_corrected(api, command, configure, setting):
+    record = TRADE | {"sourceRecordId": "ST-1", "side": "sell"}
+    deliver(record, source="desk")
+    correct(api, quantityMt=480)
+    configure(ORDER + setting)
+
+    assert [command("reread", "desk", "--json").json["amended"] for _ in range(2)] == [1, 0]
+
+    assert deliver(record, source="desk") + send(record, record | {"qty": "1000.0"}) == ["Duplicate"] * 3
+    assert current("side", "quantity_mt", "delivery_date") == [("sell", 480, date(2026, 8, 8))]
+    assert deliver(record | {"eta": "2026-08-09"}, source="desk") == ["change_held" if "hold" in setting else "Amended"]
+    assert command("reconcile").status == 0
+
+
+def test_a_trade_that_an_undo_restored_gains_its_record_s_fields(api, command, configure):
+    for tonnes in ("1000", "900"):
+        api.post("/ingest/file?sourceSystem=desk", [TRADE | {"side": "sell", "qty": tonnes}])
+    api.post(f"/imports/{api.all('/imports')[0]['id']}/undo", {"reason": "The wrong file"})
+    configure(ORDER)
+
+    assert command("reread", "desk").status == 0
+    assert current("side", "quantity_mt", "delivery_date") == [("sell", 1000, date(2026, 8, 8))]
+
+
+def test_a_trade_whose_record_has_no_side_can_be_given_one(api, configure):
+    send({})
+    configure(ORDER)
+    assert [correct(api, quantityMt=480), correct(api, side="sell")] == ["Amended"] * 2
+    assert current("document", "side", "quantity_mt") == [("order", "sell", 480)]

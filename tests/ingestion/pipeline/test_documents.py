@@ -47,6 +47,8 @@ READ = [
     ("barge", {"sulphur": "0.53"}, {"product": "VLSFO"}),
     ("erp", {}, {"amountUsd": "600000"}),
     ("erp", EUROS | {"amount": "1,000.50"}, {"amountUsd": "1100.55", "totalUsd": "660000"}),
+    ("erp", EUROS | {"amountUsd": "660000"}, {"amountUsd": "660000", "totalUsd": "660000"}),
+    ("erp", EUROS | {"price": None, "priceUsdPerMt": "600", "amountUsd": "600000"}, {"amountUsd": "660000"}),
     ("erp", {"price": "600 EUR", "fxRateToUsd": "1.1", "amount": "100"}, {"amountUsd": "110"}),
     ("erp", NO_FUEL | {"amount": 1500}, {"amountUsd": "1500", "quantityMt": None, "vesselImo": None}),
     ("erp", {"quantity": "0", "amount": "1500", "product": "Wharfage"}, {"quantityMt": None, "product": "WHARFAGE"}),

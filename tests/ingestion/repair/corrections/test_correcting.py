@@ -151,6 +151,79 @@ def test_a_document_changes_only_in_what_follows_from_the_patch(api, configure, 
     assert api.push("T-1", "erp", **sent).verdict == "Duplicate"
 
 
+EURO = {"currency": "EUR", "fxRateToUsd": "1.1"}
+FEE = INVOICE | {"quantityMt": None, "priceUsdPerMt": None, "product": "Barging", "amount": "1000"}
+NEW_RATE = {"currency": "EUR", "fxRateToUsd": 1.12}
+
+
+@pytest.mark.parametrize(
+    ("document", "sent", "patch", "right"),
+    [
+        ("", {}, {"unit": "kg"}, {"quantityMt": 1}),
+        ("", {}, EURO, {"priceUsdPerMt": 660}),
+        ("", {"unit": "kg"}, {"unit": "MT"}, {"quantityMt": 1000}),
+        ("", {"unit": "kg"}, {"unit": "kg"}, {"quantityMt": 1}),
+        ("", EURO, NEW_RATE, {"priceUsdPerMt": 672}),
+        ("", EURO, {"fxRateToUsd": "1.12"}, {"priceUsdPerMt": 672}),
+        ("", EURO, {"currency": "USD"}, {"priceUsdPerMt": 600}),
+        ("", EURO, NEW_RATE | {"price": 500}, {"priceUsdPerMt": 560}),
+        ("delivery", {"unit": "m3", "density": "0.95"}, {"unit": "m3", "density": 0.98}, {"quantityMt": "978.9"}),
+        (
+            "order",
+            {"side": "buy", "quantityMt": "8000-9000"},
+            {"unit": "kg"},
+            {"quantityMinMt": 8, "quantityMt": "8.5"},
+        ),
+        ("invoice", INVOICE | EURO, NEW_RATE, {"priceUsdPerMt": 672, "amountUsd": 672000, "priceInCurrency": 600}),
+        ("invoice", INVOICE | EURO | {"amount": "601000"}, NEW_RATE | {"price": 500}, {"amountUsd": 673120}),
+        ("invoice", INVOICE | EURO, NEW_RATE | {"amountUsd": 1000}, {"priceUsdPerMt": 672, "amountUsd": 1120}),
+        ("invoice", INVOICE | {"amount": "600000"}, {"unit": "kg"}, {"quantityMt": 1, "amountUsd": 600}),
+        ("invoice", FEE | EURO, NEW_RATE, {"amountUsd": 1120}),
+        (
+            "invoice",
+            INVOICE
+            | {"quantityMt": "987.654", "priceUsdPerMt": "612.35", "amount": "604789.93"}
+            | EURO
+            | {"fxRateToUsd": "1.08735"},
+            {"quantityMt": 400},
+            {"amountUsd": "266335.52"},
+        ),
+        ("invoice", INVOICE | {"invoiceType": "credit"}, {"invoiceType": "RE"}, {"amountUsd": 600000}),
+        ("invoice", INVOICE | {"invoiceType": "credit"}, {"quantityMt": 10}, {"amountUsd": -6000}),
+        ("invoice", INVOICE, {"invoiceType": "credit"}, {"amountUsd": -600000}),
+        ("delivery", {"product": "RMG 380", "sulphur": "4.7"}, {"sulphur": 0.47}, {"product": "VLSFO"}),
+        ("delivery", {"product": "VLSFO", "sulphur": "0.47"}, {"sulphur": 0.6}, {"product": "VLSFO"}),
+    ],
+)
+def test_what_is_read_beside_a_patched_field_follows_it_once(api, command, configure, document, sent, patch, right):
+    configure(f'[sources.erp]\ndocument = "{document}"' if document else "")
+    assert api.push("T-1", "erp", **sent).verdict == "Accepted"
+
+    assert correct(api, patch=patch).status == 200
+
+    payload = api.all("/trades")[0]["payload"]
+    assert {name: str(payload[name]) for name in right} == {name: str(value) for name, value in right.items()}
+    assert correct(api, patch=patch).verdict == "Duplicate"
+    assert command("reconcile").status == 0
+
+
+def test_a_rate_on_the_command_line_is_not_read_with_the_source_s_mark(api, command, configure):
+    configure('[sources.erp]\ndecimal = ","')
+    deliver(trade(currency="EUR", fxRateToUsd="1,1"))
+    assert command("correct", "erp", "T-1", "--reason", "The day's rate", "--set", "fxRateToUsd=1.125").status == 0
+    assert current(api, "priceUsdPerMt") == {"T-1": 675}
+
+
+def test_an_amount_that_its_record_no_longer_gives_must_come_with_its_new_measure(api):
+    deliver(trade(**EURO))
+    correct(api, patch={"price": 700})
+
+    refusal = correct(api, patch=NEW_RATE)
+
+    assert (refusal.status, refusal.codes, current(api, "priceUsdPerMt")) == (422, ["required"], {"T-1": 700})
+    assert correct(api, patch=NEW_RATE | {"price": 500}).verdict == "Amended"
+
+
 def test_a_key_needs_the_scope_and_the_source(api):
     api.post("/ingest/file?sourceSystem=erp", [trade()])
     (run,) = api.all("/imports")

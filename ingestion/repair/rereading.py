@@ -2,30 +2,33 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from itertools import product
+from itertools import chain, product
 from typing import Any, NamedTuple, get_args
 
 import msgspec
+from django.db import transaction
 from django.db.models import Exists, OuterRef, QuerySet
 
+from bunkerflow.audit import trail
 from bunkerflow.contract import jsontext
 from bunkerflow.contract.events import Channel, content_digest
-from bunkerflow.contract.fields import REQUIRED, Payload, as_text
-from bunkerflow.database import blobs
+from bunkerflow.contract.fields import BY_NAME, REQUIRED, Payload, as_text
 from ingestion import config
 from ingestion.config.source import Source
-from ingestion.models import Batch, Revision
+from ingestion.models import Batch, Intervention, Revision
 from ingestion.pipeline import accept, declared, revise, stored
-from ingestion.pipeline.mappings import Mappings
-from ingestion.pipeline.records import Candidate, Outcome, RawRecord
+from ingestion.pipeline.records import Candidate, Outcome, RawRecord, TradeKey
 from ingestion.pipeline.revise import Place
-from ingestion.values import date_cells
+from ingestion.repair.corrections import pasts, revising
+from ingestion.repair.corrections.pasts import Past
+from ingestion.repair.corrections.patching import Patch
+from ingestion.repair.corrections.refusals import Refused
+from ingestion.repair.corrections.revising import Change
+from ingestion.repair.stored_input import StoredInput
 from ingestion.values.dialect import DateOrder, DecimalMark, Dialect
 
-_DAY_ZERO = datetime(1899, 12, 30)  # noqa: DTZ001
+_INVALID = "it is not a valid document"
 _PRUNED = "its input is no longer kept"
 _DIFFERENT = "its input now reads as another trade, or in several ways"
 _MOST_NAMED = 20
@@ -62,25 +65,61 @@ class Report:
 def reread(source_name: str) -> Report:
     """Amends a trade only if its input still says what the trade says. It may be stopped and run again."""
     report, current = Report(), _current(source_name)
+    is_an_operators = Exists(
+        Intervention.objects.filter(source=source_name, record_id=OuterRef("record_id"), revision=OuterRef("number"))
+    )
     for batch_id in sorted(set(current.values_list("batch_id", flat=True))):
-        batch = Batch.objects.get(pk=batch_id)
-        chosen = _readings(batch, list(current.filter(batch_id=batch_id)), _source_of(batch, source_name), report)
-        for same_reading in chosen:
+        batch, of_the_batch = Batch.objects.get(pk=batch_id), current.filter(batch_id=batch_id)
+        rows = of_the_batch.filter(~is_an_operators).values_list("record_id", "number", "position")
+        places = {(source_name, id): Place(number, batch_id, position) for id, number, position in rows}
+        for same_reading in _readings(batch, source_name, places, report):
             for result in accept.accept(same_reading, Channel(batch.channel), "reread", reread=True):
                 if result.outcome is Outcome.AMENDED:
                     report.amended += 1
                 else:
                     report.leave(result.candidate.record_id, "it was changed meanwhile")
+        if revised := list(of_the_batch.filter(is_an_operators).values_list("source", "record_id")):
+            _reread_revised(source_name, revised, report)
     return report
 
 
-def _source_of(batch: Batch, name: str) -> Source:
-    """A batch from a file is read by the mapping for its columns, if it has had one."""
-    plain = config.current().source(name)
-    if batch.channel != Channel.FILE or not batch.raw_records:
-        return plain
-    fields = _fields(blobs.unpack(batch.raw_records)[0][1], batch, plain)
-    return Mappings(with_retired=True).source(name, batch.channel, fields) if fields else plain
+@transaction.atomic
+def _reread_revised(source_name: str, trades: list[TradeKey], report: Report) -> None:
+    """For trades that an operator has corrected or restored, reads the source's last input, and corrects that alike."""
+    found = {past.key: past for past in pasts.read(trades, lock=True)}
+    now = pasts.payloads((key, past.current) for key, past in found.items())
+    sent = {key: entry for key, past in found.items() if (entry := past.sent_live)}
+    then = pasts.payloads(sent.items())
+    by_batch: dict[int, dict[TradeKey, Place]] = defaultdict(dict)
+    for key in trades:
+        if key in now and now[key].document:
+            report.unchanged += 1
+        elif key in now and key in then:
+            by_batch[sent[key].batch_id][key] = Place(sent[key].number, sent[key].batch_id, sent[key].position)
+        else:
+            report.leave(key[1], _PRUNED)
+    changes = []
+    for batch_id, places in by_batch.items():
+        for each in chain.from_iterable(_readings(Batch.objects.get(pk=batch_id), source_name, places, report)):
+            try:
+                changes.append(_corrected_alike(found[each.key], each, then[each.key], now[each.key]))
+            except Refused as refusal:
+                report.leave(each.record_id, _INVALID, str(refusal))
+    if changes:
+        reason = "Its source has declared its kind of document. What an operator had changed stands."
+        revising.store(changes, trail.record(trail.COMMAND_LINE, "reread", f"source {source_name}", reason=reason))
+        report.amended += len(changes)
+
+
+def _corrected_alike(past: Past, document: Candidate, then: Payload, now: Payload) -> Change:
+    """Makes the changes in the document that an operator made in its trade. They stand against its record as before."""
+    assert document.payload
+    old, new = _values(then), _values(now)
+    patch = Patch(past.key, document.payload, {name: new[name] for name in new if new[name] != old[name]}, None)
+    overrules, plain = past.overruled_at(past.current.number), content_digest(then)
+    return Change(
+        past, patch.applied(Dialect()), overrules - {plain} | {document.digest} if plain in overrules else overrules
+    )
 
 
 def _current(source: str) -> QuerySet[Revision]:
@@ -88,9 +127,10 @@ def _current(source: str) -> QuerySet[Revision]:
     return Revision.objects.filter(~Exists(later), source=source).exclude(digest=revise.CANCELLED)
 
 
-def _readings(batch: Batch, revisions: list[Revision], source: Source, report: Report) -> list[list[Candidate]]:
+def _readings(batch: Batch, name: str, places: dict[TradeKey, Place], report: Report) -> list[list[Candidate]]:
     """Gives the candidates that change their trades, in lists that were each read together."""
-    waiting, problems = _stored(batch, revisions, source, report), dict[str, str]()
+    kept = StoredInput(batch, name)
+    source, waiting, problems = kept.source, _stored(kept, places, report), dict[str, str]()
     chosen = defaultdict(list)
     # Neither an operator's corrections nor an import's options were kept, so each is tried, and judged by its result.
     for is_mended, dialects in product((False, True), ([source.dialect], list(_other_dialects(source.dialect)))):
@@ -109,23 +149,16 @@ def _readings(batch: Batch, revisions: list[Revision], source: Source, report: R
                 continue
             del waiting[id]
     for id in waiting:
-        report.leave(id, "it is not a valid document" if id in problems else _DIFFERENT, problems.get(id, ""))
+        report.leave(id, _INVALID if id in problems else _DIFFERENT, problems.get(id, ""))
     return list(chosen.values())
 
 
-def _stored(batch: Batch, revisions: list[Revision], source: Source, report: Report) -> dict[str, _Stored]:
+def _stored(kept: StoredInput, places: dict[TradeKey, Place], report: Report) -> dict[str, _Stored]:
     """By record id. It reports the trades of which too little is left."""
-    raws = blobs.unpack(batch.raw_records) if batch.raw_records else []
-    places = {
-        (str(each.source), str(each.record_id)): Place(each.number, batch.pk, each.position) for each in revisions
-    }
     rows, found = stored.values(places, Payload.__struct_fields__), {}
     for (name, id), place in places.items():
-        origin, raw = raws[place.position] if raws else ("", b"")
-        if (name, id) in rows and (fields := _fields(raw, batch, source)):
-            row = rows[name, id]
-            plain = content_digest(Payload(*row[: len(REQUIRED)]))
-            found[id] = _Stored(RawRecord(name, fields, raw, origin, id), Payload(*row), plain)
+        if (row := rows.get((name, id))) and (record := kept.record(id, place.position)):
+            found[id] = _Stored(record, Payload(*row), content_digest(Payload(*row[: len(REQUIRED)])))
         else:
             report.leave(id, _PRUNED)
     return found
@@ -147,21 +180,6 @@ def _fitting(
     return fitting
 
 
-def _fields(raw: bytes, batch: Batch, source: Source) -> dict[str, Any] | None:
-    with suppress(jsontext.JsonError):
-        if isinstance(record := jsontext.parse(raw).value, dict):
-            # The envelope of a push, or an event that was taken back from the lake.
-            inner = (
-                next(filter(None, map(record.get, ("fields", "payload"))), None) if "sourceSystem" in record else None
-            )
-            fields: dict[str, Any] = dict(inner) if isinstance(inner, dict) else record
-            for target, name in source.field_map.plan(tuple(fields)) if batch.channel == Channel.FILE else ():
-                if target in ("tradedAtUtc", "deliveryDate") and isinstance(fields[name], str):
-                    fields[name] = date_cells.restored(_DAY_ZERO, fields[name])
-            return fields
-    return None
-
-
 def _other_dialects(own: Dialect) -> Iterator[Dialect]:
     for mark, order in product(get_args(DecimalMark), get_args(DateOrder)):
         yield msgspec.structs.replace(own, decimal=own.decimal or mark, date_order=own.date_order or order)
@@ -171,10 +189,15 @@ def _as_mended(record: RawRecord, payload: Payload, source: Source) -> RawRecord
     """Puts the trade's own values in place of the record's. Amounts stay, if anything in the record converts them."""
     fields = record.fields or {}
     converts = {"unit", "currency"} & (source.field_map.values(fields).keys() | source.defaults.keys())
-    kept = {
-        each.name: jsontext.Number(value) if each.step else as_text(each, value)
-        for each in REQUIRED
-        if each.is_read and (value := getattr(payload, each.column)) is not None and not (each.step and converts)
-    }
+    kept = {name: value for name, value in _values(payload).items() if not (BY_NAME[name].step and converts)}
     replaced = {name for target, name in source.field_map.plan(tuple(fields)) if target in kept}
     return msgspec.structs.replace(record, fields={k: v for k, v in fields.items() if k not in replaced} | kept)
+
+
+def _values(payload: Payload) -> dict[str, str]:
+    """Gives what every trade has, as a record would send it."""
+    return {
+        each.name: jsontext.Number(value) if each.step else as_text(each, value)
+        for each in REQUIRED
+        if each.is_read and (value := getattr(payload, each.column)) is not None
+    }
