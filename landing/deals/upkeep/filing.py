@@ -60,6 +60,8 @@ class Filing:
             else:
                 replaced.add(id)
                 stale.update([lane, reference and lanes.fee_lane(reference)])
+        if replaced:  # a cancelled document is in no lane, so nothing leads from it to those that it was tied to
+            stale |= lanes.decided_with(replaced, lanes.decisions_in_force())
         rows = sorted(self._new.values(), key=attrgetter("id"))
         tally.replace(FiledDocument, replaced, tally.table(rows, _SCHEMA))
         tally.add(self._of_events)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import msgspec
 from django.db.models import Max, QuerySet
 
+from landing.deals import models
 from landing.deals.matching.documents import Decision, Document, Key, comparable
 from landing.deals.models import FiledDocument
 from landing.deals.schemas import document_id
@@ -47,6 +48,18 @@ def portions(lanes: QuerySet[Any, Any]) -> Iterator[set[str]]:
         yield set(first[: first.index(after) + 1])
 
 
+def decisions_in_force() -> list[Decision]:
+    """Oldest first."""
+    in_force = models.Decision.objects.filter(withdrawn_at=None).order_by("id")
+    return [Decision(each.key, each.other_keys, each.links) for each in in_force]
+
+
+def decided_with(ids: Collection[str], decisions: Collection[Decision]) -> set[str]:
+    """Gives the lanes of the documents that a decision names together with one of these."""
+    ties = ({document_id(key) for key in (each.document, *each.others)} for each in decisions)
+    return lanes_with(id={id for tie in ties if any(each in ids for each in tie) for id in tie})
+
+
 def gather(lanes: Collection[str], decisions: Collection[Decision]) -> Gathered:
     """Reads the lanes, and all that fees and decisions tie to them. No other document bears on their deals."""
     gathered: set[str] = set()
@@ -61,10 +74,7 @@ def gather(lanes: Collection[str], decisions: Collection[Decision]) -> Gathered:
         references = {lane.removeprefix(_FEES) for lane in wanted if lane.startswith(_FEES)}
         orders = (each for each in found if each.kind == "order") if has_fees else ()
         charged = {fee_lane(comparable(each.reference)) for each in orders}
-        keys = {each.key for each in found} if decisions else set()
-        ties = ([each.document, *each.others] for each in decisions)
-        tied = {document_id(key) for tie in ties if not keys.isdisjoint(tie) for key in tie}
-        wanted = lanes_with(reference=references) | lanes_with(lane=charged - gathered) | lanes_with(id=tied)
+        wanted = lanes_with(reference=references) | lanes_with(lane=charged - gathered) | decided_with(read, decisions)
         wanted -= gathered
     return Gathered(gathered, {each.key: id for id, each in documents.items()}, list(documents.values()))
 

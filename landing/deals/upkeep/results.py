@@ -12,7 +12,7 @@ from landing.deals import counterparties, models, schemas
 from landing.deals.matching import shares
 from landing.deals.matching.breaks import Break
 from landing.deals.matching.deal import Deal, DealSide
-from landing.deals.matching.documents import Decision, Document, Key, Settings, comparable
+from landing.deals.matching.documents import Document, Key, Settings, comparable
 from landing.deals.matching.matcher import match
 from landing.deals.schemas import BreakRecord, DealRecord, Named, Placed, SideRecord
 from landing.deals.upkeep import lanes, tally
@@ -50,8 +50,7 @@ class Result:
     """A fresh match of some lanes and of all that is tied to them, as rows by id."""
 
     def __init__(self, wanted: Collection[str], settings: Settings) -> None:
-        in_force = models.Decision.objects.filter(withdrawn_at=None).order_by("id")
-        decisions = [Decision(each.key, each.other_keys, each.links) for each in in_force]
+        decisions = lanes.decisions_in_force()
         self.lanes, self._ids, documents = lanes.gather(wanted, decisions)
         deals, breaks = match(documents, settings, decisions)
         self._names = counterparties.names()

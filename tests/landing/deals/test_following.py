@@ -94,6 +94,9 @@ def test_any_history_ends_in_the_deals_of_one_fresh_match(desk, api, configure, 
             step_until_killed(dice.randrange(30))
             if dice.random() < 0.4:
                 decide_anything(dice)
+            if (decided := StoredDecision.objects.order_by("id").last()) and dice.random() < 0.2:
+                source, record_id = dice.choice([decided.key, *decided.other_keys])
+                api.post("/ingest", cancelled(record_id, source))
             if late.exists():
                 desk.tell(any_document(dice))
                 late.update(matched_at=None)
@@ -113,6 +116,19 @@ def test_any_history_ends_in_the_deals_of_one_fresh_match(desk, api, configure, 
         everywhere = [*stored, *(each for each in breaks if not each.deal_id)]
         assert sorted(each.key for it in everywhere for each in it.documents) == sorted(each.key for each in documents)
         assert (tally.drift(), list(checks.findings()), following.pending()) == ((0, 0), [], 0)
+
+
+@pytest.mark.parametrize("stranger", [note("x", vesselImo=OTHER_SHIP), fee("x", "sell", tradeReference="Another")])
+@pytest.mark.parametrize("gone", ["x", "s"])
+def test_cancelling_either_end_of_a_link_reaches_the_other_s_lane(desk, stranger, gone):
+    desk.tell(order("s"), stranger)
+    desk.decide("link", desk.deals()["s"], stranger["sourceSystem"], "x")
+    assert list(desk.deals()) == ["sx"]
+
+    desk.tell(cancelled(gone, "desk" if gone == "s" else stranger["sourceSystem"]))
+
+    assert (list(desk.deals()), desk.summary()["unmatched"]["documents"]) == ((["s"], 0) if gone == "x" else ([], 1))
+    assert list(checks.findings()) == []
 
 
 def test_only_the_lane_that_changed_is_matched(desk, monkeypatch):
