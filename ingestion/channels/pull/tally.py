@@ -28,7 +28,8 @@ class Tally:
     @property
     def has_total(self) -> bool:
         """Whether the source has said how many records there are, by a name that cannot mean one page's."""
-        return self._total is not None and ("total" in self._total.words or "odata" in self._total.place)
+        total = self._total
+        return total is not None and bool(total.words & {"total", "filtered"} or "odata" in total.place)
 
     def add(self, page: Page) -> None:
         """Counts a page's records.

@@ -10,16 +10,21 @@ from ingestion.channels.pull.http import urls
 from ingestion.channels.pull.http.wire import Reply
 from ingestion.values.text import name_key
 
-_FILLERS = "x wp ms odata is has of number num nb pagination paging query response data list value available"
+_FILLERS = """
+    x wp ms odata sap sforce is has of in number num nb pagination paging query response ret job data list collection
+    value available transfer
+"""
 _WORDS = """
     next continuation continue link url uri href path cursor token key marker bookmark offset start index id after
-    more last end stream done complete completed finished truncated partial incomplete timedout
-    total count size found page pages limit per max top
+    locator evaluated range more remaining exceeded
+    last end stream done complete completed finished truncated partial incomplete timedout
+    total count size found filtered page pages limit per max top
     record records result results item items row rows element elements entry entries hits objects trades deals
-    error errors err errno fault exception success successful succeeded ok
-    status state code message messages msg description text detail details warning warnings
+    error errors err errno fault exception success successful succeeded ok failed maintenance retry
+    ack return status state code message messages msg description text detail details warning warnings
 """
-_HOLDER = re.compile("meta|pag|info|link|cursor|result|response|header|status|nav")
+_HOLDER = re.compile(r"meta|pag|info|link|cursor|result|response|header|status|nav|\bview")
+_NAMESPACE = re.compile(r"^(?:@.*\.|\w+:)")
 _RANGE = re.compile(r"(?!bytes)[^/]*/\s*(\d+)")
 
 
@@ -40,10 +45,10 @@ def read(reply: Reply, wrapper: Any, route: Sequence[str | int], ignored: Collec
     unwanted = set(map(name_key, ignored))
     members = []
     for place, name, value, is_near in [*_within(wrapper, "$", route, is_near=True), *_headers(reply)]:
-        key = name_key(name)
+        key = name_key(_NAMESPACE.sub("", name))
         words = set(word.findall(key)) if not word.sub("", key) else set()
         is_echo = isinstance(value, str) and (key, value) in asked and words <= {"count", "status", "state"}
-        if words - fillers and not is_echo and not {key, name_key(place)} & unwanted:
+        if words - fillers and not is_echo and not {name_key(name), name_key(place)} & unwanted:
             members.append(Member(place, frozenset(words - fillers), value, is_near))
     return members
 

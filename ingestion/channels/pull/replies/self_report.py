@@ -13,16 +13,19 @@ from ingestion.values.text import name_key
 _RECORDS = {"record", "records", "result", "results", "item", "items", "row", "rows", "element", "elements"}
 _RECORDS |= {"entry", "entries", "hits", "objects", "trades", "deals"}
 _ERROR = {"error", "errors", "err", "errno", "fault", "exception"}
-_PROSE = {"message", "messages", "msg", "description", "text", "detail", "details", "warning", "warnings"}
-_NEXT = {"next", "continuation", "continue"}
+_PROSE = {"message", "messages", "msg", "description", "text", "detail", "details", "warning", "warnings", "return"}
+_NEXT = {"next", "continuation", "continue", "locator", "evaluated"}
+
+_TROUBLE = ({"failed"}, {"maintenance"}, {"retry", "after"})
 
 _NOTHING = {"", "0", "false", "null", "none"}
 _ALL_WELL = _NOTHING | {"200", "ok", "success", "successful", "noerror", "noerrors"}
 _BAD_NEWS = re.compile(
     r"(?<!no )(?<!\b0 )(?<!without )\b(error|fail(ed|ure)?|exceeded|truncated|partial|incomplete|unavailable|"
-    r"time(d )?out|denied|forbidden|unauthori[sz]ed|expired|maintenance|throttled|rate limit(ed)?|too many|try again)\b"
+    r"time(d )?out|denied|forbidden|(un|not? )authori[sz]\w+|expired|invalid|maintenance|throttled|rate limit(ed)?|"
+    r"too many|try again)\b"
 )
-_BAD_STATUS = re.compile(r"^(202|[45]\d\d)$|\b(pending|processing|running|queued|progress|busy|invalid|limit|nok)\b")
+_BAD_STATUS = re.compile(r"^(202|[45]\d{2,5})$|\b(pending|processing|running|queued|progress|busy|limit|nok)\b")
 
 
 class Signs(NamedTuple):
@@ -46,22 +49,24 @@ def read(members: Sequence[Member]) -> Signs:
     # A bare `total` or `last` may be about anything. A `totalCount` is plain wherever it is.
     telling = [each for each in members if each.is_near or len(each.words) > 1]
     near = [each for each in members if each.is_near]
+    of_shards = [each for each in members if "shards" in each.place]  # their `total` is no count of records
     says_last = any(map(_says_last, near))
     links = [each for each in telling if each.words & _NEXT and _flag(each.value) is None]
     numbers = [each._replace(value=number) for each in telling if (number := _whole(each.value)) is not None]
     totals = [each for each in numbers if each.words - _RECORDS - {"count", "size"} in ({"total"}, {"found"})]
+    matching = [each for each in numbers if each.words - _RECORDS - {"total", "count"} == {"filtered"}]
     counts = [each for each in numbers if each.words - _RECORDS == {"count"} and each.is_near]
     # Beside `records: 57` a `total` may count pages. A bare `items` or `rows` is often the page size.
     plurals = [each for each in numbers if each.words in ({"records"}, {"results"}, {"hits"}) and each.is_near]
     more = next(filter(_says_more, near if says_last else telling), None)
     return Signs(
-        error=next(filter(_is_error, near), None),
+        error=next(filter(_is_error, near + of_shards), None),
         more=more,
         says_last=says_last and not more,
         link=next((each for each in links if set(_texts(each.value)) - _NOTHING - {"-1"}), None),
         token=next(filter(_is_token, near), None),
         speaks_of_next=bool(says_last or more or links),
-        total=_highest((totals or counts) + plurals),
+        total=_highest((matching or totals or counts) + plurals),
         pages=_highest([each for each in numbers if _counts_pages(each.words)]),
         limit=_highest([each for each in numbers if each.is_near and _is_page_size(each.words)]),
     )
@@ -77,20 +82,24 @@ def _counts_pages(words: frozenset[str]) -> bool:
 
 def _is_error(member: Member) -> bool:
     words, flag = member.words, _flag(member.value)
-    if words & _ERROR:
-        return any(name_key(text) not in _ALL_WELL for text in _texts(member.value))
+    if words & _ERROR or (words in _TROUBLE and member.place.startswith("$")):
+        return any(name_key(text).lstrip("0") not in _ALL_WELL for text in _texts(member.value))
     if words <= {"ok", "success", "successful", "succeeded"}:
         return flag is False or member.value == "0"
     if words - _RECORDS in ({"partial"}, {"incomplete"}, {"timedout"}):
         return flag is True
-    if words <= {"status", "state", "code", "result"}:
+    if words <= {"status", "state", "code", "result", "ack"} or words == {"return", "code"}:
         text = _spaced(member.value) if isinstance(member.value, str) else ""
         return flag is False or bool(_BAD_STATUS.search(text) or _BAD_NEWS.search(text))
+    if words == {"return"} and "e" in _texts(member.value):  # SAP's type of message for an error
+        return True
     return words - {"status"} <= _PROSE and any(_BAD_NEWS.search(_spaced(text)) for text in _texts(member.value))
 
 
 def _says_more(member: Member) -> bool:
-    if member.words & {"more", "next", "truncated"}:
+    if member.words - _RECORDS - {"count", "pages"} == {"remaining"}:
+        return bool(_whole(member.value))
+    if member.words & {"more", "next", "truncated"} or member.words - _RECORDS == {"limit", "exceeded"}:
         return _flag(member.value) is True or ("more" in member.words and bool(_whole(member.value)))
     return _flag(member.value) is False and bool(
         _names_the_end(member.words) or member.words & {"done", "complete", "completed", "finished"}
@@ -116,7 +125,7 @@ def _is_token(member: Member) -> bool:
         return False
     if member.words == {"offset"}:
         return member.value[0].isalpha()
-    return bool(member.words & {"cursor", "marker", "bookmark"}) or member.words == {"page", "token"}
+    return bool(member.words & {"cursor", "marker", "bookmark"}) or member.words in ({"page", "token"}, {"after"})
 
 
 def _flag(value: Any) -> bool | None:

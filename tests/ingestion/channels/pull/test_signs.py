@@ -43,6 +43,14 @@ def test_an_error_under_a_200(erp, server):
         "$.timed_out": {"timed_out": True},
         "$.incomplete_results": {"incomplete_results": True},
         "$.message": {"message": "Rate limit exceeded", "rows": None},
+        "$.code": {"code": 40001},
+        "$.retMsg": {"retCode": 10002, "retMsg": "invalid request"},
+        "$.RETURN": {"RETURN": [{"TYPE": "E", "MESSAGE": "Keine Berechtigung"}]},
+        "$.msg": {"msg": "No authorization"},
+        "$.Ack": {"Ack": "Failure"},
+        "$.maintenance": {"maintenance": True},
+        "$.retry_after": {"retry_after": 30},
+        ".failed": {"_shards": {"total": 5, "failed": 2}},
         "$.warnings": {"warnings": ["The result was truncated"]},
     }
     assert unnamed(failures(erp, server, {sign: {"rows": TWO} | rest for sign, rest in wrappers.items()})) == {}
@@ -85,6 +93,16 @@ def test_more_than_was_read_with_paging_unset(erp, server):
         "$.cursor": {"cursor": "a"},
         "$.offset": {"offset": "itr1/rec2"},
         "$.per_page": {"per_page": 2},
+        ".more_items_in_collection": {"additional_data": {"pagination": {"more_items_in_collection": True}}},
+        "CRM.morerecords": {"@Microsoft.Dynamics.CRM.morerecords": True},
+        "$.queryLocator": {"queryLocator": "01g-2000"},
+        "hydra:next": {"hydra:view": {"hydra:next": "/2"}},
+        "$.exceededTransferLimit": {"exceededTransferLimit": True},
+        "$.LastEvaluatedKey": {"LastEvaluatedKey": {"id": {"S": "2"}}},
+        "$.jobComplete": {"jobComplete": False},
+        "$.recordsFiltered": {"recordsFiltered": 3},
+        "$.remaining": {"remaining": 1},
+        "$.paging.after": {"paging": {"after": "a"}},
     }
     headers = {
         "X-Total-Count": "3",
@@ -92,6 +110,9 @@ def test_more_than_was_read_with_paging_unset(erp, server):
         "X-Next-Page": "2",
         "Content-Range": "items 0-1/3",
         "x-ms-continuation": "a",
+        "Sforce-Locator": "a",
+        "Next-Range": "id ]2..",
+        "sap-message": '{"severity": "error"}',
         "X-Pagination": '{"TotalCount": 3}',
     }
     answers = {sign.strip(): {"rows": TWO} | rest for sign, rest in wrappers.items()}
@@ -107,7 +128,10 @@ def test_an_ordinary_complete_reply(erp, server):
         {"errors": [], "error": None, "errorCode": 0, "hasErrors": False, "warnings": []},
         {"error": {"code": 0, "message": "OK"}, "errors": {}},
         {"ok": True, "success": True, "status": "success", "code": 200, "message": "2 found, 0 failed, no error"},
-        {"totalSize": 2, "done": True},
+        {"errorCode": "0000", "errorMessage": "Success", "code": 20000, "RETURN": [{"TYPE": "S"}], "Ack": "Success"},
+        {"recordsTotal": 50, "recordsFiltered": 2, "remaining": 0, "maintenance": False, "failed": 0},
+        {"quota_remaining": 99, "@Microsoft.Dynamics.CRM.totalrecordcountlimitexceeded": True},
+        {"totalSize": 2, "done": True, "queryLocator": None},
         {"total": 2, "totalPages": 1, "last": True, "size": 2, "limit": 2, "cursor": "a"},
         {"pagy": {"count": 2, "items": 20, "pages": 1}, "result": 200, "noErrors": True},
         {"count": 50, "status": "pending"},
@@ -124,6 +148,7 @@ def test_an_ordinary_complete_reply(erp, server):
     answers = {str(rest): {"rows": TWO} | rest for rest in wrappers}
     answers["206"] = Answer({"rows": TWO}, 206, {"Content-Range": "0-1/2"})
     answers["headers"] = Answer({"rows": TWO}, headers={"X-Next-Page": "", "X-RateLimit-Limit": "2", "X-Total": "2"})
+    answers["limits"] = Answer({"rows": TWO}, headers={"X-RateLimit-Remaining": "9", "Retry-After": "1"})
     assert {case: message for case, message in failures(erp, server, answers).items() if message} == {}
 
 
