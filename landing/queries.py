@@ -44,7 +44,7 @@ def events(filters: Mapping[str, Any]) -> QuerySet[LandedEvent]:
     if source := filters.get("sourceSystem"):
         rows = rows.filter(source_system=source.lower())
     if port := filters.get("port"):
-        rows = rows.filter(port="".join(port.split()).upper())
+        rows = rows.filter(port="".join(filter(str.isalnum, port)).upper())
     if product := filters.get("product"):
         rows = rows.filter(product=product.upper())
     if imo := filters.get("vesselImo"):

@@ -12,7 +12,7 @@ _WORDS = {
     *["do", "ditto", "dito", "idem", "same", "sameasabove", "asabove", "seeabove", "同上"],
 }
 _MARKS = re.compile(
-    r"""\\N|[nN]/[dD]|k\. ?A\.|,,|\.{3,}|[-\u2010-\u2015\u2212_?"'\u2018-\u201f\u2033\u3003\u2026»\s]+"""
+    r"""\\N|#|[nN]/[dD]|k\. ?A\.|,,|\.{3,}|[-\u2010-\u2015\u2212_?"'\u2018-\u201f\u2033\u3003\u2026»\s]+"""
 )
 _LONGEST = 20
 

@@ -34,13 +34,18 @@ SCALED = re.compile(
 """Says that amounts are in thousands or millions."""
 
 _CANCELS = re.compile(
-    r"cancell?(?:ed|ation)?|canc|cxl|cxld|cxd|void(?:ed)?|deleted?|removed|revers(?:ed|al)|revoked|withdrawn|annulled"
+    r"cancell?(?:ed|ation)?|can[cx]|cxl|cxld|cxd|void(?:ed)?|deleted?|removed|revers(?:ed|al)|revoked|withdrawn|annulled"
     r"|credit(?:note|memo)|gutschrift|storn(?:o|iert|ato)|gelöscht|annul+(?:ée?|ee?|iert|ato|eret|ert|erad)"
     r"|(?:anul|cancel)ad[oa]|geannuleerd|makulerad|anulowan[eoay]|iptal|отмен[её]н\w?|已?取消"
 )
 _CANCELLED_THING = re.compile(r"(?:deal|trade|order|stem)?(cancell?ed|deleted|voided)(?:by[a-z]+)?")
+# As in `90 - Cancelled`, `Cancelled (duplicate)` and `Cancelled 04/08/2026`.
+_CANCELLED_WITH_MORE = re.compile(
+    r"(?:\w{1,3} ?[-:] ?|\d+ )?(?:cancell?ed|deleted|voided|storniert) ?(?:[-\u2013(:,\d].*)?", re.IGNORECASE
+)
+_NEGATIONS = {"no", "not", "non", "un", "nicht"}
 _NO_TRADE = re.compile(r"draft|lost|[ei]nquiry|quot(?:e|ed|ation)|rejected|declined|expired|inactive|aborted")
-_YES = {"true", "yes", "y", "x", "1", "t", "on", "ja", "j", "oui", "si", "sí", "wahr", "vrai", "sand"}
+_YES = {"true", "yes", "tyes", "y", "x", "1", "t", "on", "ja", "j", "oui", "si", "sí", "wahr", "vrai", "sand"}
 _NO = {"false", "no", "n", "0", "00", "f", "nein", "nej", "non", "falsch", "faux"}
 _TICKS = {"✓", "✔", "☑", "✅"}
 _DATE = re.compile(r"\d+[-./ ]\w+[-./ ,]+\d\d.*|[A-Za-z]{3,9} \d\d?,? \d{4}.*|\d{8,14}(?:\.\d+)?|/Date\(\d.*")
@@ -48,6 +53,7 @@ _DATE = re.compile(r"\d+[-./ ]\w+[-./ ,]+\d\d.*|[A-Za-z]{3,9} \d\d?,? \d{4}.*|\d
 _NO_DATE = re.compile(r"[0\W]+$|(?:\d\d?\W\w+\W)?(?:0001|1753|1899|1900|1970|9999)|/Date\(0")
 _BARE_NUMBER = re.compile(r"[-\d.,:/ ]+", re.ASCII)
 _IN_TWO_WAYS = re.compile(r"(.+?) ?(?:\(| - )([^()]+)\)?")
+_QUALIFIER = re.compile(r"(?<=\w)(?: \(?(?:net|gross)\)?| ?\(?(?:@|\bat) ?15.*)$", re.IGNORECASE)
 _NEGATIVE = re.compile(
     r"[^\d()]{0,5}[-\u2212][^\d()]{0,5}\d[\d.,'\s]*\D{0,5}|\D{0,5}\d[\d.,'\s]*(?:[-\u2212]|CR)"
     r"|\D{0,5}\(\D{0,5}\d[\d.,'\s]*\D{0,5}\)\D{0,5}"
@@ -63,8 +69,9 @@ _OF_SOMEONE = re.compile(
     r"|supplier|vendor|agent|office|terminal|port|business unit)(?: name| code| id)?$"
 )
 _OF_THE_STATE = re.compile(
-    r"(?:(?:deal|trade|order|document|doc|booking|stem|record|line) )?(?:status|state|stage)(?: name| text| code)?"
+    r"(?:(?:deal|trade|order|document|doc|booking|stem|record|line) )?(?:status|state|stage) ?(?:name|text|code)?"
 )
+_OF_SURROUNDINGS = re.compile(r"(?:title|note|sheet name|list)(?: \d+)?")
 _OF_CANCELLING = re.compile(
     r"cancel|\bvoid|delet|\bdel (?:ind|flag)|\bremoved|revers(?:ed|al)|storn|annul|anulad|lösch|inactive|\bcxl"
     r"|loekz|loevm|lvorm|fksto|stokz|\bis (?:credit|return)|credit (?:note|memo)$"
@@ -120,6 +127,8 @@ def _contradiction(name: str, text: str) -> frozenset[Default]:
     is_total = _OF_A_TOTAL.search(name) and not _OF_A_DIFFERENCE.search(name)
     if is_total and _NEGATIVE.fullmatch(text) and re.search("[1-9]", text):
         return frozenset({Default.PURCHASE})
+    if is_total and labels.split(text)[1].currency not in (None, currencies.USD):
+        return frozenset({Default.DOLLARS})
     if _PRICE_DIVISOR.fullmatch(name) and re.fullmatch(r"10+(?:[.,]0+)?", text):
         return frozenset({Default.PER_TONNE})
     return frozenset(_other_measures(name, text))
@@ -131,18 +140,25 @@ def _cancels(name: str, text: str) -> bool:
         return False
     if _CANCELS.fullmatch(word) or _CANCELLED_THING.fullmatch(word):
         return True
+    words = name_words(text).split()
+    is_affirmed = _NEGATIONS.isdisjoint(words[:1] + words[-1:])  # as "Cancelled - no barge" is
+    if is_affirmed and _CANCELLED_WITH_MORE.fullmatch(text):
+        return True
     if _OF_CANCELLING.search(name):
         if name.endswith((" by", " reason")):
             return word not in _NO and not is_placeholder(text)
         # SAP marks a deleted item with L, and Access writes true as -1.
-        is_set = word in _YES or word == "l" or text in _TICKS or text == "1.0"
+        is_set = word in _YES or words[:1] == ["yes"] or word == "l" or text in _TICKS or text == "1.0"
         return is_set or bool(_DATE.fullmatch(text) and not _NO_DATE.match(text))
     if _OF_STANDING.fullmatch(name):
         return word in _NO
-    return bool(_OF_THE_STATE.fullmatch(name) and _NO_TRADE.fullmatch(word)) or (name, word) == ("op", "d")
+    if _OF_THE_STATE.fullmatch(name):
+        return is_affirmed and any(_CANCELS.fullmatch(each) or _NO_TRADE.fullmatch(each) for each in words)
+    return bool(_OF_SURROUNDINGS.fullmatch(name) and _NO_TRADE.fullmatch(word)) or (name, word) == ("op", "d")
 
 
 def _other_measures(name: str, text: str) -> list[Default]:
+    text = _QUALIFIER.sub("", text)
     if both := _IN_TWO_WAYS.fullmatch(text):  # Euro (EUR)
         one, other = (_other_measures(name, part) for part in both.groups())
         return one if one == other else []

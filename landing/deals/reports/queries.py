@@ -45,7 +45,7 @@ def deals(filters: Mapping[str, Any]) -> QuerySet[Deal]:
     if imo := filters.get("vesselImo"):
         rows = rows.filter(vessel_imo=comparable(imo).removeprefix("imo").removeprefix("no"))
     if port := filters.get("port"):
-        rows = rows.filter(port="".join(port.split()).upper())
+        rows = rows.filter(port="".join(filter(str.isalnum, port)).upper())
     if product := filters.get("product"):
         rows = rows.filter(product=product.upper())
     if name := filters.get("counterparty"):

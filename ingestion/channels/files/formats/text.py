@@ -14,8 +14,9 @@ from ingestion.channels.files.reading import FileRefused
 from ingestion.pipeline.records import MAX_RECORD_BYTES
 
 _SAMPLED_LINES = 1000
-# The detector lets these pass in a short file: Gdañsk for Gdańsk, and likewise Plzeò, Gyõr and A.Þ.
-_NOT_WESTERN = re.compile(r"ñ(?![aeiouáéíóú])|[ae]ò|õ(?!e)|[ðýþ]", re.IGNORECASE)
+# The detector lets these pass in a short file: Gdañsk for Gdańsk, and likewise Plzeò, Gyõr and A.Þ. It knows neither
+# of Excel's Mac and DOS forms, whose letters show as signs or capitals within a word.
+_NOT_WESTERN = re.compile(r"(?i:ñ(?![aeiouáéíóú])|[ae]ò|õ(?!e)|[ðýþ])|[A-Za-z][ŠŒŽŸ¾¿‚„†›”\ufffd][a-z]")  # noqa: RUF001
 # And it doubts Cádiz and Tromsø, although their letters, one at a time, would be nothing likelier in another code page.
 _IN_DOUBT = re.compile(r"(?!ø\b)[^\0-\x7fáäçéíóôöúüß]|[^\0-\x7f]{2}", re.IGNORECASE)
 

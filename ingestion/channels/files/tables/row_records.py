@@ -47,7 +47,7 @@ class RowRecords:
         self._lengths = RowLengths(header, survey.widths, reading.source.short_rows == "pad")
         self._remarks = survey.surroundings.fields(survey.last_trade)
         self._doubtful_days = survey.converted_dates.doubtful()
-        self._is_plain = not (layout.units or self._doubtful_days or sheet.is_hidden)
+        self._is_plain = not (layout.units or self._doubtful_days or survey.thousandfold or sheet.is_hidden)
 
     def of_many(self, numbers: Sequence[int], rows: Sequence[Row]) -> Iterator[RawRecord | Block]:
         """Yields what `of` gives for each row, in order. Those in which there is nothing to judge come as blocks."""
@@ -116,7 +116,7 @@ class RowRecords:
     def _judge(self, row: Row) -> tuple[dict[str, str], list[Problem]]:
         layout = self._layout
         remarks, problems = amount_labels.judge(layout, self._reading.source, row)
-        problems += spoilt_cells.problems(layout, row, self._doubtful_days)
+        problems += spoilt_cells.problems(layout, row, self._doubtful_days) + self._survey.thousandfold.problems(row)
         if layout.sheet.is_hidden:
             message = f"Sheet {quote(layout.sheet.name)} is hidden. If its trades count, import it by name with sheet."
             problems = [Problem("", "hidden_sheet", message)]

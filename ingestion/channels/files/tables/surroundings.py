@@ -1,6 +1,9 @@
 """What a table's titles, notes and sheet name say about its trades."""
 
 import re
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import islice
 
 from ingestion.channels.files.tables import signs
 from ingestion.channels.files.tables.sheet import Row, Sheet
@@ -9,15 +12,38 @@ from ingestion.values.unused.remarks import remarks
 
 _PLACES = {"above the header": "title", "note": "note", "total": "total"}
 _LOOKS_UP = re.compile(r"\b(?:above|all)\b", re.IGNORECASE)
+_STATEMENT = re.compile(
+    r"\b(?:prices|amounts|quantities|volumes|values|figures)\b.* in |^(?:currency|units?|uom)\b\W*\S+$", re.IGNORECASE
+)
+_ROWS_OF_A_COVER = 100
+
+
+def statements(cover: Sheet) -> list[str]:
+    """Gives what a sheet without trades says of all, as in `Currency: EUR`. A list of rates says nothing."""
+    with closing(cover.rows()) as rows:
+        filled = ([cell.strip() for cell in row if cell.strip()] for row in islice(rows, _ROWS_OF_A_COVER))
+        return [text for cells in filled if len(cells) <= 2 and _STATEMENT.search(text := " ".join(cells)[:500])]
 
 
 class Surroundings:
     """A note holds for the rows below it. A title, and a note that has no trade below it, hold for all."""
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, sheet: Sheet, titles: Sequence[str]) -> None:
         self._said: dict[str, tuple[str, int]] = {}
         """By remark, where it was first made, and the row from which it holds."""
         self._hear("sheet name", "Cancelled" if signs.says_cancelled(sheet.name) else sheet.name.replace("_", " "), 0)
+        apart = [at for at, title in enumerate(titles) if title.endswith(":") or (not title and any(titles[:at]))]
+        self._beside = {at: titles[at] for at in range(apart[0], len(titles)) if titles[at]} if apart else {}
+        """What stands apart in the header's row, until a cell below shows it to be a column's title."""
+
+    def met(self, rows: Sequence[Row]) -> None:
+        self._beside = {
+            at: text for at, text in self._beside.items() if not any(row[at].strip() for row in rows if at < len(row))
+        }
+
+    def stated_elsewhere(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self._hear("note", text, 0)
 
     def passed(self, reason: str, number: int, row: Row) -> None:
         if place := _PLACES.get(reason):
@@ -26,6 +52,8 @@ class Surroundings:
 
     def fields(self, last_trade: int) -> list[tuple[int, str, str]]:
         """The row from which each remark holds, its name as a field, and the remark."""
+        if _STATEMENT.search(beside := " ".join(self._beside.values())):
+            self._hear("title", beside, 0)
         fields: list[tuple[int, str, str]] = []
         for remark, (place, first) in self._said.items():
             uses = sum(name.startswith(f"({place}") for _, name, _ in fields)

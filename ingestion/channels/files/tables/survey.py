@@ -13,6 +13,7 @@ from ingestion.channels.files.tables.converted_dates import ConvertedDates
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.sheet import Row
 from ingestion.channels.files.tables.surroundings import Surroundings
+from ingestion.channels.files.tables.thousandfold import Thousandfold
 from ingestion.values import date_cells, dates
 from ingestion.values.amounts import conversion, currencies, labels, measures, notation, numbers, units
 from ingestion.values.amounts.measures import SCALES
@@ -34,8 +35,9 @@ class Survey:
     def __init__(self, layout: Layout, reading: Reading) -> None:
         self._layout, self._source = layout, reading.source
         columns, dialect, sheet = layout.header.columns, reading.dialect, layout.sheet
-        self.surroundings = Surroundings(sheet)
+        self.surroundings = Surroundings(sheet, layout.header.titles)
         self.converted_dates = ConvertedDates(partial(date_cells.day, day_zero=sheet.day_zero), bool(sheet.name))
+        self.thousandfold = Thousandfold(layout)
         self.last_trade = 0
         """The number of the last row that names a ship."""
         self._last_rows: list[Row] = []
@@ -53,6 +55,8 @@ class Survey:
             elif reason := self._layout.doubt(row, number):
                 self.surroundings.passed(reason, number, row)
         self.widths.update(map(len, rows))
+        self.surroundings.met(rows)
+        self.thousandfold.add(self._column(rows, "quantityMt"), self._column(rows, "unit"))
         self.converted_dates.add(self._column(rows, self._layout.header.date_target))
         for field, marks in self._marks.items():
             default = self._source.defaults.get(_SCALES[field], "")

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from bunkerflow.contract.problems import quote
 from ingestion.channels.files.reading import FileRefused, NoTrades, Reading, Skipped, portions
-from ingestion.channels.files.tables import columns, signs
+from ingestion.channels.files.tables import columns, signs, surroundings
 from ingestion.channels.files.tables.find_header import best_layout
 from ingestion.channels.files.tables.layout import Layout
 from ingestion.channels.files.tables.row_records import RowRecords
@@ -29,7 +29,7 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord | Bloc
         if _is_usable(layout):
             _meet(layout, reading)
             layout.header.require_distinct(layout.header_place)
-            tables.append(_records(layout, _surveyed(layout, reading), reading.skipped))
+            tables.append((layout, _surveyed(layout, reading)))
         elif _may_hold_trades(layout):
             _meet(layout, reading)
             refusal = layout.header.refusal(layout.header_place)
@@ -39,7 +39,11 @@ def read(sheets: Iterable[Sheet], reading: Reading) -> Iterator[RawRecord | Bloc
             left_out.append(layout)
     if tables:
         reading.notes += [f"Sheet {quote(layout.sheet.name)} was left out: it has no trades." for layout in left_out]
-        return chain.from_iterable(tables)
+        stated = [text for layout in left_out for text in surroundings.statements(layout.sheet)]
+        for _, survey in tables:
+            survey.surroundings.stated_elsewhere(stated)
+        made = [_records(layout, RowRecords(layout, reading, survey), reading.skipped) for layout, survey in tables]
+        return chain.from_iterable(made)
     if not left_out:
         raise NoTrades("empty_file", "The file is empty.")
     nearest = min(left_out, key=lambda layout: len(layout.header.missing))
@@ -77,7 +81,7 @@ def _may_hold_trades(layout: Layout) -> bool:
         return any(map(signs.could_be_trade, rows))
 
 
-def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
+def _surveyed(layout: Layout, reading: Reading) -> Survey:
     survey, totals = Survey(layout, reading), StatedTotals(layout, reading)
     with closing(_trade_rows(layout, survey.surroundings.passed, totals.passed)) as numbered:
         while rows := list(islice(numbered, _SURVEYED_AT_ONCE)):
@@ -88,7 +92,7 @@ def _surveyed(layout: Layout, reading: Reading) -> RowRecords:
     where = f" in sheet {quote(layout.sheet.name)}" if layout.sheet.name else ""
     for field, verdict in survey.settled().items():
         reading.notes.append(f"{field}{where} was read with {_SETTINGS[verdict]}, as its other cells show.")
-    return RowRecords(layout, reading, survey)
+    return survey
 
 
 def _records(layout: Layout, records: RowRecords, skipped: Skipped) -> Iterator[RawRecord | Block]:

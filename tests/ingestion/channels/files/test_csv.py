@@ -164,6 +164,15 @@ def test_a_broken_row_spoils_only_itself(rows, expected):
     assert (rejected(report), trades(report)) == (expected, TRADES[len(expected) :])
 
 
+@pytest.mark.parametrize(("ending", "sound"), [(",", 0), (",", 1), (",", 3), ("", 1), ("", 3)])
+def test_a_quantity_that_is_split_at_its_comma_never_lands_however_many_rows_have_one(ending, sound):
+    header = "Deal ID,IMO,Port,Grade,Supplier,Trade Date,Quantity,Price,Remarks"
+    tonnes = ["1,250", "2,400.5", *["500"] * sound]
+    rows = [f"{n},9074729,SGSIN,VLSFO,Acme,2026-08-03,{each},612.25{ending}" for n, each in enumerate(tonnes)]
+    rejections = rejected(tried(lines(header, *rows)))
+    assert [rejections.get(2), rejections.get(3)] == ["invalid_row"] * 2
+
+
 def test_a_last_line_that_was_cut_off_is_rejected():
     whole = lines(HEADER + ",Unit,Currency", *(row + ",kg,USD" for row in ROWS))
     assert rejected(tried(whole.removesuffix(",kg,USD\n"))) == {4: "invalid_row"}
@@ -246,6 +255,7 @@ def supplied_by(name):
         *[("Лукойл", "cp1251"), ("出光興産", "shift_jis"), ("中国船舶燃料", "gbk"), ("Αιγαίον", "cp1253")],
         *((name, "cp1250") for name in ["Łódź", "Gdańsk Bunkier", "Dvořák", "Petrović", "Plzeň", "Győr", "Dąbrowa"]),
         ("Rīga", "cp1257"),
+        *((name, encoding) for name in ["Société", "Müller", "Bunker Sør"] for encoding in ("mac-roman", "cp850")),
         *((name, "cp1254") for name in ["İstanbul Yakıt", "Doğan", "Arkas Petrol A.Ş."]),
     ],
 )

@@ -72,6 +72,19 @@ FILES = {
         ),
         ["invalid_cell"] * 2 + [{"tradedAtUtc": f"2026-08-{day}T00:00:00+00:00"} for day in (13, 14)],
     ),
+    "half-converted quantities": (
+        xlsx(deal(1, Quantity=1.25), deal(2, Quantity="980,5"), deal(3, Quantity=600)),
+        ["invalid_cell", {"quantityMt": Decimal("980.5")}, {"quantityMt": 600}],
+    ),
+    "kg in the first row only": (
+        csv(
+            *(
+                deal(n, Quantity=each) | {"Unit": unit}
+                for n, each, unit in [(1, 12000, "KG"), (2, 15000, ""), (3, 600, "")]
+            )
+        ),
+        [{"quantityMt": 12}, "invalid_cell", {"quantityMt": 600}],
+    ),
     "merged quantity": (xlsx(DEAL, deal(2), merged={"E2:E3": "900 MT"}), [{"quantityMt": 900}, "invalid_cell"]),
     "merged ship, price and date": (
         xlsx(DEAL, deal(2), merged={"B2:B3": 9241061, "F2:F3": 600, "H2:H3": date(2026, 8, 14)}),

@@ -33,11 +33,29 @@ LIVE, UNUSED = "live", "unused_field"
         ([HEADER, FIRST, "All prices in EUR, excluding tax, dues, and barging"], [UNUSED, "invalid_row"]),
         (["Account,1234567,Currency,EUR", HEADER, FIRST], [UNUSED, "invalid_row"]),
         ([HEADER + ",Status", FIRST + ",", "X,,,,,,,,Cancelled", SECOND + ","], [LIVE, LIVE, "Cancelled"]),
+        ([HEADER + ",,Prices in EUR", FIRST + ",,"], [UNUSED]),
+        ([HEADER + ",Currency:,EUR", FIRST + ",,"], [UNUSED]),
+        ([HEADER + ",,Prices in EUR", FIRST + ",,560"], [LIVE]),
+        ([HEADER + ",,Cancelled,Total EUR", FIRST + ",,,"], [LIVE]),
+        ([HEADER, FIRST, "Lost enquiries", SECOND], [LIVE, UNUSED]),
         ([HEADER, FIRST, "Quantities above in kg", SECOND], [UNUSED, UNUSED]),
     ],
 )
 def test_a_title_a_row_of_units_or_a_note_holds_for_its_rows(rows, expected):
     assert codes(tried(lines(*rows))) == expected
+
+
+@pytest.mark.parametrize(
+    ("cover", "expected"),
+    [
+        ([["Currency", "EUR"]], UNUSED),
+        ([["All quantities are in kg"]], UNUSED),
+        ([["Currency", "USD"], ["Unit", "MT"]], LIVE),
+        ([["Currency", "Rate"], ["EUR", 1.08], ["Cancelled"]], LIVE),
+    ],
+)
+def test_what_a_cover_sheet_states_holds_for_the_others(cover, expected):
+    assert codes(tried(workbook(Trades=TABLE, Info=cover))) == [expected]
 
 
 def test_a_title_is_kept_with_the_record_and_can_be_ignored(configure):
@@ -49,7 +67,15 @@ def test_a_title_is_kept_with_the_record_and_can_be_ignored(configure):
 
 @pytest.mark.parametrize(
     ("name", "expected"),
-    [("Cancelled", UNUSED), ("EUR", UNUSED), ("Deals_SGD", UNUSED), ("USD", LIVE), ("August", LIVE), ("All", LIVE)],
+    [
+        ("Cancelled", UNUSED),
+        ("Quotes", UNUSED),
+        ("EUR", UNUSED),
+        ("Deals_SGD", UNUSED),
+        ("USD", LIVE),
+        ("August", LIVE),
+        ("All", LIVE),
+    ],
 )
 def test_a_sheets_name_holds_for_its_rows(name, expected):
     assert codes(tried(workbook(**{"1": TABLE, name: OTHER_TABLE}))) == [LIVE, expected]

@@ -16,6 +16,8 @@ OTHER_MEASURES = [
     *[{"单位": "千克"}, {"币种": "人民币"}, {"Munt": "euro's"}],
     *[{"Valuta": "ALL"}, {"BUn UoM": "L"}, {"Price Unit": "KG"}, {"PEINH": "1000"}],
     *[{"Col 9": value} for value in ("EUR pmt", "Euro (EUR)", "in EUR", "Kilogram (kg)", "US cents/gal", "€/100 kg")],
+    *[{"Measure": value} for value in ("kg (net)", "Litres at 15C", "M3@15")],
+    *[{"Total": "EUR 306125.00"}, {"Net amount": "€306,125.00"}],
     *[{"Currency key": "978"}, {"Price per": "100 KG"}],
     {"pricing": {"terms": [{"ccy": "SGD"}]}},
     remarks("title", "All prices in EUR per tonne"),
@@ -23,13 +25,23 @@ OTHER_MEASURES = [
 NOT_LIVE = [
     *[{"Deal Status": value} for value in ("Cancelled", "VOID", "storniert", "Reversed", "Draft", "Credit note")],
     *[{"isDeleted": True}, {"LOEKZ": "X"}, {"LOEKZ": "L"}, {"Cancelled?": "Yes"}, {"is_void": "1"}, {"op": "d"}],
-    {"isDraft": True},
+    *[{"Col 9": value} for value in ("Cancelled - duplicate", "90 - Cancelled", "Cancelled 04/08/2026", "CANX")],
+    *[
+        {"Deal State": "C - Cancelled"},
+        {"Col 9": "Cancelled - no barge"},
+        {"Stage": "Closed Lost"},
+        {"statecode": "Inactive"},
+    ],
+    *[{"isDraft": True}, {"Cancelled": "tYES"}, {"Cancelled": "Yes - by owner"}, remarks("title", "Lost deals")],
     *[{"active": False}, {"Cancellation Date": "14.08.2026"}, {"meta": {"deleted_at": "2026-08-14T09:00:00.0001Z"}}],
     *[{"Net Amount": "-2855.00"}, {"Total (USD)": "(2,855.00)"}, {"NETWR": "2.855,00-"}, {"Cancelled by": "jh"}],
 ]
 SCALED = [{"Col 9": "kUSD"}, {"Reporting unit": "USD '000"}, remarks("title", "Amounts in thousands of USD")]
 HARMLESS = [
     *[{"Col 9": value} for value in ("USD", "$", "MT", "USD/MT", "ALL", "TOP", "Ron", "L", "KR", "Not cancelled")],
+    *[{"Deal Status": "Not cancelled"}, {"Stage": "Closed Won"}, {"Cancelled": "tNO"}, {"Total": "USD 306,125.00"}],
+    *[{"Remarks": "Replaces D-12 (cancelled)"}, {"Remarks": "Cancellation: 48h notice"}, {"Measure": "MT (net)"}],
+    *[{"Col 9": "Non-cancelled"}, {"Col 9": "Cancelled: No"}],
     *[{"Trader": "RON"}, {"Country": "KG"}, {"Vessel": "STERLING"}, {"Density unit": "kg/m3"}, {"PEINH": "1"}],
     *[{"Payment terms": "CAD"}, {"Business unit": "EA"}, {"Office": "MAD"}, {"Col 9": "Euro (Rotterdam)"}],
     *[{"isDeleted": False}, {"LOEKZ": ""}, {"Cancelled": "No"}, {"active": True}, {"Cancellable": "Yes"}],
