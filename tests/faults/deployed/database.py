@@ -12,7 +12,7 @@ BATCHES, OUTBOX, LANDINGS = "ingestion_batch", "messaging_outboxentry", "landing
 _GATE = """
 CREATE SEQUENCE arrivals;
 CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-    IF current_setting('application_name') = '{role}' AND {only_if} THEN
+    IF current_setting('application_name') LIKE '{role}' AND {only_if} THEN
         IF nextval('arrivals') = {nth} THEN PERFORM pg_advisory_xact_lock(1); END IF;
     END IF;
     RETURN NULL;

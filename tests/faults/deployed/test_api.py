@@ -48,18 +48,19 @@ def test_the_same_records_come_on_three_channels_at_once_and_in_opposite_orders(
     deployment.verify()
 
 
-@pytest.mark.parametrize(("role", "table"), [("api", OUTBOX), ("landing", LANDINGS)])
+@pytest.mark.parametrize(("role", "table"), [("api", OUTBOX), ("landing%", LANDINGS)])
 @pytest.mark.long
 def test_a_lower_id_commits_after_a_higher_one_has_reached_the_lake(deployment, role, table):
     def reach_the_lake(trades):
         return {row["SourceRecordId"] for row in deployment.site.lake_rows()} & {each.record_id for each in trades}
 
     early, *later = deployment.new(3)
+    # Each has one receiver. One that started later might find the held message unlocked again, and wait behind it.
+    deployment.start("landing 2")
     with ThreadPoolExecutor() as pool, deployment.database.gate(role, table) as held:
         pool.submit(deployment.push, early)
         held()
-        deployment.start("landing 2")  # the first has one receiver, which may be the one that is held
-        # One may go to that receiver, or share a lock with the early trade and hold up any in its batch.
+        # One may go to the held receiver, or share a lock with the early trade and hold up any in its batch.
         deployment.produce(later[0])
         try:
             eventually(lambda: reach_the_lake(later), seconds=8)
