@@ -41,7 +41,7 @@ _CANCELS = re.compile(
 _CANCELLED_THING = re.compile(r"(?:deal|trade|order|stem)?(cancell?ed|deleted|voided)(?:by[a-z]+)?")
 # As in `90 - Cancelled`, `Cancelled (duplicate)` and `Cancelled 04/08/2026`.
 _CANCELLED_WITH_MORE = re.compile(
-    r"(?:\w{1,3} ?[-:] ?|\d+ )?(?:cancell?ed|deleted|voided|storniert) ?(?:[-\u2013(:,\d].*)?", re.IGNORECASE
+    r"(?:\w{1,3} ?[-:] ?|\d+ )?(?:cancell?ed|deleted|voided|storniert) ?(?:[-\u2013(:,].*|\d+[-./]\d.*)?", re.IGNORECASE
 )
 _NEGATIONS = {"no", "not", "non", "un", "nicht"}
 _NO_TRADE = re.compile(r"draft|lost|[ei]nquiry|quot(?:e|ed|ation)|rejected|declined|expired|inactive|aborted")
@@ -127,7 +127,8 @@ def _contradiction(name: str, text: str) -> frozenset[Default]:
     is_total = _OF_A_TOTAL.search(name) and not _OF_A_DIFFERENCE.search(name)
     if is_total and _NEGATIVE.fullmatch(text) and re.search("[1-9]", text):
         return frozenset({Default.PURCHASE})
-    if is_total and labels.split(text)[1].currency not in (None, currencies.USD):
+    # A total whose name gives its currency is one that has been converted.
+    if is_total and labels.split(text)[1].currency not in (None, currencies.USD, labels.of_name(name).currency):
         return frozenset({Default.DOLLARS})
     if _PRICE_DIVISOR.fullmatch(name) and re.fullmatch(r"10+(?:[.,]0+)?", text):
         return frozenset({Default.PER_TONNE})
@@ -153,7 +154,8 @@ def _cancels(name: str, text: str) -> bool:
     if _OF_STANDING.fullmatch(name):
         return word in _NO
     if _OF_THE_STATE.fullmatch(name):
-        return is_affirmed and any(_CANCELS.fullmatch(each) or _NO_TRADE.fullmatch(each) for each in words)
+        stage = "".join(each for each in words if len(each) > 2 and each != "closed" and not each.isdigit())
+        return is_affirmed and bool(any(map(_CANCELS.fullmatch, words)) or _NO_TRADE.fullmatch(stage))
     return bool(_OF_SURROUNDINGS.fullmatch(name) and _NO_TRADE.fullmatch(word)) or (name, word) == ("op", "d")
 
 

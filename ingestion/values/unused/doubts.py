@@ -9,7 +9,7 @@ from ingestion.values import names, statuses
 from ingestion.values.amounts import labels, measures
 from ingestion.values.amounts.labels import Label
 from ingestion.values.names import Place
-from ingestion.values.text import MAX_LENGTH
+from ingestion.values.text import MAX_LENGTH, name_key
 from ingestion.values.unused.contradictions import Default, contradiction
 
 _MOST_PROBLEMS = 5
@@ -22,6 +22,7 @@ def in_doubt(quantity: Label, price: Label, stated: Collection[str]) -> frozense
         Default.TONNES: quantity.unit or "unit" in stated,
         Default.DOLLARS: price.currency or "currency" in stated,
         Default.PER_TONNE: price.unit,
+        Default.UNSCALED: quantity.unit and price.currency,
     }
     return frozenset(default for default in Default if not is_settled.get(default))
 
@@ -57,7 +58,9 @@ def _agrees(default: Default, value: Any, assumed: Label) -> bool:
 def _problem(place: Place, value: Any, default: Default) -> Problem:
     text = json.dumps(value) if isinstance(value, bool) else value.strip()
     name, selector = names.dotted(place), _toml(names.selector(place))
-    if default is Default.LIVE:
+    if default is Default.LIVE and name_key(text) in ("creditnote", "creditmemo"):
+        remedy = f'To read it as a credit, set document = "invoice" and fields = {{ invoiceType = {selector} }}'
+    elif default is Default.LIVE:
         remedy = f"To read it, set fields = {{ status = {selector} }}"
         if len(text) > 5 and any(map(str.isdigit, text)):
             remedy = "If the trade is off, send it with the status cancelled"

@@ -12,7 +12,6 @@ from ingestion.values.names import leaves
 from ingestion.values.unused.contradictions import SCALED, Default, contradiction
 
 _LONGEST_TEXT = 2_000
-_LONGEST_HEADING = 60
 _MOST_REMARKS = 10
 
 # A pair of currencies, a density, a German firm, and the padding and escapes of a number format.
@@ -30,20 +29,15 @@ _NOT_ALL_CANCELLED = re.compile(
     r"|[:=] ?0|<>|!=",
     re.IGNORECASE,
 )
-_OF_NO_TRADES = {
-    "Lost": r"lost(?: (?:deals|orders|trades|stems|business|[ei]nquiries))?",
-    "Draft": r"drafts|draft (?:deals|orders|trades|stems)",
-    "Enquiry": r"[ei]nquiries",
-    "Quote": r"quotes|quotations?",
-    "Credit note": r"credit (?:note|memo)s?(?: no\.?)?",
+_PERIOD = r"(?: [a-z]{3,9})?(?: \d{4})?"
+HEADINGS = {
+    "Lost": rf"lost(?: (?:deals|orders|trades|stems|business|[ei]nquiries){_PERIOD})?",
+    "Draft": rf"(?:drafts|draft (?:deals|orders|trades|stems)){_PERIOD}",
+    "Enquiry": rf"[ei]nquiries{_PERIOD}",
+    "Quote": rf"quotation|(?:quotes|quotations){_PERIOD}",
+    "Credit note": rf"credit (?:note|memo)(?:s{_PERIOD}|(?: no\.?)?(?: [\w/#-]+)?)",
 }
-"""By the word for one, how a heading of such records begins. A date or a number may follow, but no sentence."""
-_HEADINGS = {
-    word: re.compile(
-        rf"\W*(?:open |all )?(?:{start})(?: [^\W\d]+(?<! (?:to|at)))?(?:[ ,#-]+[\w/.-]*\d[\w/.-]*)?\W*", re.I
-    )
-    for word, start in _OF_NO_TRADES.items()
-}
+"""By the word for one such record, the whole heading of a list of them."""
 
 
 def remarks(place: str, text: str) -> dict[str, str]:
@@ -54,8 +48,8 @@ def remarks(place: str, text: str) -> dict[str, str]:
         said[scaled[0]] = None
     if _CANCELLED.search(text) and not _NOT_ALL_CANCELLED.search(text):
         said["Cancelled"] = None
-    if len(text) <= _LONGEST_HEADING:
-        said |= {word: None for word, heading in _HEADINGS.items() if heading.fullmatch(text)}
+    heading = text.strip(" *:").lower().removeprefix("open ").removeprefix("all ")
+    said |= {word: None for word, form in HEADINGS.items() if re.fullmatch(form, heading)}
     place = place.removeprefix("(").removesuffix(")") if place.startswith("(") else place
     return {f"({place})" if n == 1 else f"({place}, {n})": words for n, words in enumerate(said, 1)}
 

@@ -10,7 +10,7 @@ from ingestion.values import names
 from ingestion.values.text import is_blank
 
 # 1,250 before a price, once its comma has been taken for a separator.
-_SPLIT_QUANTITY = re.compile(r"(?:1\d|[1-9])\n\d{3}(?:\.\d+)?\n[\d.]+")
+_SPLIT_QUANTITY = re.compile(r"(1\d|[1-9])\n(\d{3}(?:\.\d+)?)\n(\d+(?:\.\d+)?)")
 _SHORT = 'If only blank cells at the end of a row are ever left out, set short_rows = "pad" for the source.'
 
 
@@ -35,7 +35,7 @@ class RowLengths:
             return None
         if len(row) > self._titles and not all(map(is_blank, row[self._spill :])):
             cause = f"the header {self._titles:,}. A value that holds the separator must be in quotation marks."
-        elif len(row) > self._shortest and _SPLIT_QUANTITY.fullmatch("\n".join(row[self._quantity :][:3])):
+        elif len(row) > self._shortest and _is_split(row[self._quantity :][:3]):
             cause = "its quantity seems to be split at a comma. A value that holds one must be in quotation marks."
         elif isinstance(row, UnendedRow) and len(row) < self._least:
             cause = f"the header {self._titles:,}. The file seems to have been cut off in the middle of it."
@@ -46,3 +46,9 @@ class RowLengths:
         else:
             return None
         return Problem("", "invalid_row", f"The row has {len(row):,} cells, and {cause}")
+
+
+def _is_split(cells: Row) -> bool:
+    """A small quantity, its price and their product look much the same."""
+    parts = _SPLIT_QUANTITY.fullmatch("\n".join(cells))
+    return parts is not None and abs(float(parts[1]) * float(parts[2]) - float(parts[3])) >= 1

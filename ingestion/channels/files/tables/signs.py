@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ingestion.values.text import name_words
-from ingestion.values.unused.contradictions import Default, contradiction
+from ingestion.values.unused.contradictions import Default, contradiction, says_credit
 from ingestion.values.unused.remarks import remarks
 
 IMO = re.compile(r"(?<![\d.])\d{7}(?!\d)")
@@ -28,4 +28,4 @@ def has_only_words(cells: Sequence[str]) -> bool:
 def says_cancelled(name: str) -> bool:
     """Whether the name of a sheet or a list, such as `deletedTrades`, says that what it holds is cancelled."""
     said = [name, *remarks("", name_words(name)).values()]
-    return any(Default.LIVE in contradiction("", words) for words in said)
+    return any(Default.LIVE in contradiction("", words) and not says_credit("", words) for words in said)

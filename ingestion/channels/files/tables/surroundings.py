@@ -8,12 +8,14 @@ from itertools import islice
 from ingestion.channels.files.tables import signs
 from ingestion.channels.files.tables.sheet import Row, Sheet
 from ingestion.values.unused.contradictions import Default, contradiction
-from ingestion.values.unused.remarks import remarks
+from ingestion.values.unused.remarks import HEADINGS, remarks
 
 _PLACES = {"above the header": "title", "note": "note", "total": "total"}
 _LOOKS_UP = re.compile(r"\b(?:above|all)\b", re.IGNORECASE)
 _STATEMENT = re.compile(
-    r"\b(?:prices|amounts|quantities|volumes|values|figures)\b.* in |^(?:currency|units?|uom)\b\W*\S+$", re.IGNORECASE
+    r"(?:(?:all )?(?:prices|quantities|volumes)(?: are)?(?: \w+(?:ed|en))? in|(?:currency|units?|uom):?)"
+    r" \S+(?: per \w+)?\.?",
+    re.IGNORECASE,
 )
 _ROWS_OF_A_COVER = 100
 
@@ -22,7 +24,10 @@ def statements(cover: Sheet) -> list[str]:
     """Gives what a sheet without trades says of all, as in `Currency: EUR`. A list of rates says nothing."""
     with closing(cover.rows()) as rows:
         filled = ([cell.strip() for cell in row if cell.strip()] for row in islice(rows, _ROWS_OF_A_COVER))
-        return [text for cells in filled if len(cells) <= 2 and _STATEMENT.search(text := " ".join(cells)[:500])]
+        said = [text for cells in filled if _STATEMENT.fullmatch(text := " ".join(cells))]
+    subjects = [text.rpartition(" ")[0] for text in said]
+    # Two bank accounts each have their currency.
+    return [text for text, subject in zip(said, subjects, strict=True) if subjects.count(subject) == 1]
 
 
 class Surroundings:
@@ -52,10 +57,12 @@ class Surroundings:
 
     def fields(self, last_trade: int) -> list[tuple[int, str, str]]:
         """The row from which each remark holds, its name as a field, and the remark."""
-        if _STATEMENT.search(beside := " ".join(self._beside.values())):
+        if _STATEMENT.fullmatch(beside := " ".join(self._beside.values())):
             self._hear("title", beside, 0)
         fields: list[tuple[int, str, str]] = []
         for remark, (place, first) in self._said.items():
+            if first > last_trade and remark in HEADINGS:  # it heads an empty list
+                continue
             uses = sum(name.startswith(f"({place}") for _, name, _ in fields)
             name = f"({place}, {uses + 1})" if uses else f"({place})"
             fields.append((first if first < last_trade else 0, name, remark))

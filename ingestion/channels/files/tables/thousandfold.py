@@ -12,7 +12,7 @@ from ingestion.channels.files.tables.spoilt_cells import spoilt
 from ingestion.values.amounts import measures, numbers, units
 from ingestion.values.codes import BadValue
 
-_FRACTION = re.compile(r"\d[.,]\d\d?$")
+_FRACTION = re.compile(r"\d,\d\d?$")
 _LARGE_STEM, _SMALL_STEM = 5_000, 20
 """In tonnes. Beyond either, a thousandth or a thousand times as much is the more usual quantity."""
 

@@ -16,7 +16,7 @@ _FILLERS = """
 """
 _WORDS = """
     next continuation continue link url uri href path cursor token key marker bookmark offset start index id after
-    locator evaluated range more remaining exceeded
+    locator evaluatedkey range more remaining exceeded
     last end stream done complete completed finished truncated partial incomplete timedout
     total count size found filtered page pages limit per max top
     record records result results item items row rows element elements entry entries hits objects trades deals

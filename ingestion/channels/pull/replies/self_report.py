@@ -14,7 +14,7 @@ _RECORDS = {"record", "records", "result", "results", "item", "items", "row", "r
 _RECORDS |= {"entry", "entries", "hits", "objects", "trades", "deals"}
 _ERROR = {"error", "errors", "err", "errno", "fault", "exception"}
 _PROSE = {"message", "messages", "msg", "description", "text", "detail", "details", "warning", "warnings", "return"}
-_NEXT = {"next", "continuation", "continue", "locator", "evaluated"}
+_NEXT = {"next", "continuation", "continue", "locator", "evaluatedkey"}
 
 _TROUBLE = ({"failed"}, {"maintenance"}, {"retry", "after"})
 
@@ -82,7 +82,9 @@ def _counts_pages(words: frozenset[str]) -> bool:
 
 def _is_error(member: Member) -> bool:
     words, flag = member.words, _flag(member.value)
-    if words & _ERROR or (words in _TROUBLE and member.place.startswith("$")):
+    if words in _TROUBLE:
+        return member.place.startswith("$") and bool(flag or _whole(member.value))
+    if words & _ERROR:
         return any(name_key(text).lstrip("0") not in _ALL_WELL for text in _texts(member.value))
     if words <= {"ok", "success", "successful", "succeeded"}:
         return flag is False or member.value == "0"
@@ -98,7 +100,8 @@ def _is_error(member: Member) -> bool:
 
 def _says_more(member: Member) -> bool:
     if member.words - _RECORDS - {"count", "pages"} == {"remaining"}:
-        return bool(_whole(member.value))
+        counts_records = member.words != {"remaining"} or member.place == "$.remaining"  # elsewhere, it counts calls
+        return counts_records and bool(_whole(member.value))
     if member.words & {"more", "next", "truncated"} or member.words - _RECORDS == {"limit", "exceeded"}:
         return _flag(member.value) is True or ("more" in member.words and bool(_whole(member.value)))
     return _flag(member.value) is False and bool(
@@ -125,7 +128,7 @@ def _is_token(member: Member) -> bool:
         return False
     if member.words == {"offset"}:
         return member.value[0].isalpha()
-    return bool(member.words & {"cursor", "marker", "bookmark"}) or member.words in ({"page", "token"}, {"after"})
+    return bool(member.words & {"cursor", "marker", "bookmark"}) or member.words == {"page", "token"}
 
 
 def _flag(value: Any) -> bool | None:

@@ -173,6 +173,15 @@ def test_a_quantity_that_is_split_at_its_comma_never_lands_however_many_rows_hav
     assert [rejections.get(2), rejections.get(3)] == ["invalid_row"] * 2
 
 
+def test_a_small_quantity_before_its_price_and_total_is_not_split(configure):
+    configure('sources.supplier.short_rows = "pad"')
+    header = "Deal ID,IMO,Port,Grade,Supplier,Trade Date,Quantity,Price,Total,Remarks"
+    rows = [
+        f"{n},9074729,SGSIN,MGO,Acme,2026-08-03,{each}" for n, each in enumerate(["50,800,40000", "12,820,9840,urgent"])
+    ]
+    assert column(tried(lines(header, *rows)), "quantityMt") == [50, 12]
+
+
 def test_a_last_line_that_was_cut_off_is_rejected():
     whole = lines(HEADER + ",Unit,Currency", *(row + ",kg,USD" for row in ROWS))
     assert rejected(tried(whole.removesuffix(",kg,USD\n"))) == {4: "invalid_row"}

@@ -38,6 +38,7 @@ LIVE, UNUSED = "live", "unused_field"
         ([HEADER + ",,Prices in EUR", FIRST + ",,560"], [LIVE]),
         ([HEADER + ",,Cancelled,Total EUR", FIRST + ",,,"], [LIVE]),
         ([HEADER, FIRST, "Lost enquiries", SECOND], [LIVE, UNUSED]),
+        ([HEADER, FIRST, "Credit notes", "None yet"], [LIVE]),
         ([HEADER, FIRST, "Quantities above in kg", SECOND], [UNUSED, UNUSED]),
     ],
 )
@@ -51,11 +52,27 @@ def test_a_title_a_row_of_units_or_a_note_holds_for_its_rows(rows, expected):
         ([["Currency", "EUR"]], UNUSED),
         ([["All quantities are in kg"]], UNUSED),
         ([["Currency", "USD"], ["Unit", "MT"]], LIVE),
+        ([["Currency", "USD"], ["IBAN", "DK50"], ["Currency", "EUR"]], LIVE),
+        ([["All prices in USD/MT. VAT amounts in EUR."], ["Volumes in m3 are for information only"]], LIVE),
+        ([["Figures in thousands"], ["Prices in USD. Cancelled stems are listed separately."]], LIVE),
         ([["Currency", "Rate"], ["EUR", 1.08], ["Cancelled"]], LIVE),
     ],
 )
 def test_what_a_cover_sheet_states_holds_for_the_others(cover, expected):
     assert codes(tried(workbook(Trades=TABLE, Info=cover))) == [expected]
+
+
+def test_a_credit_note_is_read_by_its_signs_or_as_the_message_says(configure):
+    invoices = '[sources.supplier]\ndocument = "invoice"\nid = ["Deal ID"]\ndefaults.side = "buy"\n'
+    configure(invoices)
+    returned = [TABLE[0], [-10 if title == "Quantity" else cell for title, cell in zip(*TABLE, strict=True)]]
+    assert codes(tried(workbook(**{"Credit notes": returned}))) == [LIVE]
+
+    content = lines("CREDIT NOTE", HEADER, FIRST)
+    advice = 'fields = { invoiceType = "(title)" }'
+    assert advice in tried(content)["failures"][0]["message"]
+    configure(invoices + advice)
+    assert tried(content)["trades"][0]["payload"]["amountUsd"] < 0
 
 
 def test_a_title_is_kept_with_the_record_and_can_be_ignored(configure):

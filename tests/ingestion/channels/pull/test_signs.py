@@ -102,7 +102,6 @@ def test_more_than_was_read_with_paging_unset(erp, server):
         "$.jobComplete": {"jobComplete": False},
         "$.recordsFiltered": {"recordsFiltered": 3},
         "$.remaining": {"remaining": 1},
-        "$.paging.after": {"paging": {"after": "a"}},
     }
     headers = {
         "X-Total-Count": "3",
@@ -131,6 +130,8 @@ def test_an_ordinary_complete_reply(erp, server):
         {"errorCode": "0000", "errorMessage": "Success", "code": 20000, "RETURN": [{"TYPE": "S"}], "Ack": "Success"},
         {"recordsTotal": 50, "recordsFiltered": 2, "remaining": 0, "maintenance": False, "failed": 0},
         {"quota_remaining": 99, "@Microsoft.Dynamics.CRM.totalrecordcountlimitexceeded": True},
+        {"paging": {"cursors": {"before": "a", "after": "b"}}, "rateLimitInfo": {"limit": 1000, "remaining": 998}},
+        {"meta": {"remaining": 998, "last_evaluated": at(1), "maintenance": {"active": False, "starts": at(1)}}},
         {"totalSize": 2, "done": True, "queryLocator": None},
         {"total": 2, "totalPages": 1, "last": True, "size": 2, "limit": 2, "cursor": "a"},
         {"pagy": {"count": 2, "items": 20, "pages": 1}, "result": 200, "noErrors": True},

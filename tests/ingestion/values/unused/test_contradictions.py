@@ -42,6 +42,8 @@ HARMLESS = [
     *[{"Deal Status": "Not cancelled"}, {"Stage": "Closed Won"}, {"Cancelled": "tNO"}, {"Total": "USD 306,125.00"}],
     *[{"Remarks": "Replaces D-12 (cancelled)"}, {"Remarks": "Cancellation: 48h notice"}, {"Measure": "MT (net)"}],
     *[{"Col 9": "Non-cancelled"}, {"Col 9": "Cancelled: No"}],
+    *[{"Status Text": "Quote accepted"}, {"Stage": "Order (from quote)"}, {"Total EUR": "€56000.00"}],
+    {"Remarks": "Cancelled 1st barge; delivered by 2nd"},
     *[{"Trader": "RON"}, {"Country": "KG"}, {"Vessel": "STERLING"}, {"Density unit": "kg/m3"}, {"PEINH": "1"}],
     *[{"Payment terms": "CAD"}, {"Business unit": "EA"}, {"Office": "MAD"}, {"Col 9": "Euro (Rotterdam)"}],
     *[{"isDeleted": False}, {"LOEKZ": ""}, {"Cancelled": "No"}, {"active": True}, {"Cancellable": "Yes"}],
@@ -68,7 +70,7 @@ def test_a_contradiction_is_rejected_until_the_source_ignores_it_as_the_message_
     assert codes(re.search(r"ignore = \[.*\]", problem.message)[0], **PLAIN, **extra) == []
 
 
-@pytest.mark.parametrize("extra", OTHER_MEASURES, ids=ascii)
+@pytest.mark.parametrize("extra", OTHER_MEASURES + SCALED, ids=ascii)
 def test_an_amount_whose_name_says_usd_or_mt_is_not_in_doubt(extra):
     assert codes(**NAMED, **extra) == codes(**extra) == []
 

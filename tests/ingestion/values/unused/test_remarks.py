@@ -60,7 +60,13 @@ def test_a_text_that_contradicts_a_default_becomes_fields(text, said):
         *["Limit USD 1'000", "Limit 1 000 MT", "Limit 50 thousand tonnes", "Limit 2 million USD", "Limit 500 kUSD"],
         *["Thousand Islands Marine", "Tel. (0001) 23", "#'##0.000", "000000", "$000.00"],
         *["Enquiries: desk@example.com", "Enquiries to accounts", "For enquiries call us", "Enquiries +45 12 34 56 78"],
-        *["Draft survey", "Lost Coast Marine Ltd", "Credit notes and invoices"],
+        *[
+            "Quotation Q-2026-118",
+            "Enquiries 70201234",
+            "Draft survey",
+            "Lost Coast Marine Ltd",
+            "Credit notes and invoices",
+        ],
         *["Not cancelled", "Cancelled deals excluded", "Cancelled: No", "Euro Bunkers Ltd", "Nord GmbH & Co. KG"],
         *["SELAT MARINE SDN BHD", "Density in kg/m3", "EUR/USD 1.08", "Prepared by Ron", "Sterling Marine", "Sheet1"],
         *[
