@@ -103,6 +103,8 @@ class Judge:
         """When each trade last came again, unchanged and live."""
         self.agreed: set[tuple[str, str, int]] = set()
         """The operators' revisions whose content the source has now sent itself."""
+        self.restated: dict[TradeKey, tuple[int, Collection[int]]] = {}
+        """The revisions that only add the fields of a document, each with the one before it."""
         self.raised_versions: dict[tuple[str, str, int], Version] = {}
 
     def enter_all(self, ticks: Sequence[int]) -> Results:
@@ -180,7 +182,8 @@ class Judge:
                 return None
         if versions.compare(candidate.version, trade.version) != 1 and trade.version is not None:
             candidate = msgspec.structs.replace(candidate, version=trade.version)
-        # It is no news of the trade, so it overtakes no letter.
+        # It is no news of the trade, so it overtakes no letter and ends no repair.
+        self.restated[candidate.key] = trade.revision + 1, [trade.revision]
         return Result(candidate, Outcome.AMENDED, self._revise(trade, candidate, trade.arrived_at))
 
     def _judge(self, trade: Trade | None, candidate: Candidate, arrived_at: datetime) -> Result:

@@ -8,9 +8,10 @@ import msgspec
 from django.db.models import QuerySet
 
 from bunkerflow.contract.events import Channel
-from bunkerflow.database import prepared
+from bunkerflow.database import prepared, sql
 from bunkerflow.messaging import dead_letters
 from bunkerflow.messaging.models import DeadLetter
+from ingestion.models import Correction
 from ingestion.pipeline import revise
 from ingestion.pipeline.records import Candidate, Offset, Result, TradeKey
 from ingestion.values import codes, versions
@@ -106,6 +107,18 @@ class Repairs:
             return False
         fingerprint = dead_letters.fingerprint(KIND, *candidate.key, record.fields, record.raw)
         return repairs.get(fingerprint) == current_revision
+
+
+def pass_on_repairs(held: Mapping[TradeKey, tuple[int, Collection[int]]]) -> None:
+    """Lets repairs hold under new revisions. `held` has each trade's new one, and those that it takes over from."""
+    for model, column in ((DeadLetter, "repaired_revision"), (Correction, "revision")) if held else ():
+        rows = model.objects.filter(record_id__among={record_id for _, record_id in held})
+        moved = [
+            (held[source, record_id][0], id)
+            for id, source, record_id, revision in rows.values_list("id", "source", "record_id", column)
+            if (source, record_id) in held and revision in held[source, record_id][1]
+        ]
+        sql.update(model, [column], ["id"], moved)
 
 
 def resolve_superseded(revised: Mapping[TradeKey, revise.Trade]) -> None:

@@ -104,6 +104,7 @@ def letters(results: Results, judge: Judge, ticks: Sequence[int], channel: Chann
     if import_id:
         imports.add_letters(import_id, opened)
     judge.discards.store_times_seen()
+    rejections.pass_on_repairs({key: held for key, held in judge.restated.items() if key[1] in judge.lettered})
     lettered = judge.lettered | {failure.record_id for failure in failures}
     rejections.resolve_superseded({key: trade for key, trade in judge.revised.items() if key[1] in lettered})
     rejections.withdraw_holds({key: seen_at for key, seen_at in judge.confirmed.items() if key[1] in lettered})

@@ -115,10 +115,19 @@ def _corrected_alike(past: Past, document: Candidate, then: Payload, now: Payloa
     """Makes the changes in the document that an operator made in its trade. They stand against its record as before."""
     assert document.payload
     old, new = _values(then), _values(now)
-    patch = Patch(past.key, document.payload, {name: new[name] for name in new if new[name] != old[name]}, None)
+    changed = {name: new[name] for name in new if new[name] != old[name]}
+    payload = Patch(past.key, document.payload, changed, None).applied(Dialect())
+    if (
+        "priceUsdPerMt" in changed
+        and payload
+        and payload.amount_usd
+        and payload.amount_usd == document.payload.amount_usd
+    ):
+        message = "Its price was corrected, perhaps by a rate that holds for its amount too. Correct its amountUsd."
+        raise Refused("required", message)
     overrules, plain = past.overruled_at(past.current.number), content_digest(then)
     return Change(
-        past, patch.applied(Dialect()), overrules - {plain} | {document.digest} if plain in overrules else overrules
+        past, payload, overrules - {plain} | {document.digest} if plain in overrules else overrules, restates=True
     )
 
 
@@ -188,8 +197,11 @@ def _other_dialects(own: Dialect) -> Iterator[Dialect]:
 def _as_mended(record: RawRecord, payload: Payload, source: Source) -> RawRecord:
     """Puts the trade's own values in place of the record's. Amounts stay, if anything in the record converts them."""
     fields = record.fields or {}
-    converts = {"unit", "currency"} & (source.field_map.values(fields).keys() | source.defaults.keys())
+    written = source.defaults | source.field_map.values(fields)
+    converts = {"unit", "currency"} & written.keys()
     kept = {name: value for name, value in _values(payload).items() if not (BY_NAME[name].step and converts)}
+    if str(written.get("counterparty")).strip() == payload.counterparty:  # on a sale, the customer takes its place
+        del kept["counterparty"]
     replaced = {name for target, name in source.field_map.plan(tuple(fields)) if target in kept}
     return msgspec.structs.replace(record, fields={k: v for k, v in fields.items() if k not in replaced} | kept)
 

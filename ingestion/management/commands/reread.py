@@ -36,4 +36,6 @@ class Command(base.Command):
             self.stdout.write(f"{source}: {report.amended:,} amended, {report.unchanged:,} unchanged")
         if report.left:
             reasons = "; ".join(f"{count:,}, because {reason}" for reason, count in report.left.items())
-            raise CommandError(f"Some trades were left as they are: {reasons}. Import or pull them again.")
+            raise CommandError(
+                f"Some trades were left as they are: {reasons}. Import or pull them again, or correct them."
+            )

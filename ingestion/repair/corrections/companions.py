@@ -6,6 +6,7 @@ companions in place of its own.
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from django.utils import timezone
@@ -27,7 +28,6 @@ _PRICES, _QUANTITIES = ("priceUsdPerMt", "amountUsd"), ("quantityMt", "quantityM
 _BEARS_ON = {
     **dict.fromkeys(["currency", "fxRateToUsd"], _PRICES),
     **dict.fromkeys(["unit", "density"], _QUANTITIES),
-    "sulphurPercent": ("product",),
 }
 
 
@@ -38,7 +38,7 @@ def affected(patched: Collection[str]) -> set[str]:
 
 def unmeasured_rates(patched: Collection[str], sent: RawRecord | None) -> list[Problem]:
     """A rate needs its measure. The record's will do, unless the patch brings amounts of its own."""
-    stated = contract_values(sent, config.current().source(sent.source, sent.dialect)) if sent else {}
+    stated = _written(sent)
     return [
         Problem(measure, "required", f"{rate} converts nothing without {measure}.")
         for rate, measure in MEASURE_OF.items()
@@ -47,35 +47,42 @@ def unmeasured_rates(patched: Collection[str], sent: RawRecord | None) -> list[P
     ]
 
 
-def reread(
+def reconverted(
     old: Payload, names: Collection[str], patch: Mapping[str, Any], sent: RawRecord | None, decimal: str | None
 ) -> Payload:
-    """Gives the trade with the named fields as its record reads under the patch. Raises `Refused`.
-
-    A grade stays if the record no longer accounts for it. An amount cannot, since it may or may not need converting.
-    """
+    """Gives the trade with the named amounts as its record reads under the patch. Raises `Refused`."""
     columns = {name: BY_NAME[name].column for name in names if getattr(old, BY_NAME[name].column) is not None}
     if not columns:
         return old
     companions = {name: _plain(name, value, decimal) for name, value in patch.items() if name in _BEARS_ON}
-    records = [sent, replace(sent, replay=Replay(timezone.now(), companions))] if sent else []
-    before, after = list(accept.candidates(records)) or (None, None)
-    readings = [each.payload for each in (before, after) if each and each.payload]
+    readings = list(accept.candidates([sent, replace(sent, replay=Replay(timezone.now(), companions))] if sent else []))
+    # The second accounts for the trade if this very patch has been applied before.
     lost = [
-        name
-        for name, column in columns.items()
-        if not any(getattr(reading, column) == getattr(old, column) for reading in readings)
+        name for name, column in columns.items() if all(each.value(column) != getattr(old, column) for each in readings)
     ]
-    if amounts := sorted(set(lost) - {"product"}):
-        why = "The source's record is gone, or no longer gives this trade's"
-        raise Refused.because_of([Problem(name, "required", f"{why} {name}. Add it to the patch.") for name in amounts])
-    followed = [column for name, column in columns.items() if name not in lost]
-    if not (after and followed):
-        return old
-    if not after.payload:
-        raise Refused.because_of(after.problems)
+    if lost:
+        why = "The source's record is pruned, was mended, or does not by itself give this trade's"
+        raise Refused.because_of(
+            [Problem(name, "required", f"{why} {name}. Add that to the patch.") for name in sorted(lost)]
+        )
+    if (patched := readings[1]).problems:
+        raise Refused.because_of(patched.problems)
     agreed = ["price_currency", "price_in_currency"] if "priceUsdPerMt" in columns else []
-    return replace(old, **{column: getattr(after.payload, column) for column in (*followed, *agreed)})
+    return replace(old, **{column: patched.value(column) for column in (*columns.values(), *agreed)})
+
+
+def regraded(old: Payload, sulphur: Any, sent: RawRecord | None) -> Payload:
+    """Gives the trade with the grade that this sulphur content makes of the record's product, if the last one did."""
+    if sent and (product := _written(sent).get("product")):
+        grade = partial(accept.rulebook().grade, sent.source, product)
+        with suppress(BadValue):
+            if grade(None if old.sulphur_percent is None else jsontext.Number(old.sulphur_percent)) == old.product:
+                return replace(old, product=grade(sulphur))
+    return old
+
+
+def _written(sent: RawRecord | None) -> dict[str, Any]:
+    return contract_values(sent, config.current().source(sent.source, sent.dialect)) if sent else {}
 
 
 def _plain(name: str, value: Any, decimal: str | None) -> Any:

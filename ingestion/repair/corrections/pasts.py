@@ -56,6 +56,10 @@ class Past:
         """The same, passing over cancellations."""
         return next((each for each in self.standing if each.is_live and each.number not in self.marks), None)
 
+    def is_restatement(self, entry: Entry) -> bool:
+        """Whether it only adds the fields of a document. No other standing revision keeps the last one's time."""
+        return (before := self.revisions.get(entry.number - 1)) is not None and before.arrived_at == entry.arrived_at
+
     def overruled_at(self, number: int) -> frozenset[bytes]:
         return self.marks[number].overrules if number in self.marks else frozenset()
 

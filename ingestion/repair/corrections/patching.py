@@ -58,9 +58,11 @@ class Patch:
         source, dialect = self._key[0], dialect or self._source.dialect
         affected = companions.affected(self._fields)
         derived = self._derived(self.targets | (affected & {_QUANTITY})) - self.targets
-        old = companions.reread(
+        old = companions.reconverted(
             self._payload, affected - self.targets - derived, self._fields, self._sent, dialect.decimal
         )
+        if "sulphurPercent" in self._fields and "product" not in self.targets:
+            old = companions.regraded(old, self._fields["sulphurPercent"], self._sent)
         if old.amount_usd and self._source.is_credit_type(old.invoice_type):  # the type gives it its sign again
             old = replace(old, amount_usd=abs(old.amount_usd))
         # Only the sign of a rebate's amount says that it is a credit.

@@ -11,9 +11,8 @@ from bunkerflow.contract import jsontext, tables
 from bunkerflow.contract.events import Channel, content_digest
 from bunkerflow.contract.fields import Payload
 from bunkerflow.database import blobs, sql
-from bunkerflow.messaging.models import DeadLetter
-from ingestion.models import Batch, Correction, Intervention
-from ingestion.pipeline import accept
+from ingestion.models import Batch, Intervention
+from ingestion.pipeline import accept, rejections
 from ingestion.pipeline.interventions import raw_digest
 from ingestion.pipeline.records import Candidate, Payloads, RawRecord, Ruling
 from ingestion.repair.corrections.pasts import Past
@@ -25,6 +24,8 @@ class Change(NamedTuple):
     payload: Payload | None
     overrules: frozenset[bytes]
     restores: int | None = None
+    restates: bool = False
+    """It only adds the fields of a document."""
 
     @property
     def number(self) -> int:
@@ -78,7 +79,7 @@ def _ruling(change: Change) -> Ruling:
     """A correction keeps the source's version. An undo takes back the version and the time of arrival too."""
     past = change.past
     if change.restores is None:
-        return Ruling(versions.from_text(past.current.version))
+        return Ruling(versions.from_text(past.current.version), past.current.arrived_at if change.restates else None)
     restored = past.revisions.get(change.restores)
     return Ruling(versions.from_text(restored.version if restored else ""), (restored or past.current).arrived_at)
 
@@ -99,11 +100,4 @@ def _pass_on_repairs(changes: Sequence[Change]) -> None:
         since = current if each.restores is None else each.restores
         corrected = (n for n in range(since + 1, current + 1) if n in each.past.marks and n - 1 == since)
         held[each.past.key] = each.number, {since, *corrected}
-    for model, column in (DeadLetter, "repaired_revision"), (Correction, "revision"):
-        rows = model.objects.filter(record_id__among={record_id for _, record_id in held})
-        moved = [
-            (held[source, record_id][0], id)
-            for id, source, record_id, revision in rows.values_list("id", "source", "record_id", column)
-            if (source, record_id) in held and revision in held[source, record_id][1]
-        ]
-        sql.update(model, [column], ["id"], moved)
+    rejections.pass_on_repairs(held)

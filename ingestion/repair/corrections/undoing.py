@@ -127,7 +127,9 @@ class _Undo:
         own = [each for each in standing if each.batch_id in self._batches]
         if not own or own[0].batch_id != batch_id:
             return None
-        lifted = list(takewhile(lambda each: each.batch_id in self._batches, standing))
+        lifted = list(takewhile(lambda each: each in own or past.is_restatement(each), standing))
+        while lifted and lifted[-1] not in own:
+            lifted.pop()
         if not lifted:
             self._undone.leave(past, _CHANGED)
             return None

@@ -128,3 +128,39 @@ def test_a_trade_whose_record_has_no_side_can_be_given_one(api, configure):
     configure(ORDER)
     assert [correct(api, quantityMt=480), correct(api, side="sell")] == ["Amended"] * 2
     assert current("document", "side", "quantity_mt") == [("order", "sell", 480)]
+
+
+def test_a_repair_holds_after_its_trade_is_read_again(api, command, configure):
+    record = {"sourceRecordId": "ST-1", "side": "sell", "port": "Rdam", "counterparty": None}
+    record |= {"supplier": "Us", "customer": "Nordic"}
+    send(record)
+    replay(api, patch={"port": "NLRTM", "qty": 100})
+    api.post("/aliases", {"field": "port", "spelling": "Rdam", "value": "NLRTM"})
+    configure(ORDER)
+
+    assert command("reread", "desk").status == 0
+
+    assert send(record) == ["Duplicate"]
+    assert current("side", "quantity_mt", "counterparty") == [("sell", 100, "Nordic")]
+
+
+def test_an_invoice_whose_rate_may_have_been_corrected_is_left_and_named(api, command, configure):
+    send({"side": "sell", "currency": "EUR", "fxRateToUsd": "1.1", "amount": "590000"})
+    correct(api, fxRateToUsd=1.2)
+    configure('[sources.desk]\ndocument = "invoice"')
+
+    left = command("reread", "desk")
+
+    assert (left.status, "Correct its amountUsd" in left.output) == (1, True)
+    assert correct(api, side="sell", amountUsd=708000) == "Amended"
+
+
+def test_reading_again_does_not_keep_an_import_from_being_undone(api, command, configure):
+    for tonnes in ("1000", "900"):
+        api.post("/ingest/file?sourceSystem=desk", [TRADE | {"side": "sell", "qty": tonnes}])
+    configure(ORDER)
+
+    for run, left in zip(api.all("/imports"), [[("ST-1", 1000)], []], strict=True):
+        assert command("reread", "desk").status == 0
+        assert api.post(f"/imports/{run['id']}/undo", {"reason": "The wrong file"}).data["leftAlone"] == []
+        assert current("source_record_id", "quantity_mt") == left

@@ -207,6 +207,15 @@ def test_what_is_read_beside_a_patched_field_follows_it_once(api, command, confi
     assert command("reconcile").status == 0
 
 
+def test_a_grade_follows_each_new_sulphur_content_of_a_mended_record(api, configure):
+    configure('[sources.erp]\ndocument = "delivery"')
+    deliver(trade(sourceRecordId="T-1", product="RMG 380", sulphur="0.47", vesselImo="9074720"))
+    replay(api, patch={"vesselImo": "9074729"})
+    for sulphur, grade in [(2.5, "HSFO"), (0.45, "VLSFO"), (0.1, "ULSFO")]:
+        correct(api, patch={"sulphur": sulphur})
+        assert current(api, "product") == {"T-1": grade}
+
+
 def test_a_rate_on_the_command_line_is_not_read_with_the_source_s_mark(api, command, configure):
     configure('[sources.erp]\ndecimal = ","')
     deliver(trade(currency="EUR", fxRateToUsd="1,1"))
