@@ -1,6 +1,6 @@
 """What an operator changes about a rejected record, and the record that results."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -104,7 +104,7 @@ def record_of(letter: DeadLetter, edit: Edit, *, overrules_conflict: bool = Fals
             record.fields, record.raw = {}, jsontext.dumps(edit.patch)
     if not edit.patch:
         return record
-    if problem := size_problem(jsontext.dumps(edit.patch)) or _unread(edit.patch, source.field_map):
+    if problem := size_problem(jsontext.dumps(edit.patch)) or _unread(edit.patch, record.fields, source.field_map):
         return replace(record, fields=None, problems=[problem])
     if RECORD_ID in edit.patch:
         try:
@@ -144,13 +144,17 @@ def _without(fields: dict[str, Any], unwanted: Iterable[str], field_map: names.F
     return {name: value for name, value in fields.items() if name not in removed}
 
 
-def _unread(patch: dict[str, Any], field_map: names.FieldMap) -> Problem | None:
-    """Objects to a patch of which no field is read.
+def _unread(patch: dict[str, Any], sent: Container[str], field_map: names.FieldMap) -> Problem | None:
+    """Objects to a patch of which no field is read, or that adds one which is not.
 
-    A misspelled name must not let a conflict be applied as if it had been mended.
+    A misspelled name must not let a record land as if it had been mended.
     """
-    if field_map.plan(tuple(patch)) or field_map.values(patch):
+    unread = [name for name in patch if not (field_map.plan((name,)) or field_map.values({name: patch[name]}))]
+    if len(unread) < len(patch):
+        unread = [name for name in unread if name not in sent and not is_blank(patch[name])]
+    if not unread:
         return None
     fields = ", ".join(name for name in field_map.names if name in names.ALL_FIELDS)
-    message = f"{quote(next(iter(patch)))} is not a field that is read. The fields are {fields}."
-    return Problem("patch", "unknown_field", message)
+    return Problem(
+        "patch", "unknown_field", f"{quote(unread[0])} is not a field that is read. The fields are {fields}."
+    )

@@ -112,6 +112,7 @@ def test_replaying_a_conflict_applies_it(api, configure, code):
     assert [api.push(**fields).verdict for fields in CONFLICTS[code]][-1] == code
 
     assert replay(api, patch={"quantty": 7}).codes == ["unknown_field"]
+    assert replay(api, patch={"port": "NLRTM", "quantty": 7}).codes == ["unknown_field"]
     assert replay(api).verdict == "Amended"
     assert current(api) == {"1": 2}
 
