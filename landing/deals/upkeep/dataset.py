@@ -24,7 +24,7 @@ from landing.models import LakeTie
 
 NAME = "deals"
 _LEASE = "deals dataset"
-_ROWS_PER_PART = 20_000
+_ROWS_PER_PART = 8_000  # the two that are being written are the matcher's peak of memory
 _MARKS_AT_A_TIME = 8
 _SECONDS_BETWEEN_ROUNDS = 3
 _COLUMNS = {
